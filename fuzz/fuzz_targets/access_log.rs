@@ -1,4 +1,5 @@
-//! Access logs, and the idle job's two small parsers: its annotation and the holding page's template.
+//! Access logs, and the idle job's two small parsers: its annotation and the holding page's
+//! template.
 #![no_main]
 
 #[path = "../../crates/idle/src/waker/template.rs"]
@@ -10,8 +11,11 @@ use leadsman_idle::{
 };
 
 fn tally(log: &[u8], chunk: usize) -> Tally {
-    let (format, noise) = (Format::default(), Noise::default());
-    let (mut lines, mut tally, mut traffic) = (Lines::default(), Tally::default(), Traffic::default());
+    let format = Format::default();
+let noise = Noise::default();
+    let mut lines = Lines::default();
+let mut tally = Tally::default();
+let mut traffic = Traffic::default();
     let mut each = |line: Line<'_>| {
         tally.count(line, &format, &noise);
         if let Line::Text(text) = line

@@ -7,7 +7,8 @@ mod failure;
 #[path = "../../crates/exporter/src/yaml/mod.rs"]
 mod yaml;
 
-// The binary's modules are compiled here without its HTTP stack and its flags. These stand in for what `yaml` names.
+// The binary's modules are compiled here without its HTTP stack and its flags. These stand in for
+// what `yaml` names.
 extern crate self as leadsman_clients;
 type Error = std::fmt::Error;
 
@@ -34,9 +35,15 @@ struct Sections {
 
 impl Sections {
     fn problems(&self) -> Vec<Problem> {
-        let mut all: Vec<_> = self.scaling.problems().into_iter().map(|problem| problem.within("scaling")).collect();
+        let mut all: Vec<_> =
+            self.scaling.problems().into_iter().map(|problem| problem.within("scaling")).collect();
         for (at, rollout) in self.rollouts.iter().enumerate() {
-            all.extend(rollout.problems().into_iter().map(|problem| problem.within(&format!("rollouts[{at}]"))));
+            all.extend(
+                rollout
+                    .problems()
+                    .into_iter()
+                    .map(|problem| problem.within(&format!("rollouts[{at}]"))),
+            );
         }
         all
     }
@@ -49,7 +56,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             // A syntax error may stand just past the last line.
             let lines = 1..=text.split(['\n', '\r']).count() as u64 + 1;
             assert!(!errors.is_empty());
-            assert!(errors.iter().all(|error| lines.contains(&error.line) && !error.message.is_empty()), "{errors:?}");
+            assert!(
+                errors.iter().all(|error| lines.contains(&error.line) && !error.message.is_empty()),
+                "{errors:?}"
+            );
         }
     }
 });

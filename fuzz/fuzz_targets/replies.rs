@@ -1,8 +1,10 @@
-//! A search cluster's reply, read as if every endpoint had sent it: into metrics, and into the JVM audit.
+//! A search cluster's reply, read as if every endpoint had sent it: into metrics, and into the JVM
+//! audit.
 #![no_main]
 #![allow(dead_code)]
 
-// The binary's modules are compiled here without its HTTP stack. This stands in for the one function they need of it.
+// The binary's modules are compiled here without its HTTP stack. This stands in for the one
+// function they need of it.
 extern crate self as leadsman_clients;
 fn path_segment(name: &str) -> String {
     name.to_owned()
@@ -71,14 +73,16 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     if let (Ok(info), Ok(stats)) = (serde_json::from_slice(body), serde_json::from_slice(body)) {
         let cluster = RunningCluster::new(&info, &stats);
         let setup = Setup::new(Product::OpenSearch, Version::new(3, 5, 0), 25);
-        let setup = setup.file("jvm.options", "-Xmx1g\n-Djava.io.tmpdir=${OPENSEARCH_TMPDIR}/a\n-Xlog:gc");
+        let setup =
+            setup.file("jvm.options", "-Xmx1g\n-Djava.io.tmpdir=${OPENSEARCH_TMPDIR}/a\n-Xlog:gc");
         for finding in cluster.audit().into_iter().chain(cluster.compare(&setup).unwrap()) {
             assert!(finding.node.is_none_or(|node| cluster.node_names().any(|name| name == node)));
         }
     }
 });
 
-/// Prometheus drops a whole scrape over one broken line, and a series that is there twice is an error too.
+/// Prometheus drops a whole scrape over one broken line, and a series that is there twice is an
+/// error too.
 fn scrape(endpoint: &Endpoint, reply: Json<'_>) {
     let mut sheet = Sheet::default();
     if endpoint.read(reply, &Labels::default().with("cluster", "search"), &mut sheet).is_err() {
@@ -89,7 +93,10 @@ fn scrape(endpoint: &Endpoint, reply: Json<'_>) {
     let mut seen = HashSet::new();
     for line in text.split_terminator('\n').filter(|line| !line.starts_with("# ")) {
         let (series, value) = line.rsplit_once(' ').expect(line);
-        assert!(series.starts_with("elasticsearch_") && series.ends_with("\"}"), "{endpoint:?}: {line}");
+        assert!(
+            series.starts_with("elasticsearch_") && series.ends_with("\"}"),
+            "{endpoint:?}: {line}"
+        );
         assert!(value.parse::<f64>().is_ok(), "{endpoint:?}: {line}");
         assert!(seen.insert(series), "{endpoint:?} gives {series} twice");
     }

@@ -17,6 +17,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert!(trace.points().iter().all(|(_, load)| load.is_finite() && *load >= 0.0));
     assert!(trace.gaps().len() < trace.points().len());
 
-    let clean: String = trace.points().iter().map(|(time, load)| format!("{time},{load:e}\n")).collect();
+    let clean: String =
+        trace.points().iter().map(|(time, load)| format!("{time},{load:e}\n")).collect();
     assert_eq!(Trace::from_csv(&clean, &CsvFormat::default()).unwrap().points(), trace.points());
 });

@@ -28,17 +28,33 @@ const CHECKS: &[(&str, Check)] = &[
 const PURE_CRATES: &[&str] = &["control", "es-scaling", "idle", "jvm-options", "node-upgrade"];
 
 /// Crates that bring a runtime, the network or a cluster with them.
-const IMPURE_DEPENDENCIES: &[&str] =
-    &["elasticsearch", "hyper", "k8s-openapi", "kube", "leadsman-clients", "mio", "reqwest", "socket2", "tokio"];
+const IMPURE_DEPENDENCIES: &[&str] = &[
+    "elasticsearch",
+    "hyper",
+    "k8s-openapi",
+    "kube",
+    "leadsman-clients",
+    "mio",
+    "reqwest",
+    "socket2",
+    "tokio",
+];
 
 /// Runs the named checks, or all.
 pub fn run(names: &[String]) -> Result<()> {
     let known: Vec<_> = CHECKS.iter().map(|(name, _)| *name).collect();
     for name in names {
-        ensure!(known.contains(&name.as_str()), "no check is named {name}; there are {}", known.join(", "));
+        ensure!(
+            known.contains(&name.as_str()),
+            "no check is named {name}; there are {}",
+            known.join(", ")
+        );
     }
     let mut tally = Tally::default();
-    for (name, check) in CHECKS.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|asked| asked == name)) {
+    for (name, check) in CHECKS
+        .iter()
+        .filter(|(name, _)| names.is_empty() || names.iter().any(|asked| asked == name))
+    {
         tally.record(name, check());
     }
     tally.finish()
@@ -49,17 +65,26 @@ fn format() -> Result<()> {
 }
 
 fn clippy() -> Result<()> {
-    cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"]).run()
+    cargo()
+        .args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings"])
+        .run()
 }
 
 fn read_only() -> Result<()> {
-    cargo().args(["clippy", "--package", "leadsman", "--no-default-features", "--", "-D", "warnings"]).run()
+    cargo()
+        .args(["clippy", "--package", "leadsman", "--no-default-features", "--", "-D", "warnings"])
+        .run()
 }
 
-/// With default features the algorithm crates reach no I/O crate, and their own code calls no clock, file or socket.
+/// With default features the algorithm crates reach no I/O crate, and their own code calls no
+/// clock, file or socket.
 fn purity() -> Result<()> {
-    let packages: Vec<_> = PURE_CRATES.iter().map(|name| format!("--package=leadsman-{name}")).collect();
-    let tree = cargo().args(["tree", "--edges=normal", "--prefix=none", "--format={p}"]).args(&packages).text()?;
+    let packages: Vec<_> =
+        PURE_CRATES.iter().map(|name| format!("--package=leadsman-{name}")).collect();
+    let tree = cargo()
+        .args(["tree", "--edges=normal", "--prefix=none", "--format={p}"])
+        .args(&packages)
+        .text()?;
     let names = tree.lines().filter_map(|line| line.split(' ').next());
     let impure: BTreeSet<_> = names.filter(|name| IMPURE_DEPENDENCIES.contains(name)).collect();
     ensure!(impure.is_empty(), "the algorithm crates depend on {impure:?} by default");
@@ -73,13 +98,19 @@ fn purity() -> Result<()> {
 
 fn scripts() -> Result<()> {
     let scripts = files_for(&["bash", "sh"], "sh")?;
-    linter("shellcheck")?.args(["--external-sources", "--source-path=SCRIPTDIR"]).args(scripts).run()
+    linter("shellcheck")?
+        .args(["--external-sources", "--source-path=SCRIPTDIR"])
+        .args(scripts)
+        .run()
 }
 
 fn python() -> Result<()> {
     for program in files_for(&["python3"], "py")? {
         linter("ruff")?.args(["check", "--quiet", "--no-cache"]).arg(&program).run()?;
-        linter("ruff")?.args(["format", "--quiet", "--no-cache", "--diff", "--line-length=120"]).arg(&program).run()?;
+        linter("ruff")?
+            .args(["format", "--quiet", "--no-cache", "--diff", "--line-length=100"])
+            .arg(&program)
+            .run()?;
         linter("mypy")?.args(["--strict", "--cache-dir=target/mypy"]).arg(&program).run()?;
     }
     Ok(())
@@ -97,8 +128,10 @@ fn files_for(interpreters: &[&str], extension: &str) -> Result<Vec<PathBuf>> {
     let tracked = Command::new("git").args(["ls-files", "-z"]).current_dir(root()).text()?;
     let is_wanted = |path: &PathBuf| {
         let text = fs::read_to_string(path).unwrap_or_default();
-        let interpreter = text.lines().next().and_then(|line| line.strip_prefix("#!")?.rsplit(['/', ' ']).next());
-        interpreter.is_some_and(|name| interpreters.contains(&name)) || path.extension().is_some_and(|e| e == extension)
+        let interpreter =
+            text.lines().next().and_then(|line| line.strip_prefix("#!")?.rsplit(['/', ' ']).next());
+        interpreter.is_some_and(|name| interpreters.contains(&name))
+            || path.extension().is_some_and(|e| e == extension)
     };
     Ok(tracked.split_terminator('\0').map(|path| root().join(path)).filter(is_wanted).collect())
 }

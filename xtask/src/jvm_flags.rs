@@ -1,4 +1,5 @@
-//! `cargo xtask jvm-flags`: asks real JDKs what they accept, and writes the table of `leadsman-jvm-options`.
+//! `cargo xtask jvm-flags`: asks real JDKs what they accept, and writes the table of
+//! `leadsman-jvm-options`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -12,14 +13,16 @@ use crate::workspace;
 
 const TABLE: &str = "crates/jvm-options/src/flag_table.txt";
 
-/// Refused while the options are parsed, so a run that ends with it judges those before it and never boots.
+/// Refused while the options are parsed, so a run that ends with it judges those before it and
+/// never boots.
 const STOP: &str = "-Xmx0";
 const STOPPED: &str = "Invalid maximum heap size: -Xmx0";
 
 /// These warn only once all options are parsed.
 const WARN_LATE: [&str; 2] = ["PrintGC", "PrintGCDetails"];
 
-/// Flags of Java 7 and before that old files still hold. Java 8 skips them, and cannot be asked for them in bulk.
+/// Flags of Java 7 and before that old files still hold. Java 8 skips them, and cannot be asked for
+/// them in bulk.
 #[rustfmt::skip]
 const BEFORE_JAVA_8: [&str; 12] = [
     "CMSInitiatingPermOccupancyFraction", "CMSPermGenPrecleaningEnabled", "CMSPermGenSweepingEnabled",
@@ -77,7 +80,9 @@ impl<'a> Probe<'a> {
             _ => bound.to_owned(),
         };
         for found in range.captures_iter(&probe.unlocked(["-XX:+PrintFlagsRanges", "-version"])?) {
-            probe.ranges.insert(found[1].into(), format!("{}..{}", short(&found[2]), short(&found[3])));
+            probe
+                .ranges
+                .insert(found[1].into(), format!("{}..{}", short(&found[2]), short(&found[3])));
         }
         Ok(probe)
     }
@@ -97,18 +102,26 @@ impl<'a> Probe<'a> {
             "intx" => "i64",
             _ => "u64",
         };
-        let parts = [Some(kind), flag.lock, warns.then_some("warns"), self.ranges.get(name).map(String::as_str)];
+        let parts = [
+            Some(kind),
+            flag.lock,
+            warns.then_some("warns"),
+            self.ranges.get(name).map(String::as_str),
+        ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(",")
     }
 
-    /// Removed flags that are still ignored. No listing shows them, but their names are strings of the library.
+    /// Removed flags that are still ignored. No listing shows them, but their names are strings of
+    /// the library.
     fn ignored(&self) -> Result<BTreeSet<String>> {
         let library = std::fs::read(self.jdk.library()).context("reading libjvm.so")?;
         let word = Regex::new(r"^[A-Z]\w{3,70}$")?;
-        let strings = library.split(|byte| *byte == 0).filter_map(|bytes| str::from_utf8(bytes).ok());
+        let strings =
+            library.split(|byte| *byte == 0).filter_map(|bytes| str::from_utf8(bytes).ok());
         // The linker stores a string that is the end of another only once.
         let endings = strings.filter(|text| word.is_match(text)).flat_map(|text| {
-            text.match_indices(|c: char| c.is_ascii_uppercase()).map(move |(start, _)| &text[start..])
+            text.match_indices(|c: char| c.is_ascii_uppercase())
+                .map(move |(start, _)| &text[start..])
         });
         let names: BTreeSet<_> = endings.filter(|name| !self.listed.contains_key(*name)).collect();
         let options: Vec<_> = names.into_iter().map(|name| format!("-XX:-{name}")).collect();
@@ -116,7 +129,9 @@ impl<'a> Probe<'a> {
         let mut ignored = BTreeSet::new();
         for batch in options.chunks(2000) {
             let batch = batch.iter().map(String::as_str);
-            let output = self.unlocked(["-XX:+IgnoreUnrecognizedVMOptions"].into_iter().chain(batch).chain([STOP]))?;
+            let output = self.unlocked(
+                ["-XX:+IgnoreUnrecognizedVMOptions"].into_iter().chain(batch).chain([STOP]),
+            )?;
             ignored.extend(warning.captures_iter(&output).map(|found| found[1].to_owned()));
         }
         Ok(ignored)
@@ -128,12 +143,17 @@ impl<'a> Probe<'a> {
         let sample = listed.map_or_else(|| borrowed.to_owned(), |flag| sample(name, flag));
         let boots = WARN_LATE.contains(&name);
         let output = self.unlocked([sample.as_str(), if boots { "-version" } else { STOP }])?;
-        let (accepted, warns) = (boots || output.contains(STOPPED), output.to_lowercase().contains("warning"));
+        let accepted = boots || output.contains(STOPPED);
+        let warns = output.to_lowercase().contains("warning");
         Ok(match listed {
             _ if output.to_lowercase().contains("ignoring option") => "ignored".into(),
             Some(listed) => self.describe(name, listed, warns),
             None if accepted => verdict(true, warns),
-            None if output.contains("Unrecognized VM option") || output.contains("debug version") => "-".into(),
+            None if output.contains("Unrecognized VM option")
+                || output.contains("debug version") =>
+            {
+                "-".into()
+            }
             None => bail!("JDK {} neither took nor refused {sample}: {output}", self.jdk.0),
         })
     }
@@ -153,7 +173,11 @@ impl<'a> Probe<'a> {
     fn log_tags(&self) -> Result<Vec<String>> {
         let help = self.jdk.run(self.scratch, ["-Xlog:help"])?.output;
         let tags = help.lines().skip_while(|line| !line.starts_with("Available log tags")).nth(1);
-        Ok(tags.into_iter().flat_map(|line| line.split(',')).map(|tag| tag.trim().to_owned()).collect())
+        Ok(tags
+            .into_iter()
+            .flat_map(|line| line.split(','))
+            .map(|tag| tag.trim().to_owned())
+            .collect())
     }
 }
 
@@ -175,9 +199,13 @@ fn sample(name: &str, flag: &ListedFlag) -> String {
 pub fn run() -> Result<()> {
     Tool::install(&Jdk::ALL.map(Jdk::tool))?;
     let scratch = tempfile::tempdir()?;
-    let probes = Jdk::ALL.into_iter().map(|jdk| Probe::new(jdk, scratch.path())).collect::<Result<Vec<_>>>()?;
+    let probes = Jdk::ALL
+        .into_iter()
+        .map(|jdk| Probe::new(jdk, scratch.path()))
+        .collect::<Result<Vec<_>>>()?;
 
-    let mut samples = BTreeMap::from(BEFORE_JAVA_8.map(|name| (name.to_owned(), format!("-XX:-{name}"))));
+    let mut samples =
+        BTreeMap::from(BEFORE_JAVA_8.map(|name| (name.to_owned(), format!("-XX:-{name}"))));
     for probe in &probes {
         for name in probe.ignored()? {
             samples.entry(name.clone()).or_insert(format!("-XX:-{name}"));
@@ -187,8 +215,15 @@ pub fn run() -> Result<()> {
 
     let mut rows = BTreeMap::<(&str, String), [Option<String>; Jdk::ALL.len()]>::new();
     for (column, probe) in probes.iter().enumerate() {
-        eprintln!("probing JDK {} with {} flags and {} other options", probe.jdk.0, samples.len(), OPTIONS.len());
-        let mut set = |section, name: &str, cell| rows.entry((section, name.into())).or_default()[column] = Some(cell);
+        eprintln!(
+            "probing JDK {} with {} flags and {} other options",
+            probe.jdk.0,
+            samples.len(),
+            OPTIONS.len()
+        );
+        let mut set = |section, name: &str, cell| {
+            rows.entry((section, name.into())).or_default()[column] = Some(cell)
+        };
         for (name, sample) in &samples {
             set("flag", name, probe.flag(name, sample)?);
         }
@@ -200,7 +235,8 @@ pub fn run() -> Result<()> {
     }
 
     let mut table = String::from(
-        "# Generated by `cargo xtask jvm-flags` from OpenJDK on Linux, x86-64. `-` is refused; `=` is as on the left.\n",
+        "# Generated by `cargo xtask jvm-flags` from OpenJDK on Linux, x86-64. `-` is refused; \
+         `=` is as on the left.\n",
     );
     writeln!(table, "section name {}", Jdk::ALL.map(|jdk| jdk.0.to_string()).join(" "))?;
     for ((section, name), cells) in rows {

@@ -59,12 +59,16 @@ pub fn run(options: &Options) -> Result<()> {
         }
         Action::Search(Words { words }) => {
             let second = std::env::var("SEARCH_MAJOR").is_ok_and(|major| major == "2");
-            Tool::install(&[Tool::Network, if second { Tool::OpenSearch2 } else { Tool::OpenSearch3 }])?;
+            Tool::install(&[
+                Tool::Network,
+                if second { Tool::OpenSearch2 } else { Tool::OpenSearch3 },
+            ])?;
             lab.script("search").args(words).run()
         }
         Action::Exec(Words { words }) => lab.script("lab").arg("exec").args(words).run(),
         Action::Cpu { percent, selector, inside: false } => {
-            let again = ["lab", "--name", lab.name(), "cpu", "--inside", &percent.to_string(), selector];
+            let again =
+                ["lab", "--name", lab.name(), "cpu", "--inside", &percent.to_string(), selector];
             lab.script("lab").arg("exec").arg(std::env::current_exe()?).args(again).run()
         }
         Action::Cpu { percent, selector, inside: true } => {

@@ -1,4 +1,5 @@
-//! The tasks behind `cargo xtask`. CONTRIBUTING.md says how to run them and how to write a scenario.
+//! The tasks behind `cargo xtask`. CONTRIBUTING.md says how to run them and how to write a
+//! scenario.
 
 pub mod bench;
 pub mod check;

@@ -12,7 +12,8 @@ use xtask::{bench, check, conformance, e2e, generate, lab_command, scenario};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Formatting, lints, documentation, purity of the algorithm crates and freshness of generated files
+    /// Formatting, lints, documentation, purity of the algorithm crates and freshness of generated
+    /// files
     Check {
         /// The checks to run; all by default
         names: Vec<String>,

@@ -40,7 +40,11 @@ impl Scenario {
     }
 
     /// One that needs no lab and no root, such as a planner's benchmark.
-    pub const fn without_lab(name: &'static str, about: &'static str, run: fn() -> Result<()>) -> Self {
+    pub const fn without_lab(
+        name: &'static str,
+        about: &'static str,
+        run: fn() -> Result<()>,
+    ) -> Self {
         Self::with(name, about, Body::Alone(run))
     }
 
@@ -69,7 +73,9 @@ impl Scenario {
     }
 
     fn answers_to(&self, name: &str) -> bool {
-        self.name == name || !self.by_name_only && self.name.strip_prefix(name).is_some_and(|end| end.starts_with('-'))
+        self.name == name
+            || !self.by_name_only
+                && self.name.strip_prefix(name).is_some_and(|end| end.starts_with('-'))
     }
 }
 
@@ -118,7 +124,10 @@ pub struct RunOptions {
 pub fn select(kind: Kind, options: &RunOptions, ci: bool) -> Result<Vec<Scenario>> {
     let mut scenarios = kind.scenarios();
     for name in &options.names {
-        ensure!(scenarios.iter().any(|scenario| scenario.answers_to(name)), "no scenario is named {name}; see --list");
+        ensure!(
+            scenarios.iter().any(|scenario| scenario.answers_to(name)),
+            "no scenario is named {name}; see --list"
+        );
     }
     scenarios.retain(|scenario| match options.names.as_slice() {
         [] if ci => scenario.in_ci,
@@ -188,7 +197,10 @@ impl Runner<'_> {
                 let mut command = lab.script("lab");
                 command.args(["run", &format!("{}m", scenario.minutes)]).arg(self.xtask);
                 if self.options.keep {
-                    println!("        the lab stays up until `cargo xtask lab --name {} down`", lab.name());
+                    println!(
+                        "        the lab stays up until `cargo xtask lab --name {} down`",
+                        lab.name()
+                    );
                     command.env("LAB_KEEP", "1");
                 }
                 command
@@ -201,7 +213,10 @@ impl Runner<'_> {
     }
 
     fn lab_name(&self, scenario: &Scenario) -> String {
-        self.options.lab.clone().unwrap_or_else(|| format!("{}-{}", Lab::checkout_name(), scenario.name))
+        self.options
+            .lab
+            .clone()
+            .unwrap_or_else(|| format!("{}-{}", Lab::checkout_name(), scenario.name))
     }
 }
 
@@ -220,11 +235,14 @@ fn relay(mut command: Command, prefix: &str) -> Result<()> {
 
 /// The child's side: runs one scenario in this process.
 pub fn run_here(kind: Kind, name: &str) -> Result<()> {
-    let scenario = kind.scenarios().into_iter().find(|scenario| scenario.name == name).context("no such scenario")?;
+    let scenario = kind
+        .scenarios()
+        .into_iter()
+        .find(|scenario| scenario.name == name)
+        .context("no such scenario")?;
     match scenario.body {
         Body::Alone(run) => run(),
-        Body::InLab(run) => {
-            run(&Lab::named(&env::var("LAB").context("a scenario runs in a lab")?).with_tools(scenario.tools))
-        }
+        Body::InLab(run) => run(&Lab::named(&env::var("LAB").context("a scenario runs in a lab")?)
+            .with_tools(scenario.tools)),
     }
 }

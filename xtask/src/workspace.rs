@@ -20,9 +20,12 @@ pub fn root() -> &'static Path {
 /// The Cargo that started this program, at the top of the checkout.
 pub fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    // `cargo run` describes this package in the environment. Build scripts watch those variables, and would run again.
+    // `cargo run` describes this package in the environment. Build scripts watch those variables,
+    // and would run again.
     for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+        if name.to_str().is_some_and(|name| {
+            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
+        }) {
             cargo.env_remove(name);
         }
     }
@@ -32,24 +35,43 @@ pub fn cargo() -> Command {
 
 /// Runs rustdoc on every library, with the features that the binary uses, and fails on a warning.
 pub fn document() -> Result<()> {
-    cargo().args(["doc", "--workspace", "--lib", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run()
+    cargo()
+        .args(["doc", "--workspace", "--lib", "--no-deps"])
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()
 }
 
 /// Builds a package's binary of the same name, and returns its path.
 pub fn build(package: &str, release: bool) -> Result<PathBuf> {
     let messages = cargo()
-        .args(["build", "--quiet", "--message-format=json-render-diagnostics", "--package", package, "--bin", package])
+        .args([
+            "build",
+            "--quiet",
+            "--message-format=json-render-diagnostics",
+            "--package",
+            package,
+            "--bin",
+            package,
+        ])
         .args(release.then_some("--release"))
         .stderr(Stdio::inherit())
         .text()?;
-    let executable = |line| Some(PathBuf::from(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?));
-    messages.lines().rev().find_map(executable).with_context(|| format!("Cargo built no binary for {package}"))
+    let executable = |line| {
+        Some(PathBuf::from(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?))
+    };
+    messages
+        .lines()
+        .rev()
+        .find_map(executable)
+        .with_context(|| format!("Cargo built no binary for {package}"))
 }
 
 /// The `leadsman` binary under test: the one that `LEADSMAN_BIN` names, or else a fresh build.
 pub fn leadsman(release: bool) -> Result<PathBuf> {
     match env::var_os(BINARY_VARIABLE) {
-        Some(path) => Path::new(&path).canonicalize().with_context(|| format!("{BINARY_VARIABLE}={}", path.display())),
+        Some(path) => Path::new(&path)
+            .canonicalize()
+            .with_context(|| format!("{BINARY_VARIABLE}={}", path.display())),
         None => build("leadsman", release),
     }
 }

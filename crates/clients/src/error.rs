@@ -58,7 +58,8 @@ impl Error {
 
     /// A refusal. A proxy's page is never quoted, since it may echo the request's credentials.
     pub(crate) fn refused(status: u16, reason: Option<&str>) -> Self {
-        let standard = || http::StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
+        let standard =
+            || http::StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
         let reason = reason.or_else(standard).unwrap_or("no reason given");
         Self::Refused { status, message: one_line(reason) }
     }
@@ -82,7 +83,8 @@ impl Error {
 }
 
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+    let innermost =
+        std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
     one_line(&innermost.to_string())
 }
 

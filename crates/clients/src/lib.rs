@@ -14,7 +14,8 @@ use url::Host;
 
 /// A name or an index pattern as one segment of a URL's path.
 pub fn path_segment(text: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'*').remove(b',');
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'*').remove(b',');
     utf8_percent_encode(text, RESERVED).to_string()
 }
 

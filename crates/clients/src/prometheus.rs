@@ -13,9 +13,10 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REPLY_BYTES: usize = 32 << 20;
 /// Prometheus refuses a range of more than 11,000 points.
 const POINTS_PER_REQUEST: u64 = 10_000;
-/// Thanos and VictoriaMetrics otherwise answer without the stores that are down, and what is missing looks like
-/// silence. Prometheus passes over both parameters.
-const WHOLE_ANSWERS: &[(&str, &str)] = &[("partial_response", "false"), ("deny_partial_response", "1")];
+/// Thanos and VictoriaMetrics otherwise answer without the stores that are down, and what is
+/// missing looks like silence. Prometheus passes over both parameters.
+const WHOLE_ANSWERS: &[(&str, &str)] =
+    &[("partial_response", "false"), ("deny_partial_response", "1")];
 
 /// Reads one server. A user name and password may stand in its URL.
 #[derive(Clone)]
@@ -84,9 +85,13 @@ impl PrometheusClient {
         let mut from = start;
         while from <= end && from < Timestamp::MAX {
             let to = page.after(from).min(end);
-            let [first, last, every] = [from.to_string(), to.to_string(), step.as_secs().to_string()];
+            let [first, last, every] =
+                [from.to_string(), to.to_string(), step.as_secs().to_string()];
             for series in self
-                .ask("query_range", &[("query", query), ("start", &first), ("end", &last), ("step", &every)])
+                .ask(
+                    "query_range",
+                    &[("query", query), ("start", &first), ("end", &last), ("step", &every)],
+                )
                 .await?
             {
                 match all.iter_mut().find(|known| known.labels == series.labels) {
@@ -106,7 +111,14 @@ impl PrometheusClient {
             true => Error::Timeout(TIMEOUT),
             false => Error::unreachable(&error.without_url()),
         };
-        let mut response = self.http.get(url).query(parameters).query(WHOLE_ANSWERS).send().await.map_err(failed)?;
+        let mut response = self
+            .http
+            .get(url)
+            .query(parameters)
+            .query(WHOLE_ANSWERS)
+            .send()
+            .await
+            .map_err(failed)?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(failed)? {
             if body.len() + chunk.len() > MAX_REPLY_BYTES {
@@ -119,13 +131,18 @@ impl PrometheusClient {
             return Err(Error::refused(response.status().as_u16(), reply["error"].as_str()));
         }
         let Reply { data, warnings } = crate::from_json(&body)?;
-        // A store that is down shows only as a warning. Those that start with `PromQL` are about the query.
+        // A store that is down shows only as a warning. Those that start with `PromQL` are about
+        // the query.
         if let Some(warning) = warnings.iter().find(|warning| !warning.starts_with("PromQL ")) {
             return Err(Error::bad_reply(format!("it may be incomplete: {warning:.200}")));
         }
         match data {
-            Data::Vector(rows) | Data::Matrix(rows) => rows.into_iter().map(Row::into_series).collect(),
-            Data::Scalar(value) => Ok(vec![Row { value: Some(value), ..Row::default() }.into_series()?]),
+            Data::Vector(rows) | Data::Matrix(rows) => {
+                rows.into_iter().map(Row::into_series).collect()
+            }
+            Data::Scalar(value) => {
+                Ok(vec![Row { value: Some(value), ..Row::default() }.into_series()?])
+            }
         }
     }
 }
@@ -133,10 +150,12 @@ impl PrometheusClient {
 impl Row {
     fn into_series(self) -> Result<Series, Error> {
         let point = |(seconds, value): (f64, String)| {
-            let time = Timestamp::from_millisecond((seconds * 1000.0).round() as i64).map_err(Error::bad_reply)?;
+            let time = Timestamp::from_millisecond((seconds * 1000.0).round() as i64)
+                .map_err(Error::bad_reply)?;
             Ok((time, value.parse().map_err(Error::bad_reply)?))
         };
-        let points: Vec<_> = self.value.into_iter().chain(self.values).map(point).collect::<Result<_, Error>>()?;
+        let points: Vec<_> =
+            self.value.into_iter().chain(self.values).map(point).collect::<Result<_, Error>>()?;
         if points.is_empty() {
             return Err(Error::bad_reply("a series has no number; is it a native histogram?"));
         }
@@ -146,6 +165,8 @@ impl Row {
 
 impl std::fmt::Debug for PrometheusClient {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("PrometheusClient").field(&crate::without_secrets(&self.uri).as_str()).finish()
+        f.debug_tuple("PrometheusClient")
+            .field(&crate::without_secrets(&self.uri).as_str())
+            .finish()
     }
 }

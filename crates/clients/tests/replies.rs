@@ -15,7 +15,8 @@ use tokio::{
 };
 use url::Url;
 
-/// Answers every request with `reply`, then with `filler` for as long as the client reads, and hands over the requests.
+/// Answers every request with `reply`, then with `filler` for as long as the client reads, and
+/// hands over the requests.
 async fn server(reply: String, filler: &'static [u8]) -> (Url, mpsc::UnboundedReceiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/prefix", listener.local_addr().unwrap()).parse().unwrap();
@@ -33,7 +34,10 @@ async fn server(reply: String, filler: &'static [u8]) -> (Url, mpsc::UnboundedRe
 }
 
 fn reply(status: u16, body: &str) -> String {
-    format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+    format!(
+        "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 async fn failure(reply: String, filler: &'static [u8]) -> String {
@@ -46,7 +50,10 @@ async fn failure(reply: String, filler: &'static [u8]) -> String {
 async fn a_refusal_gives_the_clusters_reason_and_never_a_proxys_page() {
     let reason = r#"{"error": {"reason": "no\npermission"}}"#;
     assert_eq!(failure(reply(403, reason), b"").await, "refused with status 403: no permission");
-    assert_eq!(failure(reply(502, "<html>Basic c2VjcmV0"), b"").await, "refused with status 502: Bad Gateway");
+    assert_eq!(
+        failure(reply(502, "<html>Basic c2VjcmV0"), b"").await,
+        "refused with status 502: Bad Gateway"
+    );
     assert!(failure(reply(200, "<html>Sign in"), b"").await.contains("an HTML page"));
 }
 
@@ -60,15 +67,28 @@ async fn half_a_reply_is_a_failure() {
 async fn a_huge_or_endless_reply_is_refused() {
     let huge = "HTTP/1.1 200 OK\r\ncontent-length: 999999999\r\n\r\n";
     assert!(failure(huge.into(), b"").await.contains("limit of 96 MiB"));
-    assert!(failure("HTTP/1.1 200 OK\r\n\r\n[".into(), &[b' '; 65536]).await.contains("limit of 96 MiB"));
+    assert!(
+        failure("HTTP/1.1 200 OK\r\n\r\n[".into(), &[b' '; 65536])
+            .await
+            .contains("limit of 96 MiB")
+    );
 }
 
 #[tokio::test]
 async fn a_path_stays_under_the_configured_address() {
     let (url, mut requests) = server(reply(200, "{}"), b"").await;
     let client = SearchClient::new(Connection::new(url));
-    client.get(&format!("/{}/_stats", leadsman_clients::path_segment("a:b/?#")), &[("level", "a&b")]).await.unwrap();
-    assert!(requests.recv().await.unwrap().starts_with("GET /prefix/a%3Ab%2F%3F%23/_stats?level=a%26b "));
+    client
+        .get(&format!("/{}/_stats", leadsman_clients::path_segment("a:b/?#")), &[("level", "a&b")])
+        .await
+        .unwrap();
+    assert!(
+        requests
+            .recv()
+            .await
+            .unwrap()
+            .starts_with("GET /prefix/a%3Ab%2F%3F%23/_stats?level=a%26b ")
+    );
 }
 
 #[tokio::test]
@@ -81,7 +101,9 @@ async fn a_replaced_key_file_counts_from_the_next_request() {
     for key in ["first", "second"] {
         std::fs::write(&file, format!("{key}\r\n")).unwrap();
         client.get("/", &[]).await.unwrap();
-        assert!(requests.recv().await.unwrap().contains(&format!("authorization: ApiKey {key}\r\n")));
+        assert!(
+            requests.recv().await.unwrap().contains(&format!("authorization: ApiKey {key}\r\n"))
+        );
     }
     std::fs::write(&file, "two\nlines").unwrap();
     assert!(matches!(client.get("/", &[]).await, Err(Error::Setup(_))));
@@ -108,7 +130,10 @@ async fn a_writer_whose_permit_has_ended_sends_nothing() {
     let (url, mut requests) = server(reply(200, "{}"), b"").await;
     let permit = Permit::to_change_live_systems().only_while(|| false);
     let writer = SearchWriter::new(&SearchClient::new(Connection::new(url)), permit);
-    assert_eq!(writer.put("/_cluster/settings", &[], &serde_json::json!({})).await, Err(Error::Revoked(Revoked)));
+    assert_eq!(
+        writer.put("/_cluster/settings", &[], &serde_json::json!({})).await,
+        Err(Error::Revoked(Revoked))
+    );
     assert!(requests.try_recv().is_err());
 }
 
@@ -118,7 +143,10 @@ async fn a_long_range_is_asked_for_in_pages_that_do_not_overlap() {
     let (url, mut requests) = server(reply(200, matrix), b"").await;
     let start = jiff::Timestamp::UNIX_EPOCH;
     let client = PrometheusClient::new(url).unwrap();
-    let series = client.range("up", start, Period::seconds(15_000).after(start), Period::seconds(1)).await.unwrap();
+    let series = client
+        .range("up", start, Period::seconds(15_000).after(start), Period::seconds(1))
+        .await
+        .unwrap();
     assert_eq!((series.len(), series[0].points.len(), series[0].points[0].1), (1, 2, 1.5));
     assert!(requests.recv().await.unwrap().contains("end=1970-01-01T02%3A46%3A40Z"));
     assert!(requests.recv().await.unwrap().contains("start=1970-01-01T02%3A46%3A41Z"));
@@ -135,9 +163,17 @@ async fn prometheus_is_asked_for_whole_answers_and_a_series_must_have_a_number()
 
 #[tokio::test]
 async fn a_warning_from_a_store_makes_a_result_unusable_and_one_about_the_query_does_not() {
-    for (warning, is_usable) in [("remote_read: connection refused", false), ("PromQL warning: no le label", true)] {
-        let body = format!(r#"{{"data": {{"resultType": "vector", "result": []}}, "warnings": ["{warning}"]}}"#);
+    for (warning, is_usable) in
+        [("remote_read: connection refused", false), ("PromQL warning: no le label", true)]
+    {
+        let body = format!(
+            r#"{{"data": {{"resultType": "vector", "result": []}}, "warnings": ["{warning}"]}}"#
+        );
         let (url, _requests) = server(reply(200, &body), b"").await;
-        assert_eq!(PrometheusClient::new(url).unwrap().instant("up").await.is_ok(), is_usable, "{warning}");
+        assert_eq!(
+            PrometheusClient::new(url).unwrap().instant("up").await.is_ok(),
+            is_usable,
+            "{warning}"
+        );
     }
 }

@@ -1,8 +1,8 @@
 #![doc = include_str!("../README.md")]
 
-mod budget;
 mod controller;
-mod hold;
+mod disruption_lock;
+mod pause;
 mod period;
 mod permit;
 mod problem;
@@ -11,11 +11,19 @@ mod selector;
 mod text;
 mod window;
 
-pub use budget::{Budget, Claimant};
 pub use controller::Controller;
-pub use hold::Hold;
+pub use disruption_lock::{Claimant, DisruptionLock};
+pub use pause::Pause;
 pub use period::Period;
 pub use permit::{Permit, Revoked};
 pub use problem::{InvalidValue, Problem};
 pub use selector::{Labels, Selector};
 pub use window::{Day, TimeOfDay, Window, Zone};
+
+/// The former name of [`DisruptionLock`].
+#[deprecated(note = "renamed to `DisruptionLock`")]
+pub type Budget = DisruptionLock;
+
+/// The former name of [`Pause`].
+#[deprecated(note = "renamed to `Pause`")]
+pub type Hold = Pause;

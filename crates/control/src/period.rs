@@ -66,7 +66,10 @@ impl FromStr for Period {
             .map(Self)
             .filter(|period| *period <= Self::MAX)
             .ok_or_else(|| {
-                InvalidValue::new(text, "a length of time with a unit, such as 15s, 1h30m or 2d (at most 10 years)")
+                InvalidValue::new(
+                    text,
+                    "a length of time with a unit, such as 15s, 1h30m or 2d (at most 10 years)",
+                )
             })
     }
 }
@@ -85,7 +88,9 @@ mod tests {
 
     #[test]
     fn reads_what_people_write_and_what_it_prints() {
-        for (text, seconds) in [("0", 0), ("0s", 0), ("15s", 15), ("1h30m", 5400), ("1.5H", 5400), ("2d", 172_800)] {
+        for (text, seconds) in
+            [("0", 0), ("0s", 0), ("15s", 15), ("1h30m", 5400), ("1.5H", 5400), ("2d", 172_800)]
+        {
             let period = Period::seconds(seconds);
             assert_eq!(text.parse(), Ok(period), "{text}");
             assert_eq!(period.to_string().parse(), Ok(period));

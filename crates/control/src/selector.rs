@@ -5,7 +5,8 @@ use crate::{InvalidValue, text::written_as_text};
 /// The labels of a Kubernetes object.
 pub type Labels = BTreeMap<String, String>;
 
-/// A label selector as `kubectl` takes it: `app=web,tier!=db,zone in (a,b),!spot`. The empty one matches everything.
+/// A label selector as `kubectl` takes it: `app=web,tier!=db,zone in (a,b),!spot`. The empty one
+/// matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Selector {
     text: String,
@@ -24,7 +25,10 @@ impl Selector {
     /// Whether an object with these labels is selected.
     pub fn matches(&self, labels: &Labels) -> bool {
         self.requirements.iter().all(|Requirement { key, values, negated }| {
-            labels.get(key).is_some_and(|value| values.as_ref().is_none_or(|values| values.contains(value))) != *negated
+            labels
+                .get(key)
+                .is_some_and(|value| values.as_ref().is_none_or(|values| values.contains(value)))
+                != *negated
         })
     }
 
@@ -44,7 +48,8 @@ impl Requirement {
         let term = term.trim();
         let (key, values, negated) = if let Some((head, list)) = term.split_once('(') {
             let (key, operator) = head.trim_end().rsplit_once(' ')?;
-            let negated = (operator == "notin" || operator == "in").then_some(operator == "notin")?;
+            let negated =
+                (operator == "notin" || operator == "in").then_some(operator == "notin")?;
             (key, Some(list.strip_suffix(')')?.split(',').collect()), negated)
         } else if let Some((key, value)) = term.split_once("!=") {
             (key, Some(vec![value]), true)
@@ -54,8 +59,10 @@ impl Requirement {
             (term.strip_prefix('!').unwrap_or(term), None, term.starts_with('!'))
         };
         let key = key.trim().to_owned();
-        let values: Option<Vec<String>> = values.map(|all| all.iter().map(|value| value.trim().to_owned()).collect());
-        let plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        let values: Option<Vec<String>> =
+            values.map(|all| all.iter().map(|value| value.trim().to_owned()).collect());
+        let plain =
+            |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
         let valid = key.splitn(2, '/').all(|part| !part.is_empty() && plain(part))
             && values.iter().flatten().all(|value| plain(value));
         valid.then_some(Self { key, values, negated })
@@ -75,7 +82,8 @@ impl FromStr for Selector {
             c == ',' && !in_list
         });
         let requirements = terms.map(Requirement::parse).collect::<Option<_>>();
-        let invalid = || InvalidValue::new(text, "a label selector such as app=web, zone in (a,b) or !spot");
+        let invalid =
+            || InvalidValue::new(text, "a label selector such as app=web, zone in (a,b) or !spot");
         // Kubernetes gets the text as it stands, and knows no other white space.
         if text.trim().contains(|c: char| c.is_whitespace() && !" \t\r\n".contains(c)) {
             return Err(invalid());
@@ -98,9 +106,18 @@ mod tests {
 
     #[test]
     fn matches_as_kubectl_does() {
-        let labels = Labels::from([("app".into(), "web".into()), ("k8s.io/zone".into(), "a".into())]);
+        let labels =
+            Labels::from([("app".into(), "web".into()), ("k8s.io/zone".into(), "a".into())]);
         let matches = |text: &str| text.parse::<Selector>().unwrap().matches(&labels);
-        for text in ["", "app", "app==web", "!spot", "spot!=x", "k8s.io/zone in (a, b), app = web", "spot notin (x)"] {
+        for text in [
+            "",
+            "app",
+            "app==web",
+            "!spot",
+            "spot!=x",
+            "k8s.io/zone in (a, b), app = web",
+            "spot notin (x)",
+        ] {
             assert!(matches(text), "{text}");
         }
         for text in ["!app", "app=db", "app!=web", "spot=", "app notin (web,db)", "app,spot"] {
@@ -110,7 +127,17 @@ mod tests {
 
     #[test]
     fn refuses_what_is_no_selector() {
-        for text in ["app: web", "a,,b", "a in (b", "a near (b)", "=x", "a=b=c", "!a=b", "a\u{c},b", "a,\u{a0}b"] {
+        for text in [
+            "app: web",
+            "a,,b",
+            "a in (b",
+            "a near (b)",
+            "=x",
+            "a=b=c",
+            "!a=b",
+            "a\u{c},b",
+            "a,\u{a0}b",
+        ] {
             assert!(text.parse::<Selector>().is_err(), "{text}");
         }
     }

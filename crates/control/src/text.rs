@@ -1,6 +1,7 @@
 //! Configuration values that are written as one string.
 
-/// Gives a type with `FromStr` and `Display` its serde and JSON Schema forms. A bare number counts as its digits.
+/// Gives a type with `FromStr` and `Display` its serde and JSON Schema forms. A bare number counts
+/// as its digits.
 macro_rules! written_as_text {
     ($type:ident, $expected:literal) => {
         impl serde::Serialize for $type {

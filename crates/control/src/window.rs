@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{InvalidValue, text::written_as_text};
 
-/// A stretch of local time that comes back each day or week. It may span midnight or a clock change.
+/// A stretch of local time that comes back each day or week. It may span midnight or a clock
+/// change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -43,7 +44,8 @@ impl Window {
         let today = self.time_zone.0.to_datetime(time).date();
         // Two weeks, since a clock change can swallow a weekly opening whole.
         let days = today.yesterday().ok()?.series(1.day()).take(16);
-        days.filter_map(|day| self.opening_on(day)).find(|(opens, closes)| time < *closes && opens < closes)
+        days.filter_map(|day| self.opening_on(day))
+            .find(|(opens, closes)| time < *closes && opens < closes)
     }
 
     fn opening_on(&self, day: Date) -> Option<(Timestamp, Timestamp)> {
@@ -51,7 +53,9 @@ impl Window {
             return None;
         }
         let last_day = if self.from.0 < self.to.0 { day } else { day.tomorrow().ok()? };
-        let at = |day: Date, time: TimeOfDay| self.time_zone.0.to_timestamp(day.to_datetime(time.0)).ok();
+        let at = |day: Date, time: TimeOfDay| {
+            self.time_zone.0.to_timestamp(day.to_datetime(time.0)).ok()
+        };
         Some((at(day, self.from)?, at(last_day, self.to)?))
     }
 }
@@ -60,7 +64,8 @@ impl Window {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Day(Weekday);
 
-const DAY_NAMES: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const DAY_NAMES: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 impl FromStr for Day {
     type Err = InvalidValue;
@@ -69,7 +74,9 @@ impl FromStr for Day {
         let lower = text.trim().to_ascii_lowercase();
         let mut week = Weekday::Monday.cycle_forward().zip(DAY_NAMES);
         let found = week.find(|(_, name)| lower.len() >= 3 && name.starts_with(&lower));
-        found.map(|(day, _)| Self(day)).ok_or_else(|| InvalidValue::new(text, "a day of the week such as mon"))
+        found
+            .map(|(day, _)| Self(day))
+            .ok_or_else(|| InvalidValue::new(text, "a day of the week such as mon"))
     }
 }
 
@@ -93,7 +100,9 @@ impl FromStr for TimeOfDay {
             "24:00" => Ok(Time::midnight()),
             time => Time::strptime("%H:%M", time).or_else(|_| Time::strptime("%H:%M:%S", time)),
         };
-        parsed.map(Self).map_err(|_| InvalidValue::new(text, "a time on a 24-hour clock such as \"22:00\""))
+        parsed
+            .map(Self)
+            .map_err(|_| InvalidValue::new(text, "a time on a 24-hour clock such as \"22:00\""))
     }
 }
 
@@ -127,7 +136,9 @@ impl FromStr for Zone {
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
         let rules = TimeZoneDatabase::bundled().get(text.trim());
-        rules.map(Self).map_err(|_| InvalidValue::new(text, "an IANA time zone such as Europe/Berlin"))
+        rules
+            .map(Self)
+            .map_err(|_| InvalidValue::new(text, "an IANA time zone such as Europe/Berlin"))
     }
 }
 
@@ -144,8 +155,10 @@ mod tests {
     use super::*;
 
     fn saturday_night() -> Window {
-        serde_json::from_str(r#"{"days": ["Sat"], "from": "22:00", "to": "4:00", "timeZone": "Europe/Berlin"}"#)
-            .unwrap()
+        serde_json::from_str(
+            r#"{"days": ["Sat"], "from": "22:00", "to": "4:00", "timeZone": "Europe/Berlin"}"#,
+        )
+        .unwrap()
     }
 
     fn at(text: &str) -> Timestamp {

@@ -19,15 +19,16 @@ pub struct DataSet {
     /// Its StatefulSet, as `namespace/name`. Each node must be named after its pod.
     #[serde(default)]
     pub stateful_set: Option<String>,
-    /// Instead of `statefulSet`: node names, separated by commas, in which `*` matches anything. Such a data set needs
-    /// no Kubernetes and is only advised.
+    /// Instead of `statefulSet`: node names, separated by commas, in which `*` matches anything.
+    /// Such a data set needs no Kubernetes and is only advised.
     #[serde(default)]
     pub nodes: Option<String>,
-    /// Where CPU figures come from. By default `metricsApi` with `statefulSet`, and `elasticsearch` with `nodes`.
+    /// Where CPU figures come from. By default `metricsApi` with `statefulSet`, and `elasticsearch`
+    /// with `nodes`.
     #[serde(default)]
     pub cpu_source: Option<CpuSource>,
-    /// How long a pod must have been ready for its CPU to count; 2m by default. With `nodes` it is counted from the
-    /// start of the JVM, and there is none by default.
+    /// How long a pod must have been ready for its CPU to count; 2m by default. With `nodes` it is
+    /// counted from the start of the JVM, and there is none by default.
     #[serde(default)]
     pub warm_up: Option<Period>,
     /// How long a change may take before it is given up, and then how long until it is tried again.
@@ -36,7 +37,8 @@ pub struct DataSet {
     /// Its bounds and policy.
     #[serde(default)]
     pub scaling: Scaling,
-    /// Under `policy: forecast`, the Prometheus that the last four weeks of load are read from at start.
+    /// Under `policy: forecast`, the Prometheus that the last four weeks of load are read from at
+    /// start.
     #[serde(default)]
     pub history: Option<HistorySource>,
 }
@@ -49,8 +51,8 @@ pub struct DataSet {
 pub struct HistorySource {
     /// The server, such as `http://prometheus:9090`.
     pub uri: String,
-    /// A query for one series: the load in fully busy nodes, so 6 for 12 nodes at 50% CPU. By default the data set's
-    /// own `leadsman_scaling_load_nodes`.
+    /// A query for one series: the load in fully busy nodes, so 6 for 12 nodes at 50% CPU. By
+    /// default the data set's own `leadsman_scaling_load_nodes`.
     #[serde(default)]
     pub query: Option<String>,
 }
@@ -80,8 +82,17 @@ fn step_timeout() -> Period {
 
 impl DataSet {
     /// The nodes of the StatefulSet `namespace/name`.
-    pub fn of_stateful_set(name: &str, cluster: &str, stateful_set: &str, scaling: Scaling) -> Self {
-        Self { stateful_set: Some(stateful_set.to_owned()), nodes: None, ..Self::of_nodes(name, cluster, "", scaling) }
+    pub fn of_stateful_set(
+        name: &str,
+        cluster: &str,
+        stateful_set: &str,
+        scaling: Scaling,
+    ) -> Self {
+        Self {
+            stateful_set: Some(stateful_set.to_owned()),
+            nodes: None,
+            ..Self::of_nodes(name, cluster, "", scaling)
+        }
     }
 
     /// The data nodes whose names match `patterns`.
@@ -101,7 +112,11 @@ impl DataSet {
 
     /// `cpuSource`, or its default.
     pub fn effective_cpu_source(&self) -> CpuSource {
-        let default = if self.stateful_set.is_some() { CpuSource::MetricsApi } else { CpuSource::Elasticsearch };
+        let default = if self.stateful_set.is_some() {
+            CpuSource::MetricsApi
+        } else {
+            CpuSource::Elasticsearch
+        };
         self.cpu_source.unwrap_or(default)
     }
 
@@ -115,13 +130,23 @@ impl DataSet {
 
     /// Everything that is wrong with these settings.
     pub fn problems(&self) -> Vec<Problem> {
-        let mut problems: Vec<_> = self.scaling.problems().into_iter().map(|it| it.within("scaling")).collect();
+        let mut problems: Vec<_> =
+            self.scaling.problems().into_iter().map(|it| it.within("scaling")).collect();
         let mut report = |key: &str, message: &str| problems.push(Problem::new(key, message));
         match (&self.stateful_set, &self.nodes) {
-            (None, None) => report("", "name its nodes with `statefulSet: NAMESPACE/NAME` or `nodes: PATTERN`"),
+            (None, None) => {
+                report("", "name its nodes with `statefulSet: NAMESPACE/NAME` or `nodes: PATTERN`")
+            }
             (Some(_), Some(_)) => report("nodes", "give either `statefulSet` or `nodes`, not both"),
-            (Some(set), None) if !set.split_once('/').is_some_and(|(space, name)| is_name(space) && is_name(name)) => {
-                report("statefulSet", &format!("{set:?} is not NAMESPACE/NAME, such as default/search-data"));
+            (Some(set), None)
+                if !set
+                    .split_once('/')
+                    .is_some_and(|(space, name)| is_name(space) && is_name(name)) =>
+            {
+                report(
+                    "statefulSet",
+                    &format!("{set:?} is not NAMESPACE/NAME, such as default/search-data"),
+                );
             }
             (None, Some(patterns)) if entries(Some(patterns)).next().is_none() => {
                 report("nodes", "names no node; write a name or a pattern, such as \"search-*\"");
@@ -148,7 +173,9 @@ impl DataSet {
 
 fn is_name(text: &str) -> bool {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '.';
-    text.len() <= 253 && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(allowed)
+    text.len() <= 253
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(allowed)
 }
 
 #[cfg(test)]
@@ -160,7 +187,12 @@ mod tests {
     fn faults(keys: Value) -> Vec<String> {
         let mut all = json!({"name": "products", "cluster": "search"});
         all.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
-        serde_json::from_value::<DataSet>(all).unwrap().problems().into_iter().map(|it| it.path).collect()
+        serde_json::from_value::<DataSet>(all)
+            .unwrap()
+            .problems()
+            .into_iter()
+            .map(|it| it.path)
+            .collect()
     }
 
     #[test]
@@ -168,11 +200,15 @@ mod tests {
         assert_eq!(faults(json!({"statefulSet": "default/search-data"})), [""; 0]);
         assert_eq!(faults(json!({})), [""]);
         assert_eq!(faults(json!({"statefulSet": "a/b", "nodes": "b-*"})), ["nodes"]);
-        assert_eq!(faults(json!({"nodes": " , ", "cpuSource": "metricsApi"})), ["nodes", "cpuSource"]);
+        assert_eq!(
+            faults(json!({"nodes": " , ", "cpuSource": "metricsApi"})),
+            ["nodes", "cpuSource"]
+        );
         for set in ["search-data", "a/", "a/b/c", "../b", "A/b"] {
             assert_eq!(faults(json!({"statefulSet": set})), ["statefulSet"], "{set}");
         }
-        let several = json!({"nodes": "*", "stepTimeout": "0s", "scaling": {"minIndexReplicas": 9}});
+        let several =
+            json!({"nodes": "*", "stepTimeout": "0s", "scaling": {"minIndexReplicas": 9}});
         assert_eq!(faults(several), ["scaling.minIndexReplicas", "stepTimeout"]);
     }
 }

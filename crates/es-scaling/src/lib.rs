@@ -16,10 +16,12 @@ pub mod snapshot;
 mod step;
 
 pub use data_set::{CpuSource, DataSet, HistorySource};
-pub use plan::{Milestone, Plan, Recommendation, State, Warning, plan, plan_from_one_look, plan_release};
+pub use plan::{
+    Milestone, Plan, Recommendation, State, Warning, plan, plan_from_one_look, plan_release,
+};
 pub use policy::{
-    Advisor, Campaign, CpuSample, Decision, Direction, History, Index, Load, Moment, Nodes, Outlook, PodCpu, Policy,
-    Reason, Replicas, ScaleDownOrder, Scaling, Situation, decide,
+    Advisor, Campaign, CpuSample, Decision, Direction, History, Index, Load, Moment, Nodes,
+    Outlook, PodCpu, Policy, Reason, Replicas, ScaleDownOrder, Scaling, Situation, decide,
 };
 pub use shrink::{Cancel, Obstacle};
 pub use snapshot::Snapshot;

@@ -22,21 +22,34 @@ pub(crate) struct Member<'a> {
 
 impl<'a> Members<'a> {
     pub fn of_stateful_set(set: &'a StatefulSet, cluster: &'a Cluster) -> Self {
-        let joined = cluster.nodes.iter().filter_map(|node| Some((set.position(&node.name)?, node)));
-        let (within, past): (Vec<_>, Vec<_>) = joined.partition(|(position, _)| *position < set.replicas);
+        let joined =
+            cluster.nodes.iter().filter_map(|node| Some((set.position(&node.name)?, node)));
+        let (within, past): (Vec<_>, Vec<_>) =
+            joined.partition(|(position, _)| *position < set.replicas);
         let within: HashMap<_, _> = within.into_iter().collect();
         let member = |position| {
-            let (pod_name, node) = (set.pod_name(position), within.get(&position).copied());
-            Member { pod: set.pods.get(&pod_name), name: node.map_or(pod_name, |node| node.name.clone()), node }
+            let pod_name = set.pod_name(position);
+            let node = within.get(&position).copied();
+            Member {
+                pod: set.pods.get(&pod_name),
+                name: node.map_or(pod_name, |node| node.name.clone()),
+                node,
+            }
         };
-        Self::new((0..set.replicas).map(member).collect(), past.into_iter().map(|(_, node)| node).collect())
+        Self::new(
+            (0..set.replicas).map(member).collect(),
+            past.into_iter().map(|(_, node)| node).collect(),
+        )
     }
 
     /// The data nodes whose names match one of the comma-separated `patterns`.
     pub fn named(patterns: &str, cluster: &'a Cluster) -> Self {
         let patterns: Vec<_> = entries(Some(patterns)).map(WildMatch::new).collect();
-        let belongs = |node: &&Node| node.holds_data && patterns.iter().any(|pattern| pattern.matches(&node.name));
-        let member = |node: &'a Node| Member { name: node.name.clone(), node: Some(node), pod: None };
+        let belongs = |node: &&Node| {
+            node.holds_data && patterns.iter().any(|pattern| pattern.matches(&node.name))
+        };
+        let member =
+            |node: &'a Node| Member { name: node.name.clone(), node: Some(node), pod: None };
         let mut slots: Vec<_> = cluster.nodes.iter().filter(belongs).map(member).collect();
         // By length first, so that `search-10` follows `search-9`.
         slots.sort_by(|a, b| (a.name.len(), &a.name).cmp(&(b.name.len(), &b.name)));

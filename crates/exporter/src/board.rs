@@ -1,4 +1,5 @@
-//! The last report of each job. Scrapes, the JSON routes and the page are views of it, and never wait for a source.
+//! The last report of each job. Scrapes, the JSON routes and the page are views of it, and never
+//! wait for a source.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -64,7 +65,8 @@ impl Board {
         authority: Authority,
         announce: fn(&Entry),
     ) -> Self {
-        let state = State { jobs: jobs.into_iter().map(|job| (job, None)).collect(), ..State::default() };
+        let state =
+            State { jobs: jobs.into_iter().map(|job| (job, None)).collect(), ..State::default() };
         Self { authority, announce, logs_sources: true, state: Mutex::new(state) }
     }
 
@@ -76,11 +78,15 @@ impl Board {
     pub(crate) fn publish(&self, job: &'static str, report: Report) {
         let Report { rows, samples, mut sections, history, orphans, sources, .. } = report;
         sections.push(samples.section());
-        let history: Vec<Entry> = history.into_iter().map(|entry| Entry { controller: job, ..entry }).collect();
+        let history: Vec<Entry> =
+            history.into_iter().map(|entry| Entry { controller: job, ..entry }).collect();
         history.iter().for_each(self.announce);
 
         let mut state = self.state();
-        state.jobs.insert(job, Some(Published { at: Timestamp::now(), rows, sections, orphans, sources }));
+        state.jobs.insert(
+            job,
+            Some(Published { at: Timestamp::now(), rows, sections, orphans, sources }),
+        );
         for entry in history {
             if let (Some(action), Some(result)) = (entry.action, entry.result) {
                 *state.actions.entry((job, action, result)).or_default() += 1;
@@ -113,8 +119,10 @@ impl Board {
 
     pub(crate) fn recommendations(&self) -> Recommendations {
         let state = self.state();
-        let mut all =
-            Recommendations { sources: state.sources.values().cloned().collect(), ..Recommendations::default() };
+        let mut all = Recommendations {
+            sources: state.sources.values().cloned().collect(),
+            ..Recommendations::default()
+        };
         state.jobs.values().flatten().for_each(|published| all.add(published.rows.clone()));
         all
     }
@@ -126,7 +134,8 @@ impl Board {
 
     pub(crate) fn sections(&self) -> Vec<Section> {
         let state = self.state();
-        let mut sections: Vec<Section> = state.jobs.values().flatten().flat_map(|job| job.sections.clone()).collect();
+        let mut sections: Vec<Section> =
+            state.jobs.values().flatten().flat_map(|job| job.sections.clone()).collect();
         let samples = self.own_samples(&state);
         drop(state);
         sections.push(samples.section());
@@ -141,7 +150,9 @@ impl Board {
         for controller in Controller::VARIANTS {
             samples.set(&ACTING, &[controller.into()], self.authority.names(*controller));
         }
-        for (job, published) in state.jobs.iter().filter_map(|(job, published)| Some((job, published.as_ref()?))) {
+        for (job, published) in
+            state.jobs.iter().filter_map(|(job, published)| Some((job, published.as_ref()?)))
+        {
             samples.set(&LAST_LOOK, &[job], published.at.as_second() as f64);
             published.orphans.inspect(|orphans| samples.set(&ORPHANS, &[job], *orphans));
         }
@@ -150,7 +161,9 @@ impl Board {
         }
         for source in state.sources.values() {
             samples.set(&SOURCE_UP, &[&source.name], source.up);
-            source.last_success.inspect(|at| samples.set(&SOURCE_SUCCESS, &[&source.name], at.as_second() as f64));
+            source
+                .last_success
+                .inspect(|at| samples.set(&SOURCE_SUCCESS, &[&source.name], at.as_second() as f64));
         }
         samples
     }
@@ -161,12 +174,14 @@ impl Board {
 }
 
 impl State {
-    /// A source is up if it is up for every job that uses it. Gives those that have gone down or come back.
+    /// A source is up if it is up for every job that uses it. Gives those that have gone down or
+    /// come back.
     fn update_sources(&mut self) -> Vec<SourceRow> {
         let before = std::mem::take(&mut self.sources);
         for published in self.jobs.values().flatten() {
             for (name, error) in &published.sources {
-                let new = || SourceRow { name: name.clone(), up: true, error: None, last_success: None };
+                let new =
+                    || SourceRow { name: name.clone(), up: true, error: None, last_success: None };
                 let row = self.sources.entry(name.clone()).or_insert_with(new);
                 row.error = row.error.take().or_else(|| error.clone());
                 row.up = row.error.is_none();
@@ -199,7 +214,10 @@ mod tests {
         board.publish("two", report(Ok(())));
         assert!(board.is_ready());
         let source = board.recommendations().sources.remove(0);
-        assert_eq!((source.up, source.error.as_deref(), source.last_success), (false, Some("refused"), None));
+        assert_eq!(
+            (source.up, source.error.as_deref(), source.last_success),
+            (false, Some("refused"), None)
+        );
 
         board.publish("one", report(Ok(())));
         let source = board.recommendations().sources.remove(0);
@@ -209,11 +227,15 @@ mod tests {
     #[test]
     fn history_is_bounded_and_newest_first_while_counts_go_on() {
         let board = Board::new(["idle"], Authority::none(), |_| {});
-        let history = (0..1500).map(|n| Entry::action(Timestamp::UNIX_EPOCH, n.to_string(), "sleep", "")).collect();
+        let history = (0..1500)
+            .map(|n| Entry::action(Timestamp::UNIX_EPOCH, n.to_string(), "sleep", ""))
+            .collect();
         board.publish("idle", Report { history, ..Report::default() });
         let history = board.history(usize::MAX);
         assert_eq!((history.len(), history[0].subject.as_str()), (HISTORY_LENGTH, "1499"));
         let text = String::from_utf8(board.own_samples(&board.state()).text()).unwrap();
-        assert!(text.contains(r#"leadsman_actions_total{action="sleep",controller="idle",result="success"} 1500"#));
+        assert!(text.contains(
+            r#"leadsman_actions_total{action="sleep",controller="idle",result="success"} 1500"#
+        ));
     }
 }

@@ -10,8 +10,8 @@ use crate::{
     logging::LogFlags,
 };
 
-/// Watches search clusters and applications on Kubernetes, says what it would change and why, and makes the change
-/// only when told to. With no command it runs `run`.
+/// Watches search clusters and applications on Kubernetes, says what it would change and why, and
+/// makes the change only when told to. With no command it runs `run`.
 #[derive(Parser)]
 #[command(name = "leadsman", version, args_conflicts_with_subcommands = true)]
 pub(crate) struct Cli {
@@ -32,9 +32,9 @@ enum Command {
     /// Take one look at the live systems and say what would be done and why; never writes
     Plan(Box<commands::plan::Args>),
     /// Hold a data set or rollout; a step under way finishes
-    Pause(commands::hold::PauseArgs),
+    Pause(commands::pause::PauseArgs),
     /// Release a data set or rollout, clear its halt and retry its failed nodes
-    Resume(commands::hold::Target),
+    Resume(commands::pause::Target),
     /// Bring sleeping applications back; needs no running server
     Wake(commands::wake::Args),
     /// Undo all that Leadsman still holds: exclusions, frozen rebalancing, cordons and sleepers
@@ -64,8 +64,8 @@ impl Command {
             Self::Demo(args) => commands::demo::run(args).await,
             Self::Run(args) => commands::run::run(*args).await,
             Self::Plan(args) => commands::plan::run(*args).await,
-            Self::Pause(args) => commands::hold::pause(args).await,
-            Self::Resume(args) => commands::hold::resume(args).await,
+            Self::Pause(args) => commands::pause::pause(args).await,
+            Self::Resume(args) => commands::pause::resume(args).await,
             Self::Wake(args) => commands::wake::run(args).await,
             Self::Release(args) => commands::release::run(args).await,
             Self::CheckConfig(args) => commands::check_config::run(&args),
@@ -95,7 +95,8 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Exit
     let command = cli.command.unwrap_or_else(|| Command::Run(Box::new(cli.run)));
     let outcome = tokio::runtime::Runtime::new().map_err(Failure::bad).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
-        // A read of standard input or a name lookup cannot be cancelled, and must not hold up the exit.
+        // A read of standard input or a name lookup cannot be cancelled, and must not hold up the
+        // exit.
         runtime.shutdown_background();
         outcome
     });

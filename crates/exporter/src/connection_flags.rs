@@ -10,7 +10,8 @@ use url::Url;
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct ConnectionFlags {
-    /// The cluster's address; credentials come from ES_API_KEY, from ES_USERNAME and ES_PASSWORD, or from the URL
+    /// The cluster's address; credentials come from ES_API_KEY, from ES_USERNAME and ES_PASSWORD,
+    /// or from the URL
     #[arg(long = "es.uri", value_name = "URL")]
     uri: Option<String>,
     /// The limit on each request [default: 5s]
@@ -34,7 +35,10 @@ pub(crate) struct ConnectionFlags {
 
 impl ConnectionFlags {
     /// The connection to `--es.uri` or, without it, to `default_uri`, if there is one.
-    pub(crate) fn connection(&self, default_uri: Option<&str>) -> Result<Option<Connection>, String> {
+    pub(crate) fn connection(
+        &self,
+        default_uri: Option<&str>,
+    ) -> Result<Option<Connection>, String> {
         match self.uri.as_deref().or(default_uri) {
             Some(uri) => self.connection_to(uri, |name| std::env::var(name).ok()).map(Some),
             None => self.first_given().map_or(Ok(None), |flag| Err(needs_uri(flag))),
@@ -52,25 +56,39 @@ impl ConnectionFlags {
         flags.into_iter().find_map(|(flag, given)| given.then_some(flag))
     }
 
-    fn connection_to(&self, uri: &str, environment: impl Fn(&str) -> Option<String>) -> Result<Connection, String> {
+    fn connection_to(
+        &self,
+        uri: &str,
+        environment: impl Fn(&str) -> Option<String>,
+    ) -> Result<Connection, String> {
         // Not left to clap, which would quote it, password and all.
         let uri = Url::parse(uri).ok().filter(|uri| matches!(uri.scheme(), "http" | "https"));
-        let mut connection = Connection::new(uri.ok_or("--es.uri must be a URL that starts with http:// or https://")?);
+        let mut connection = Connection::new(
+            uri.ok_or("--es.uri must be a URL that starts with http:// or https://")?,
+        );
 
         let variable = |name| environment(name).filter(|value| !value.is_empty());
         match (variable("ES_API_KEY"), variable("ES_USERNAME"), variable("ES_PASSWORD")) {
-            (Some(key), ..) => connection.authentication = Some(Authentication::ApiKey(Secret::Text(key))),
+            (Some(key), ..) => {
+                connection.authentication = Some(Authentication::ApiKey(Secret::Text(key)))
+            }
             (None, Some(user), Some(password)) => {
-                connection.authentication = Some(Authentication::Basic(user, Secret::Text(password)));
+                connection.authentication =
+                    Some(Authentication::Basic(user, Secret::Text(password)));
             }
             (None, None, None) => {}
-            _ => tracing::warn!("ES_USERNAME and ES_PASSWORD count only together; the one that is set is not used"),
+            _ => tracing::warn!(
+                "ES_USERNAME and ES_PASSWORD count only together; the one that is set is not used"
+            ),
         }
 
         connection.client_certificate = match (file(&self.client_cert), file(&self.client_key)) {
             (Some(certificate), Some(key)) => Some((certificate, key)),
             (None, None) => None,
-            _ => return Err("--es.client-cert and --es.client-private-key must be given together".to_owned()),
+            _ => {
+                return Err("--es.client-cert and --es.client-private-key must be given together"
+                    .to_owned());
+            }
         };
         connection.ca_file = file(&self.ca);
         connection.skip_verify = self.skip_verify;
@@ -112,11 +130,14 @@ mod tests {
     #[test]
     fn variables_beat_the_uri_and_a_key_beats_a_password() {
         let proof = |variables: &[(&str, &str)]| {
-            let variable =
-                |name: &str| variables.iter().find(|(own, _)| *own == name).map(|(_, value)| (*value).into());
+            let variable = |name: &str| {
+                variables.iter().find(|(own, _)| *own == name).map(|(_, value)| (*value).into())
+            };
             flags("").connection_to("https://u:p@search", variable).unwrap().authentication.unwrap()
         };
-        let basic = |user: &str, password: &str| Authentication::Basic(user.into(), Secret::Text(password.into()));
+        let basic = |user: &str, password: &str| {
+            Authentication::Basic(user.into(), Secret::Text(password.into()))
+        };
         let all = [("ES_USERNAME", "ada"), ("ES_PASSWORD", "secret"), ("ES_API_KEY", "key")];
         assert_eq!(proof(&all[..1]), basic("u", "p"));
         assert_eq!(proof(&all[..2]), basic("ada", "secret"));
@@ -125,7 +146,8 @@ mod tests {
 
     #[test]
     fn the_last_word_on_verification_wins() {
-        let skips = |line| flags(line).connection(Some("https://search")).unwrap().unwrap().skip_verify;
+        let skips =
+            |line| flags(line).connection(Some("https://search")).unwrap().unwrap().skip_verify;
         assert!(skips("--no-es.ssl-skip-verify --es.ssl-skip-verify"));
         assert!(!skips("--es.ssl-skip-verify --no-es.ssl-skip-verify"));
     }

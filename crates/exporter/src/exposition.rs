@@ -1,8 +1,8 @@
 //! Prometheus text that is compressed once, when it is written, and only sent when it is scraped.
 //!
-//! A [`Section`] is raw deflate that ends on a byte boundary and refers to nothing before it. Any list of sections is
-//! therefore one valid gzip member once it has a header, a last block and a trailer, whose checksum follows from
-//! those of the sections.
+//! A [`Section`] is raw deflate that ends on a byte boundary and refers to nothing before it. Any
+//! list of sections is therefore one valid gzip member once it has a header, a last block and a
+//! trailer, whose checksum follows from those of the sections.
 
 use std::convert::Infallible;
 use std::io::{self, Read, Write};
@@ -63,7 +63,11 @@ pub struct SectionWriter {
 impl SectionWriter {
     /// An empty section.
     pub fn new() -> SectionWriter {
-        SectionWriter { encoder: DeflateEncoder::new(Vec::new(), LEVEL), crc: Crc::new(), text_len: 0 }
+        SectionWriter {
+            encoder: DeflateEncoder::new(Vec::new(), LEVEL),
+            crc: Crc::new(),
+            text_len: 0,
+        }
     }
 
     /// Appends `text`.
@@ -79,7 +83,11 @@ impl SectionWriter {
         // Copied before the reset, which would append a last block.
         let deflated = Bytes::copy_from_slice(self.encoder.get_ref());
         self.encoder.reset(Vec::new()).expect("writing to memory cannot fail");
-        Section { deflated, crc: Arc::new(std::mem::take(&mut self.crc)), text_len: std::mem::take(&mut self.text_len) }
+        Section {
+            deflated,
+            crc: Arc::new(std::mem::take(&mut self.crc)),
+            text_len: std::mem::take(&mut self.text_len),
+        }
     }
 }
 
@@ -89,10 +97,18 @@ pub fn respond(sections: Vec<Section>, request_headers: &HeaderMap) -> Response 
     let (length, body) = if gzip {
         let chunks = gzip_member(sections);
         let length = chunks.iter().map(|chunk| chunk.len() as u64).sum::<u64>();
-        (length, Body::from_stream(futures::stream::iter(chunks.into_iter().map(Ok::<_, Infallible>))))
+        (
+            length,
+            Body::from_stream(futures::stream::iter(chunks.into_iter().map(Ok::<_, Infallible>))),
+        )
     } else {
         let length = sections.iter().map(|section| section.text_len).sum();
-        (length, Body::from_stream(futures::stream::iter(sections.into_iter().flat_map(Section::inflate))))
+        (
+            length,
+            Body::from_stream(futures::stream::iter(
+                sections.into_iter().flat_map(Section::inflate),
+            )),
+        )
     };
 
     let mut response = Response::new(body);
@@ -121,7 +137,8 @@ fn gzip_member(sections: Vec<Section>) -> Vec<Bytes> {
         crc.combine(&section.crc);
         chunks.push(section.deflated);
     }
-    chunks.push([LAST_BLOCK, &crc.sum().to_le_bytes(), &crc.amount().to_le_bytes()].concat().into());
+    chunks
+        .push([LAST_BLOCK, &crc.sum().to_le_bytes(), &crc.amount().to_le_bytes()].concat().into());
     chunks
 }
 
@@ -152,7 +169,8 @@ mod tests {
     }
 
     fn texts() -> [String; 4] {
-        let long = (0..20_000).map(|n| format!("docs{{index=\"logs-{n}\"}} {}\n", n * 7919)).collect();
+        let long =
+            (0..20_000).map(|n| format!("docs{{index=\"logs-{n}\"}} {}\n", n * 7919)).collect();
         ["up 1\n".into(), String::new(), long, "up_too 1\n".into()]
     }
 

@@ -8,7 +8,8 @@ pub(crate) type Outcome = Result<(), Failure>;
 pub(crate) enum Failure {
     /// Wrong usage, or an invalid configuration or input file. Exit status 2.
     Invalid(String),
-    /// The command ran and the answer is bad. Exit status 1. The text is empty if the output has said why.
+    /// The command ran and the answer is bad. Exit status 1. The text is empty if the output has
+    /// said why.
     Bad(String),
 }
 

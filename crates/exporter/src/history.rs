@@ -13,7 +13,8 @@ pub(crate) enum ActionResult {
     Failure,
 }
 
-/// One line of `/api/v1/history`, of the log and of the demo's output. Jobs report changes, not every look.
+/// One line of `/api/v1/history`, of the log and of the demo's output. Jobs report changes, not
+/// every look.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Entry {
@@ -37,8 +38,17 @@ impl Entry {
         reason: &'static str,
         explanation: impl Display,
     ) -> Self {
-        let (subject, explanation) = (subject.into(), explanation.to_string());
-        Self { time, controller: "", subject, action: None, result: None, reason: Some(reason), explanation }
+        let subject = subject.into();
+        let explanation = explanation.to_string();
+        Self {
+            time,
+            controller: "",
+            subject,
+            action: None,
+            result: None,
+            reason: Some(reason),
+            explanation,
+        }
     }
 
     /// A write that was made. It counts in `leadsman_actions_total`.

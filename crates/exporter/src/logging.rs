@@ -15,13 +15,31 @@ use tracing_subscriber::{
 #[command(next_help_heading = "Logging")]
 pub(crate) struct LogFlags {
     /// The least severity that is logged: debug, info, warn or error
-    #[arg(long = "log.level", id = "log.level", value_name = "LEVEL", default_value = "info", global = true)]
+    #[arg(
+        long = "log.level",
+        id = "log.level",
+        value_name = "LEVEL",
+        default_value = "info",
+        global = true
+    )]
     level: Level,
     /// The form of log lines
-    #[arg(long = "log.format", id = "log.format", value_name = "FORMAT", default_value = "logfmt", global = true)]
+    #[arg(
+        long = "log.format",
+        id = "log.format",
+        value_name = "FORMAT",
+        default_value = "logfmt",
+        global = true
+    )]
     format: Format,
     /// Where log lines go
-    #[arg(long = "log.output", id = "log.output", value_name = "STREAM", default_value = "stderr", global = true)]
+    #[arg(
+        long = "log.output",
+        id = "log.output",
+        value_name = "STREAM",
+        default_value = "stderr",
+        global = true
+    )]
     stream: Stream,
 }
 
@@ -39,15 +57,18 @@ enum Stream {
 
 impl LogFlags {
     pub(crate) fn install(&self) {
-        let lines = tracing_subscriber::fmt::layer().log_internal_errors(false).with_writer(match self.stream {
-            Stream::Stderr => BoxMakeWriter::new(std::io::stderr),
-            Stream::Stdout => BoxMakeWriter::new(std::io::stdout),
-        });
+        let lines = tracing_subscriber::fmt::layer().log_internal_errors(false).with_writer(
+            match self.stream {
+                Stream::Stderr => BoxMakeWriter::new(std::io::stderr),
+                Stream::Stdout => BoxMakeWriter::new(std::io::stdout),
+            },
+        );
         let lines = match self.format {
             Format::Logfmt => lines.event_format(Logfmt).boxed(),
             Format::Json => lines.json().flatten_event(true).with_target(false).boxed(),
         };
-        // Libraries stay silent: their errors reach us as values, and their debug lines may quote credentials.
+        // Libraries stay silent: their errors reach us as values, and their debug lines may quote
+        // credentials.
         let ours = Targets::new().with_target("leadsman", self.level);
         // An embedder's own subscriber stays in place.
         drop(tracing_subscriber::registry().with(lines).with(ours).try_init());
@@ -56,8 +77,15 @@ impl LogFlags {
 
 struct Logfmt;
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Logfmt {
-    fn format_event(&self, _: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static>
+    FormatEvent<S, N> for Logfmt
+{
+    fn format_event(
+        &self,
+        _: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
         let mut fields = Fields(String::new());
         event.record(&mut fields);
         let level = event.metadata().level().as_str().to_ascii_lowercase();
@@ -70,8 +98,13 @@ struct Fields(String);
 impl tracing::field::Visit for Fields {
     fn record_str(&mut self, field: &Field, value: &str) {
         let key = if field.name() == "message" { "msg" } else { field.name() };
-        let bare = !value.is_empty() && value.chars().all(|c| c.is_ascii_graphic() && !"\"=\\".contains(c));
-        let _ = if bare { write!(self.0, " {key}={value}") } else { write!(self.0, " {key}={value:?}") };
+        let bare = !value.is_empty()
+            && value.chars().all(|c| c.is_ascii_graphic() && !"\"=\\".contains(c));
+        let _ = if bare {
+            write!(self.0, " {key}={value}")
+        } else {
+            write!(self.0, " {key}={value:?}")
+        };
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {

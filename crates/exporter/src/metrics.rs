@@ -1,9 +1,11 @@
-//! Leadsman's own metrics. Each is declared once, and the reference in the docs is made from the declarations.
+//! Leadsman's own metrics. Each is declared once, and the reference in the docs is made from the
+//! declarations.
 
 use std::collections::BTreeMap;
 
 use prometheus::{
-    CounterVec, Encoder, GaugeVec, HistogramOpts, HistogramVec, Opts, Registry, TextEncoder, core::Collector,
+    CounterVec, Encoder, GaugeVec, HistogramOpts, HistogramVec, Opts, Registry, TextEncoder,
+    core::Collector,
 };
 
 use crate::exposition::Section;
@@ -42,10 +44,14 @@ pub(crate) use declare;
 const DECLARED: &str = "a declared metric has a valid name and labels, and is registered once";
 
 impl Metric {
-    /// A histogram for a job to keep from look to look, and to [`include`](Samples::include) in each.
+    /// A histogram for a job to keep from look to look, and to [`include`](Samples::include) in
+    /// each.
     pub(crate) fn histogram(&self, buckets: &[f64]) -> HistogramVec {
-        HistogramVec::new(HistogramOpts::new(self.name, self.help).buckets(buckets.to_vec()), self.labels)
-            .expect(DECLARED)
+        HistogramVec::new(
+            HistogramOpts::new(self.name, self.help).buckets(buckets.to_vec()),
+            self.labels,
+        )
+        .expect(DECLARED)
     }
 }
 
@@ -63,10 +69,18 @@ impl Samples {
         let opts = || Opts::new(metric.name, metric.help);
         if metric.kind == Kind::Counter {
             let new = || registered(&self.registry, CounterVec::new(opts(), metric.labels));
-            self.counters.entry(metric.name).or_insert_with(new).with_label_values(labels).inc_by(value.into());
+            self.counters
+                .entry(metric.name)
+                .or_insert_with(new)
+                .with_label_values(labels)
+                .inc_by(value.into());
         } else {
             let new = || registered(&self.registry, GaugeVec::new(opts(), metric.labels));
-            self.gauges.entry(metric.name).or_insert_with(new).with_label_values(labels).set(value.into());
+            self.gauges
+                .entry(metric.name)
+                .or_insert_with(new)
+                .with_label_values(labels)
+                .set(value.into());
         }
     }
 
@@ -76,7 +90,9 @@ impl Samples {
 
     pub(crate) fn text(&self) -> Vec<u8> {
         let mut text = Vec::new();
-        TextEncoder::new().encode(&self.registry.gather(), &mut text).expect("writing to memory cannot fail");
+        TextEncoder::new()
+            .encode(&self.registry.gather(), &mut text)
+            .expect("writing to memory cannot fail");
         text
     }
 
@@ -85,7 +101,10 @@ impl Samples {
     }
 }
 
-fn registered<C: Collector + Clone + 'static>(registry: &Registry, collector: prometheus::Result<C>) -> C {
+fn registered<C: Collector + Clone + 'static>(
+    registry: &Registry,
+    collector: prometheus::Result<C>,
+) -> C {
     let collector = collector.expect(DECLARED);
     registry.register(Box::new(collector.clone())).expect(DECLARED);
     collector

@@ -22,13 +22,23 @@ pub(crate) enum Format {
 #[derive(clap::Args)]
 pub(crate) struct OutputFlag {
     /// The form of the result
-    #[arg(long = "output", short = 'o', id = "output", value_name = "FORMAT", default_value = "text")]
+    #[arg(
+        long = "output",
+        short = 'o',
+        id = "output",
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
     pub(crate) format: Format,
 }
 
 impl OutputFlag {
     /// Prints a result as JSON, or as the text that `for_people` makes.
-    pub(crate) fn print(&self, result: &impl Serialize, for_people: impl FnOnce() -> String) -> Outcome {
+    pub(crate) fn print(
+        &self,
+        result: &impl Serialize,
+        for_people: impl FnOnce() -> String,
+    ) -> Outcome {
         match self.format {
             Format::Text => print(&for_people()),
             Format::Json => print(&serde_json::to_string_pretty(result).map_err(Failure::bad)?),
@@ -62,21 +72,33 @@ pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, Failure> {
 /// The same, in UTF-8.
 pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String, Failure> {
     String::from_utf8(read_bytes(path, limit)?).map_err(|error| {
-        let line =
-            1 + error.as_bytes()[..error.utf8_error().valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
-        Failure::invalid(format!("{}: line {line} is not UTF-8; save the file as UTF-8", path.display()))
+        let line = 1 + error.as_bytes()[..error.utf8_error().valid_up_to()]
+            .iter()
+            .filter(|byte| **byte == b'\n')
+            .count();
+        Failure::invalid(format!(
+            "{}: line {line} is not UTF-8; save the file as UTF-8",
+            path.display()
+        ))
     })
 }
 
 /// Columns padded to their widest cell, under a header.
-pub(crate) fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows: Vec<[String; N]> =
-        std::iter::once(header.map(str::to_owned)).chain(rows).map(|row| row.map(|cell| printable(&cell))).collect();
+pub(crate) fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let rows: Vec<[String; N]> = std::iter::once(header.map(str::to_owned))
+        .chain(rows)
+        .map(|row| row.map(|cell| printable(&cell)))
+        .collect();
     let widths: [usize; N] =
         std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
     let line = |row: &[String; N]| {
-        let cells =
-            row.iter().zip(widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.chars().count() + 2));
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.chars().count() + 2));
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

@@ -1,4 +1,5 @@
-//! elasticsearch_exporter's flags and variables, which describe one cluster without a configuration file.
+//! elasticsearch_exporter's flags and variables, which describe one cluster without a configuration
+//! file.
 
 use std::sync::LazyLock;
 
@@ -23,7 +24,10 @@ const SWITCHES: &[(&[&str], &str)] = &[
     (&["es.indices_settings"], "Collect settings of indices"),
     (&["es.indices_mappings"], "Count the fields that each index maps"),
     (&["collector.cluster-info"], "Collect the cluster's version [default: on]"),
-    (&["collector.clustersettings", "es.cluster_settings"], "Collect allocation settings and disk watermarks"),
+    (
+        &["collector.clustersettings", "es.cluster_settings"],
+        "Collect allocation settings and disk watermarks",
+    ),
     (&["collector.snapshots", "es.snapshots"], "Collect the snapshots of each repository"),
     (&["collector.data-stream", "es.data_stream"], "Collect the size of each data stream"),
     (&["collector.slm", "es.slm"], "Collect snapshot lifecycle management"),
@@ -32,12 +36,16 @@ const SWITCHES: &[(&[&str], &str)] = &[
     (&["collector.tasks"], "Count running tasks by action"),
 ];
 
-const SIGNING: &str = "requests are not signed for AWS; use a signing proxy, or a user name and password";
+const SIGNING: &str =
+    "requests are not signed for AWS; use a signing proxy, or a user name and password";
 /// Flags that are refused, with what to do in their place.
 const UNSUPPORTED: &[(&str, &str)] = &[
     ("aws.region", SIGNING),
     ("aws.role-arn", SIGNING),
-    ("web.config.file", "metrics are served over plain HTTP; put a proxy in front for TLS and passwords"),
+    (
+        "web.config.file",
+        "metrics are served over plain HTTP; put a proxy in front for TLS and passwords",
+    ),
     ("web.systemd-socket", "use --web.listen-address"),
     ("config.file", "there is no /probe; list the clusters in the file of --config"),
     ("help-long", "use --help"),
@@ -50,13 +58,17 @@ pub(crate) struct PeerFlags {
 }
 
 impl PeerFlags {
-    /// The cluster that the flags describe. Beside a configuration file there is one only if `--es.uri` is given.
+    /// The cluster that the flags describe. Beside a configuration file there is one only if
+    /// `--es.uri` is given.
     pub(crate) fn cluster(&self, has_config_file: bool) -> Result<Option<Cluster>, String> {
         // Charts pass `--aws.region=` when none is set, which asks for nothing.
-        if let Some((flag, advice)) = UNSUPPORTED.iter().find(|(flag, _)| self.text(flag).is_some()) {
+        if let Some((flag, advice)) = UNSUPPORTED.iter().find(|(flag, _)| self.text(flag).is_some())
+        {
             return Err(format!("--{flag} is not supported: {advice}"));
         }
-        let Some(connection) = self.connection.connection((!has_config_file).then_some(DEFAULT_URI))? else {
+        let Some(connection) =
+            self.connection.connection((!has_config_file).then_some(DEFAULT_URI))?
+        else {
             let stray = collector_flags().find(|flag| self.is_given(flag.get_id().as_str()));
             return stray.map_or(Ok(None), |flag| Err(needs_uri(flag.get_id().as_str())));
         };
@@ -99,7 +111,10 @@ impl PeerFlags {
     }
 
     fn switch(&self, flag: &str) -> Option<bool> {
-        self.given.get_flag(flag).then_some(true).or(self.given.get_flag(&format!("no-{flag}")).then_some(false))
+        self.given
+            .get_flag(flag)
+            .then_some(true)
+            .or(self.given.get_flag(&format!("no-{flag}")).then_some(false))
     }
 
     /// The value, unless it is empty.
@@ -118,37 +133,51 @@ fn flag(name: &'static str) -> Arg {
 }
 
 fn collector_flags() -> impl Iterator<Item = Arg> {
-    let valued = |name, value: &'static str, help: &'static str| flag(name).value_name(value).help(help);
-    let period = |name, help| valued(name, "PERIOD", help).value_parser(clap::value_parser!(Period));
-    let checked =
-        |check: fn(&str) -> Result<String, String>| StringValueParser::new().try_map(move |text| check(&text));
+    let valued =
+        |name, value: &'static str, help: &'static str| flag(name).value_name(value).help(help);
+    let period =
+        |name, help| valued(name, "PERIOD", help).value_parser(clap::value_parser!(Period));
+    let checked = |check: fn(&str) -> Result<String, String>| {
+        StringValueParser::new().try_map(move |text| check(&text))
+    };
     let valued = [
-        valued("es.node", "NODES", "The nodes to collect from").default_value("_local").value_parser(checked(selector)),
+        valued("es.node", "NODES", "The nodes to collect from")
+            .default_value("_local")
+            .value_parser(checked(selector)),
         valued("es.index-patterns", "PATTERN,...", "The indices to ask about [default: all]")
             .value_parser(checked(index_patterns)),
-        period("es.clusterinfo.interval", "How often its version is read; 0 is once").default_value("5m"),
+        period("es.clusterinfo.interval", "How often its version is read; 0 is once")
+            .default_value("5m"),
         valued("tasks.actions", "PATTERN,...", "The actions whose tasks count")
             .default_value("indices:*")
             .value_parser(checked(selector)),
     ];
-    let switches = SWITCHES.iter().zip(NEGATIONS.iter()).flat_map(move |((names, help), negations)| {
-        let (name, negation) = (names[0], negations[0].as_str());
-        let on = flag(name).visible_aliases(&names[1..]).help(help);
-        let off = flag(negation).aliases(negations[1..].iter().map(String::as_str)).hide(true);
-        [on, off].map(|switch| switch.action(ArgAction::SetTrue).overrides_with_all([name, negation]))
-    });
+    let switches =
+        SWITCHES.iter().zip(NEGATIONS.iter()).flat_map(move |((names, help), negations)| {
+            let name = names[0];
+            let negation = negations[0].as_str();
+            let on = flag(name).visible_aliases(&names[1..]).help(help);
+            let off = flag(negation).aliases(negations[1..].iter().map(String::as_str)).hide(true);
+            [on, off].map(|switch| {
+                switch.action(ArgAction::SetTrue).overrides_with_all([name, negation])
+            })
+        });
     valued.into_iter().chain(switches)
 }
 
 fn unsupported_flags() -> impl Iterator<Item = Arg> {
-    let refused = UNSUPPORTED.iter().map(|(name, _)| flag(name).num_args(0..=1).default_missing_value("on"));
+    let refused =
+        UNSUPPORTED.iter().map(|(name, _)| flag(name).num_args(0..=1).default_missing_value("on"));
     let asks_for_nothing = flag("no-web.systemd-socket").action(ArgAction::SetTrue);
     refused.chain([asks_for_nothing]).map(|flag| flag.hide(true))
 }
 
 /// Kept for good, because clap only borrows names.
 static NEGATIONS: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
-    SWITCHES.iter().map(|(names, _)| names.iter().map(|name| format!("no-{name}")).collect()).collect()
+    SWITCHES
+        .iter()
+        .map(|(names, _)| names.iter().map(|name| format!("no-{name}")).collect())
+        .collect()
 });
 
 impl clap::Args for PeerFlags {
@@ -196,14 +225,18 @@ mod tests {
     fn with_no_flags_it_reads_the_local_node() {
         let cluster = cluster("");
         assert_eq!(cluster.connection().uri().as_str(), "http://localhost:9200/");
-        assert_eq!((cluster.collect.node_selector.as_deref(), cluster.collect.indices), (Some("_local"), Pace::Off));
+        assert_eq!(
+            (cluster.collect.node_selector.as_deref(), cluster.collect.indices),
+            (Some("_local"), Pace::Off)
+        );
     }
 
     #[test]
     fn every_spelling_of_every_switch_has_an_effect_and_the_last_word_wins() {
         let effect = |line: String| cluster(&format!("--es.indices {line}")).collect;
         for (names, _) in SWITCHES {
-            let (on, off) = (effect(format!("--{}", names[0])), effect(format!("--no-{}", names[0])));
+            let on = effect(format!("--{}", names[0]));
+            let off = effect(format!("--no-{}", names[0]));
             assert_ne!(on, off, "{names:?}");
             for name in *names {
                 assert_eq!(effect(format!("--no-{} --{name}", names[0])), on);
@@ -223,11 +256,18 @@ mod tests {
     #[test]
     fn no_flag_is_ignored() {
         for (flag, _) in UNSUPPORTED {
-            for line in [format!("--{flag}"), format!("--{flag}=x"), format!("--{flag} x --es.all")] {
-                assert!(refusal(&line, true).starts_with(&format!("--{flag} is not supported")), "{line}");
+            for line in [format!("--{flag}"), format!("--{flag}=x"), format!("--{flag} x --es.all")]
+            {
+                assert!(
+                    refusal(&line, true).starts_with(&format!("--{flag} is not supported")),
+                    "{line}"
+                );
             }
         }
-        assert!(refusal("--es.indices", true).starts_with("--es.indices describes the cluster of --es.uri"));
+        assert!(
+            refusal("--es.indices", true)
+                .starts_with("--es.indices describes the cluster of --es.uri")
+        );
         assert!(parse("--aws.region=", true).unwrap().is_none());
         assert!(parse("--es.uri=http://search --es.ca=", true).unwrap().is_some());
     }

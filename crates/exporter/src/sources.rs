@@ -37,13 +37,19 @@ impl Sources {
     pub(crate) fn search(&self, cluster: &Cluster) -> SearchClient {
         let connection = cluster.connection();
         let mut clients = self.search.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = clients.get(&cluster.name).filter(|client| *client.connection() == connection).cloned();
+        let known =
+            clients.get(&cluster.name).filter(|client| *client.connection() == connection).cloned();
         known.unwrap_or_else(|| {
-            clients.entry(cluster.name.clone()).insert_entry(SearchClient::new(connection)).get().clone()
+            clients
+                .entry(cluster.name.clone())
+                .insert_entry(SearchClient::new(connection))
+                .get()
+                .clone()
         })
     }
 
-    /// Kubernetes, after checking that it answers. Caches are to be trusted only in a look where this succeeded.
+    /// Kubernetes, after checking that it answers. Caches are to be trusted only in a look where
+    /// this succeeded.
     pub(crate) async fn kubernetes(&self, config: &Config) -> Result<Kubernetes, Error> {
         let kube = self.kube().await?.clone();
         Ok(Kubernetes { version: kube.check().await?, store: self.store(config).await?, kube })

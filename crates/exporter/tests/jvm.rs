@@ -11,9 +11,18 @@ struct Answer {
 fn jvm(command: &str, files: &[(&str, &str)], flags: &[&str]) -> Answer {
     let directory = tempfile::tempdir().unwrap();
     fs::create_dir(directory.path().join("jvm.options.d")).unwrap();
-    files.iter().for_each(|(name, contents)| fs::write(directory.path().join(name), contents).unwrap());
+    files
+        .iter()
+        .for_each(|(name, contents)| fs::write(directory.path().join(name), contents).unwrap());
     let run = Command::new(env!("CARGO_BIN_EXE_leadsman"))
-        .args(["jvm", command, "--config-dir=.", "--product=opensearch", "--product-version=3.5.0", "--java=25"])
+        .args([
+            "jvm",
+            command,
+            "--config-dir=.",
+            "--product=opensearch",
+            "--product-version=3.5.0",
+            "--java=25",
+        ])
         .args(flags)
         .current_dir(&directory)
         .output()
@@ -24,7 +33,10 @@ fn jvm(command: &str, files: &[(&str, &str)], flags: &[&str]) -> Answer {
 
 #[test]
 fn resolve_shows_origins_marks_what_is_overridden_and_masks_secrets() {
-    let files = [("jvm.options", "-Xmx1g\n-Dtrust.password=hunter2"), ("jvm.options.d/heap.conf", "-Xmx9g")];
+    let files = [
+        ("jvm.options", "-Xmx1g\n-Dtrust.password=hunter2"),
+        ("jvm.options.d/heap.conf", "-Xmx9g"),
+    ];
     let answer = jvm("resolve", &files, &["--java-opts", "-Xmx2g"]);
 
     let own_part = "\
@@ -42,7 +54,9 @@ The heap is 2 GiB.
 
 #[test]
 fn check_exits_1_on_a_fatal_finding_and_resolve_only_on_a_malformed_line() {
-    let statuses = |options| ["resolve", "check"].map(|command| jvm(command, &[("jvm.options", options)], &[]).status);
+    let statuses = |options| {
+        ["resolve", "check"].map(|command| jvm(command, &[("jvm.options", options)], &[]).status)
+    };
     assert_eq!(statuses("-Xmx2g"), [0, 0]);
     assert_eq!(statuses("-XX:+UseConcMarkSweepGC"), [0, 1]);
     assert_eq!(statuses(" -Xmx2g"), [1, 1]);
@@ -51,7 +65,11 @@ fn check_exits_1_on_a_fatal_finding_and_resolve_only_on_a_malformed_line() {
 #[test]
 fn what_the_eye_would_miss_is_shown_and_cannot_steer_the_terminal() {
     let answer = jvm("check", &[("jvm.options", "\u{feff}-Xmx1g\n-X\u{1b}[2J")], &[]);
-    assert!(answer.out.starts_with(r#"jvm.options:1: fatal [malformed-line]: "\u{feff}-Xmx1g""#), "{}", answer.out);
+    assert!(
+        answer.out.starts_with(r#"jvm.options:1: fatal [malformed-line]: "\u{feff}-Xmx1g""#),
+        "{}",
+        answer.out
+    );
     assert!(!answer.out.contains('\u{1b}'));
 }
 
@@ -61,7 +79,10 @@ fn roles_may_be_written_as_in_the_nodes_settings_and_a_misspelt_one_is_noted() {
     let check = |roles| jvm("check", &files, &["--memory=10g", "--roles", roles]);
     assert!(!check(r#"[ "cluster_manager" ]"#).out.contains("heap-above-half-memory"));
     let misspelt = check("cluster-manager");
-    assert!(misspelt.out.contains("heap-above-half-memory") && misspelt.errors.contains("is `cluster_manager`"));
+    assert!(
+        misspelt.out.contains("heap-above-half-memory")
+            && misspelt.errors.contains("is `cluster_manager`")
+    );
 }
 
 #[test]
@@ -69,7 +90,11 @@ fn wrong_usage_and_unusable_files_exit_2() {
     let huge = "#".repeat(600_000);
     for (files, flags, cause) in [
         (vec![], vec![], "./jvm.options: No such file"),
-        (vec![("jvm.options", huge.as_str()), ("jvm.options.d/a.options", &huge)], vec![], "limit of 1 MiB"),
+        (
+            vec![("jvm.options", huge.as_str()), ("jvm.options.d/a.options", &huge)],
+            vec![],
+            "limit of 1 MiB",
+        ),
         (vec![("jvm.options", "")], vec!["--memory=16"], "is a unit such as g missing?"),
         (vec![("jvm.options", "")], vec!["--es.uri=ada:hunter2@search"], "must be a URL"),
     ] {

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use leadsman_control::Period;
 
 use crate::{
-    AppId, Backend, Config, Obstacle, Pod, Record, Route, Rule, Service, Snapshot, UnreadableRecord, WakeBy, Workload,
-    config::DEFAULT_WAKE_TIMEOUT,
+    AppId, Backend, Config, Obstacle, Pod, Record, Route, Rule, Service, Snapshot,
+    UnreadableRecord, WakeBy, Workload, config::DEFAULT_WAKE_TIMEOUT,
 };
 
 /// A workload, with all that belongs to it.
@@ -114,13 +114,16 @@ impl App<'_> {
         } else if !self.needs_routes() && self.backends.is_empty() {
             Some(Obstacle::NoIngress)
         } else {
-            self.services.iter().find_map(|service| service.obstacle(waker.filter(|_| self.needs_routes())))
+            self.services
+                .iter()
+                .find_map(|service| service.obstacle(waker.filter(|_| self.needs_routes())))
         }
     }
 }
 
 impl Snapshot {
-    /// Every workload as an application, by namespace. For lists in the API server's order this takes linear time.
+    /// Every workload as an application, by namespace. For lists in the API server's order this
+    /// takes linear time.
     pub fn apps<'a>(&'a self, config: &'a Config) -> Vec<App<'a>> {
         let workloads = ByNamespace::of(&self.workloads, |one| &one.id.namespace);
         let mut pods = ByNamespace::of(&self.pods, |one| &one.app.namespace);
@@ -130,7 +133,8 @@ impl Snapshot {
 
         let mut apps = Vec::with_capacity(self.workloads.len());
         for group in workloads.items.chunk_by(|(one, _), (other, _)| one == other) {
-            let (namespace, first) = (group[0].0, apps.len());
+            let namespace = group[0].0;
+            let first = apps.len();
             let labels = self.namespaces.get(namespace);
             apps.extend(group.iter().map(|&(_, workload)| {
                 let selects = |rule: &&Rule| {
@@ -150,7 +154,12 @@ impl Snapshot {
             }));
             let own = &mut apps[first..];
             join_pods(own, pods.within(namespace));
-            join_services(own, services.within(namespace), backends.within(namespace), routes.within(namespace));
+            join_services(
+                own,
+                services.within(namespace),
+                backends.within(namespace),
+                routes.within(namespace),
+            );
         }
         apps
     }
@@ -164,22 +173,26 @@ struct ByNamespace<'a, T> {
 
 impl<'a, T> ByNamespace<'a, T> {
     fn of(objects: &'a [Arc<T>], namespace: impl Fn(&'a T) -> &'a str) -> Self {
-        let mut items: Vec<_> = objects.iter().map(|object| (namespace(object), &**object)).collect();
+        let mut items: Vec<_> =
+            objects.iter().map(|object| (namespace(object), &**object)).collect();
         items.sort_by_key(|&(namespace, _)| namespace);
         Self { items, next: 0 }
     }
 
     /// Namespaces must be asked for in rising order.
     fn within(&mut self, namespace: &str) -> impl Iterator<Item = &'a T> {
-        let first = self.next + self.items[self.next..].iter().take_while(|(other, _)| *other < namespace).count();
-        self.next = first + self.items[first..].iter().take_while(|(other, _)| *other == namespace).count();
+        let first = self.next
+            + self.items[self.next..].iter().take_while(|(other, _)| *other < namespace).count();
+        self.next =
+            first + self.items[first..].iter().take_while(|(other, _)| *other == namespace).count();
         self.items[first..self.next].iter().map(|&(_, object)| object)
     }
 }
 
 fn join_pods<'a>(apps: &mut [App<'a>], pods: impl Iterator<Item = &'a Pod>) {
     let key = |id: &'a AppId| (id.kind, &*id.name);
-    let by_name: HashMap<_, _> = apps.iter().enumerate().map(|(at, app)| (key(&app.workload.id), at)).collect();
+    let by_name: HashMap<_, _> =
+        apps.iter().enumerate().map(|(at, app)| (key(&app.workload.id), at)).collect();
     for pod in pods.filter(|pod| !pod.leaving) {
         by_name.get(&key(&pod.app)).into_iter().for_each(|&at| apps[at].pods.push(pod));
     }
@@ -198,7 +211,10 @@ fn join_services<'a>(
     let mut by_service: HashMap<&str, Vec<usize>> = HashMap::new();
     for service in services {
         // Only the holders of its rarest label need a closer look.
-        let holders = service.selector.iter().map(|label| by_label.get(&label).map_or(&[][..], Vec::as_slice));
+        let holders = service
+            .selector
+            .iter()
+            .map(|label| by_label.get(&label).map_or(&[][..], Vec::as_slice));
         let mut selected = holders.min_by_key(|holders| holders.len()).unwrap_or_default().to_vec();
         selected.retain(|&at| service.selects(&apps[at].workload.pod_labels));
         for &at in &selected {

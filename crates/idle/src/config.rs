@@ -33,7 +33,8 @@ pub struct Config {
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 #[non_exhaustive]
 pub struct WakerConfig {
-    /// Where it serves as ingress-nginx's error backend, as `[IP]:PORT`. The other ports are opened on the same IP.
+    /// Where it serves as ingress-nginx's error backend, as `[IP]:PORT`. The other ports are opened
+    /// on the same IP.
     pub listen_address: String,
     /// The ports that it may open: one for each port of a sleeping Service.
     pub ports: PortRange,
@@ -43,7 +44,8 @@ pub struct WakerConfig {
     pub page_template: Option<PathBuf>,
     /// How many requests may wait at once. One application gets at most half.
     pub max_held_requests: u32,
-    /// How much the bodies of waiting requests may take together, such as `64Mi`. One body gets at most half.
+    /// How much the bodies of waiting requests may take together, such as `64Mi`. One body gets at
+    /// most half.
     #[serde(deserialize_with = "quantity_text")]
     #[cfg_attr(feature = "schema", schemars(extend("type" = ["string", "number"])))]
     pub max_held_bytes: String,
@@ -124,7 +126,8 @@ pub struct AccessLog {
     /// As for `leadsman hits --format`.
     #[serde(default)]
     pub format: Format,
-    /// A log with no line for this long, not even noise, keeps everything awake. By default `idleAfter`, at most 10m.
+    /// A log with no line for this long, not even noise, keeps everything awake. By default
+    /// `idleAfter`, at most 10m.
     #[serde(default)]
     pub stalled_after: Option<Period>,
 }
@@ -147,7 +150,8 @@ pub struct PromQl {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Busy {
-    /// A pod that uses more CPU than this, such as `200m`, counts as a request would. Needs the metrics API.
+    /// A pod that uses more CPU than this, such as `200m`, counts as a request would. Needs the
+    /// metrics API.
     #[serde(deserialize_with = "quantity_text")]
     #[cfg_attr(feature = "schema", schemars(extend("type" = ["string", "number"])))]
     pub cpu: String,
@@ -194,12 +198,16 @@ impl Config {
 
     /// Everything that is wrong with it.
     pub fn problems(&self) -> Vec<Problem> {
-        let mut all: Vec<_> = self.waker.problems().into_iter().map(|problem| problem.within("waker")).collect();
+        let mut all: Vec<_> =
+            self.waker.problems().into_iter().map(|problem| problem.within("waker")).collect();
         let mut names = HashSet::new();
         for (at, rule) in self.rules.iter().enumerate() {
             let mut own = rule.problems();
             if !names.insert(&rule.name) {
-                own.push(Problem::new("name", format!("`{}` is the name of an earlier rule too", rule.name)));
+                own.push(Problem::new(
+                    "name",
+                    format!("`{}` is the name of an earlier rule too", rule.name),
+                ));
             }
             all.extend(own.into_iter().map(|problem| problem.within(&format!("rules[{at}]"))));
         }
@@ -224,12 +232,32 @@ impl WakerConfig {
         let unreachable = |ip: IpAddr| ip.is_loopback() || ip.is_unspecified() || ip.is_multicast();
         let overlaps = self.socket().is_some_and(|socket| self.ports.0.contains(&socket.port()));
         failing([
-            (self.socket().is_none(), "listenAddress", "must be an address such as :9116 or 10.0.0.1:9116"),
+            (
+                self.socket().is_none(),
+                "listenAddress",
+                "must be an address such as :9116 or 10.0.0.1:9116",
+            ),
             (overlaps, "ports", "must not include the port of listenAddress"),
-            (self.advertise_address.is_some_and(unreachable), "advertiseAddress", "must be an IP that pods can reach"),
-            (!(2..=100_000).contains(&self.max_held_requests), "maxHeldRequests", "must be from 2 to 100000"),
-            (self.held_bytes().is_none(), "maxHeldBytes", "must be a quantity such as 64Mi, below 4Gi"),
-            (!(1..=1000).contains(&self.wakes_per_second), "wakesPerSecond", "must be from 1 to 1000"),
+            (
+                self.advertise_address.is_some_and(unreachable),
+                "advertiseAddress",
+                "must be an IP that pods can reach",
+            ),
+            (
+                !(2..=100_000).contains(&self.max_held_requests),
+                "maxHeldRequests",
+                "must be from 2 to 100000",
+            ),
+            (
+                self.held_bytes().is_none(),
+                "maxHeldBytes",
+                "must be a quantity such as 64Mi, below 4Gi",
+            ),
+            (
+                !(1..=1000).contains(&self.wakes_per_second),
+                "wakesPerSecond",
+                "must be from 1 to 1000",
+            ),
         ])
     }
 }
@@ -273,21 +301,34 @@ impl Rule {
 
     fn problems(&self) -> Vec<Problem> {
         let second = Period::seconds(1);
-        let bad_cpu = self.busy.as_ref().is_some_and(|busy| quantity::millicores(&busy.cpu).is_err());
+        let bad_cpu =
+            self.busy.as_ref().is_some_and(|busy| quantity::millicores(&busy.cpu).is_err());
         let bad_path = self.ignore_paths.iter().any(|path| !path.starts_with(['/', '*']));
         let mut problems = failing([
-            (self.name.trim().is_empty() || self.name.len() > 63, "name", "must have 1 to 63 characters"),
+            (
+                self.name.trim().is_empty() || self.name.len() > 63,
+                "name",
+                "must have 1 to 63 characters",
+            ),
             (self.idle_after < second, "idleAfter", "must be at least 1s"),
             (self.wake_timeout < second, "wakeTimeout", "must be at least 1s"),
             (bad_cpu, "busy.cpu", "must be a CPU quantity such as 200m"),
             (bad_path, "ignorePaths", "each must start with / or *"),
-            (self.ignore_agents.iter().any(|agent| agent.trim().is_empty()), "ignoreAgents", "none may be empty"),
+            (
+                self.ignore_agents.iter().any(|agent| agent.trim().is_empty()),
+                "ignoreAgents",
+                "none may be empty",
+            ),
         ]);
         problems.extend(match &self.activity {
-            ActivitySource::Scrape(scrape) => failing([(scrape.port == 0, "activity.scrape.port", "must not be 0")]),
-            ActivitySource::AccessLog(log) => {
-                failing([(log.path.as_os_str().is_empty(), "activity.accessLog.path", "must name a file")])
+            ActivitySource::Scrape(scrape) => {
+                failing([(scrape.port == 0, "activity.scrape.port", "must not be 0")])
             }
+            ActivitySource::AccessLog(log) => failing([(
+                log.path.as_os_str().is_empty(),
+                "activity.accessLog.path",
+                "must name a file",
+            )]),
             ActivitySource::Prometheus(PromQl { uri, query }) => failing([
                 (
                     !uri.starts_with("http://") && !uri.starts_with("https://"),
@@ -302,7 +343,11 @@ impl Rule {
 }
 
 fn failing<const N: usize>(checks: [(bool, &str, &str); N]) -> Vec<Problem> {
-    checks.into_iter().filter(|(fails, ..)| *fails).map(|(_, path, message)| Problem::new(path, message)).collect()
+    checks
+        .into_iter()
+        .filter(|(fails, ..)| *fails)
+        .map(|(_, path, message)| Problem::new(path, message))
+        .collect()
 }
 
 fn opted_in() -> Selector {
@@ -363,13 +408,15 @@ mod tests {
         let rule = json!({"name": "a", "idleAfter": "0s", "activity": {"prometheus": {"uri": "prom", "query": "up"}},
                           "busy": {"cpu": "lots"}});
         let sound = json!({"name": "a", "idleAfter": "1m", "activity": {"scrape": {}}});
-        let waker = json!({"ports": "9000-9999", "advertiseAddress": "127.0.0.1", "maxHeldBytes": "4Gi"});
-        let config: Config = serde_json::from_value(json!({"waker": waker, "rules": [rule, sound]})).unwrap();
+        let waker =
+            json!({"ports": "9000-9999", "advertiseAddress": "127.0.0.1", "maxHeldBytes": "4Gi"});
+        let config: Config =
+            serde_json::from_value(json!({"waker": waker, "rules": [rule, sound]})).unwrap();
         let paths: Vec<_> = config.problems().into_iter().map(|problem| problem.path).collect();
         assert_eq!(
             paths.join(" "),
-            "waker.ports waker.advertiseAddress waker.maxHeldBytes rules[0].idleAfter rules[0].busy.cpu \
-             rules[0].activity.prometheus.uri rules[1].name"
+            "waker.ports waker.advertiseAddress waker.maxHeldBytes rules[0].idleAfter \
+             rules[0].busy.cpu rules[0].activity.prometheus.uri rules[1].name"
         );
     }
 

@@ -17,7 +17,9 @@ mod snapshot;
 pub mod waker;
 
 pub use app::{App, Phase};
-pub use config::{AccessLog, ActivitySource, Busy, Config, PortRange, PromQl, Rule, Scrape, WakeBy, WakerConfig};
+pub use config::{
+    AccessLog, ActivitySource, Busy, Config, PortRange, PromQl, Rule, Scrape, WakeBy, WakerConfig,
+};
 pub use plan::{Door, Memory, Plan, Reason, Recommendation, State, Step, Verdict, plan};
 pub use record::{Record, UnreadableRecord};
 pub use service::{Backend, Obstacle, Route, Service, ServicePort, TargetPort};

@@ -40,7 +40,8 @@ impl Record {
     /// Reads the annotation's value.
     pub fn decode(text: &str) -> Result<Self, UnreadableRecord> {
         let corrupt = |cause: &str| UnreadableRecord(format!("is corrupt ({cause})"));
-        let value: serde_json::Value = serde_json::from_str(text).map_err(|_| corrupt("not JSON"))?;
+        let value: serde_json::Value =
+            serde_json::from_str(text).map_err(|_| corrupt("not JSON"))?;
         match value["version"].as_u64() {
             Some(VERSION) => match serde_json::from_value(value) {
                 Ok(Self::Asleep { replicas, .. }) if i32::try_from(replicas.get()).is_err() => {
@@ -48,9 +49,9 @@ impl Record {
                 }
                 read => read.map_err(|_| corrupt("a field is missing or invalid")),
             },
-            Some(version) if version > VERSION => {
-                Err(UnreadableRecord(format!("has format {version}, from a newer release of Leadsman")))
-            }
+            Some(version) if version > VERSION => Err(UnreadableRecord(format!(
+                "has format {version}, from a newer release of Leadsman"
+            ))),
             _ => Err(corrupt("no format version")),
         }
     }
@@ -75,7 +76,10 @@ mod tests {
                 r#"{"replicas":3,"since":"2026-03-01T09:15:00Z","state":"asleep","version":1}"#,
                 Record::Asleep { replicas: NonZeroU32::new(3).unwrap(), since },
             ),
-            (r#"{"since":"2026-03-01T09:15:00Z","state":"woken","version":1}"#, Record::Woken { since }),
+            (
+                r#"{"since":"2026-03-01T09:15:00Z","state":"woken","version":1}"#,
+                Record::Woken { since },
+            ),
         ] {
             assert_eq!(Record::decode(text), Ok(record));
             assert_eq!(Record::decode(&record.encode()), Ok(record));
@@ -85,7 +89,9 @@ mod tests {
     #[test]
     fn anything_else_says_what_is_wrong() {
         let sized = |size: &str| {
-            format!(r#"{{"version":1,"state":"asleep","since":"2026-03-01T09:15:00Z","replicas":{size}}}"#)
+            format!(
+                r#"{{"version":1,"state":"asleep","since":"2026-03-01T09:15:00Z","replicas":{size}}}"#
+            )
         };
         for (text, cause) in [
             ("3".to_owned(), "no format version"),

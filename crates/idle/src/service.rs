@@ -6,10 +6,11 @@ use leadsman_control::Labels;
 
 const PLAIN_HTTP: [&str; 3] = ["http", "ws", "kubernetes.io/ws"];
 /// Words in a port's name that mean TLS, HTTP/2 without it, or another protocol altogether.
-const OTHER_PROTOCOLS: &str = "https tls ssl wss grpc h2c http2 tcp udp ssh sql mysql postgres postgresql redis mongo \
-                               mongodb amqp mqtt kafka ldap smtp jmx";
-const OTHER_PORTS: [u16; 17] =
-    [22, 25, 53, 389, 443, 636, 1433, 1883, 3306, 5432, 5672, 6379, 8443, 9092, 11211, 27017, 50051];
+const OTHER_PROTOCOLS: &str = "https tls ssl wss grpc h2c http2 tcp udp ssh sql mysql postgres \
+                               postgresql redis mongo mongodb amqp mqtt kafka ldap smtp jmx";
+const OTHER_PORTS: [u16; 17] = [
+    22, 25, 53, 389, 443, 636, 1433, 1883, 3306, 5432, 5672, 6379, 8443, 9092, 11211, 27017, 50051,
+];
 
 /// A Service that selects pods.
 #[derive(Clone, Debug, PartialEq)]
@@ -102,7 +103,10 @@ pub enum Obstacle {
     #[error("Service {0} also selects another workload's pods")]
     Shared(String),
     /// The waker speaks only HTTP/1 without TLS.
-    #[error("port {1} of Service {0} does not look like plain HTTP (if it is, give it `appProtocol: http`)")]
+    #[error(
+        "port {1} of Service {0} does not look like plain HTTP (if it is, give it `appProtocol: \
+         http`)"
+    )]
     NotHttp(String, u16),
     /// An ingress would speak TLS or gRPC to the waker.
     #[error("an Ingress does not speak plain HTTP to Service {0}")]
@@ -130,8 +134,19 @@ impl Service {
 
     /// A Service with a cluster IP.
     pub fn new(namespace: &str, name: &str, selector: Labels, ports: Vec<ServicePort>) -> Self {
-        let (namespace, name, uid) = (namespace.to_owned(), name.to_owned(), String::new());
-        Self { namespace, name, uid, selector, ports, headless: false, node_local: false, ipv6: false }
+        let namespace = namespace.to_owned();
+        let name = name.to_owned();
+        let uid = String::new();
+        Self {
+            namespace,
+            name,
+            uid,
+            selector,
+            ports,
+            headless: false,
+            node_local: false,
+            ipv6: false,
+        }
     }
 
     pub(crate) fn selects(&self, pod_labels: &Labels) -> bool {
@@ -167,11 +182,14 @@ impl ServicePort {
             TargetPort::Name(name) => (name.as_str(), self.number),
             TargetPort::Number(number) => ("", *number),
         };
-        let words = || self.name.split('-').chain(target_name.split('-')).filter(|word| !word.is_empty());
-        let is_other = |word| word != "http" && OTHER_PROTOCOLS.split(' ').any(|other| other == word);
+        let words =
+            || self.name.split('-').chain(target_name.split('-')).filter(|word| !word.is_empty());
+        let is_other =
+            |word| word != "http" && OTHER_PROTOCOLS.split(' ').any(|other| other == word);
         let says_http = words().any(|word| word == "http");
         !words().any(|word| is_other(word) && !(says_http && word == "tcp"))
-            && (says_http || !(OTHER_PORTS.contains(&self.number) || OTHER_PORTS.contains(&target_number)))
+            && (says_http
+                || !(OTHER_PORTS.contains(&self.number) || OTHER_PORTS.contains(&target_number)))
     }
 }
 

@@ -9,9 +9,13 @@ use std::{
 use jiff::Timestamp;
 use leadsman_control::{Labels, Period};
 
-use crate::{Activity, AppId, Kind, Phase, Pod, Requests, Service, ServicePort, Snapshot, Step, TargetPort, Workload};
+use crate::{
+    Activity, AppId, Kind, Phase, Pod, Requests, Service, ServicePort, Snapshot, Step, TargetPort,
+    Workload,
+};
 
-/// Workloads whose pods start and stop as they are scaled, with an API server that checks preconditions.
+/// Workloads whose pods start and stop as they are scaled, with an API server that checks
+/// preconditions.
 #[derive(Clone, Debug)]
 pub struct World {
     snapshot: Snapshot,
@@ -38,19 +42,33 @@ pub enum Visit {
 impl World {
     /// An empty cluster whose pods take `start_up` to get ready.
     pub fn new(now: Timestamp, start_up: Period) -> Self {
-        let snapshot = Snapshot { waker: Some(Ipv4Addr::new(192, 0, 2, 1).into()), ..Snapshot::default() };
+        let snapshot =
+            Snapshot { waker: Some(Ipv4Addr::new(192, 0, 2, 1).into()), ..Snapshot::default() };
         Self { snapshot, now, start_up, last_hits: HashMap::new(), writes: 0 }
     }
 
-    /// Adds a Deployment with a Service of its name, in a namespace that opts in. Its pods come with the next tick.
-    pub fn deploy(&mut self, namespace: &str, name: &str, replicas: u32, requests: Requests) -> AppId {
+    /// Adds a Deployment with a Service of its name, in a namespace that opts in. Its pods come
+    /// with the next tick.
+    pub fn deploy(
+        &mut self,
+        namespace: &str,
+        name: &str,
+        replicas: u32,
+        requests: Requests,
+    ) -> AppId {
         let label = |key: &str, value: &str| Labels::from([(key.to_owned(), value.to_owned())]);
         let id = AppId::new(namespace, Kind::Deployment, name);
         let workload = Workload::new(id.clone(), replicas, label("app", name));
         let port = ServicePort::new("http", 80, TargetPort::Number(8080));
-        self.snapshot.namespaces.insert(namespace.to_owned(), label("leadsman/idle", "enabled").into());
-        self.snapshot.workloads.push(Workload { requests, labels: label("app", name), ..workload }.into());
-        self.snapshot.services.push(Service::new(namespace, name, label("app", name), vec![port]).into());
+        self.snapshot
+            .namespaces
+            .insert(namespace.to_owned(), label("leadsman/idle", "enabled").into());
+        self.snapshot
+            .workloads
+            .push(Workload { requests, labels: label("app", name), ..workload }.into());
+        self.snapshot
+            .services
+            .push(Service::new(namespace, name, label("app", name), vec![port]).into());
         id
     }
 
@@ -67,7 +85,9 @@ impl World {
     /// Changes a workload, which gives it a new version.
     pub fn edit(&mut self, app: &AppId, change: impl FnOnce(&mut Workload)) {
         let version = self.next_version();
-        if let Some(workload) = self.snapshot.workloads.iter_mut().find(|workload| workload.id == *app) {
+        if let Some(workload) =
+            self.snapshot.workloads.iter_mut().find(|workload| workload.id == *app)
+        {
             let workload = Arc::make_mut(workload);
             change(workload);
             workload.version = version;
@@ -83,10 +103,15 @@ impl World {
         activity.clear();
         for Workload { id, replicas, .. } in workloads.iter().map(|workload| &**workload) {
             for name in (0..*replicas).map(|ordinal| format!("{}-{ordinal}", id.name)) {
-                let mut pod =
-                    Pod::new(id.clone(), &name, created.get(&(id.clone(), name.clone())).map_or(now, |at| *at));
-                pod.ready_since = Some(self.start_up.after(pod.created)).filter(|ready| *ready <= now);
-                pod.address = Some(IpAddr::V4(Ipv4Addr::from_bits(0x0a00_0001 + pods.len() as u32)));
+                let mut pod = Pod::new(
+                    id.clone(),
+                    &name,
+                    created.get(&(id.clone(), name.clone())).map_or(now, |at| *at),
+                );
+                pod.ready_since =
+                    Some(self.start_up.after(pod.created)).filter(|ready| *ready <= now);
+                pod.address =
+                    Some(IpAddr::V4(Ipv4Addr::from_bits(0x0a00_0001 + pods.len() as u32)));
                 let last = self.last_hits.get(id).map_or(pod.created, |hit| pod.created.max(*hit));
                 activity.insert(id.clone(), Activity::Quiet(Period::between(last, now)));
                 pods.push(pod.into());
@@ -100,9 +125,10 @@ impl World {
         let Some(workload) = workloads.iter().find(|workload| workload.id == *app).cloned() else {
             return Visit::Refused;
         };
-        let routed = routes
-            .iter()
-            .any(|route| (&*route.namespace, &*route.service, route.address) == (&*app.namespace, &*app.name, *waker));
+        let routed = routes.iter().any(|route| {
+            (&*route.namespace, &*route.service, route.address)
+                == (&*app.namespace, &*app.name, *waker)
+        });
         if workload.replicas > 0 && pods.iter().any(|pod| pod.app == *app && pod.is_ready()) {
             self.last_hits.insert(app.clone(), self.now);
             return Visit::Served;
@@ -120,9 +146,15 @@ impl World {
     /// Makes a write, and says whether its precondition held.
     pub fn apply(&mut self, step: &Step<'_>) -> bool {
         if let Some((seen, replicas, record)) = step.outcome(self.now) {
-            let holds = self.snapshot.workloads.iter().any(|now| now.id == seen.id && now.version == seen.version);
+            let holds = self
+                .snapshot
+                .workloads
+                .iter()
+                .any(|now| now.id == seen.id && now.version == seen.version);
             if holds {
-                self.edit(&seen.id, |workload| (workload.replicas, workload.record) = (replicas, Ok(record)));
+                self.edit(&seen.id, |workload| {
+                    (workload.replicas, workload.record) = (replicas, Ok(record))
+                });
             }
             return holds;
         }
@@ -133,7 +165,9 @@ impl World {
         };
         let version = self.next_version();
         let routes = &mut self.snapshot.routes;
-        let at = routes.iter().position(|now| (&now.namespace, &now.service) == (&route.namespace, &route.service));
+        let at = routes
+            .iter()
+            .position(|now| (&now.namespace, &now.service) == (&route.namespace, &route.service));
         let holds = at.map_or("", |at| &routes[at].version) == route.version;
         if holds {
             at.map(|at| routes.remove(at));

@@ -12,13 +12,15 @@ use leadsman_control::{Labels, Period};
 
 use crate::{Backend, Record, Route, Service, UnreadableRecord};
 
-/// The cluster at one moment. Values are shared, so that making one from watch caches copies little.
+/// The cluster at one moment. Values are shared, so that making one from watch caches copies
+/// little.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Snapshot {
     /// The labels of each namespace.
     pub namespaces: HashMap<String, Arc<Labels>>,
-    /// All Deployments and StatefulSets: one that no rule selects may still share a Service with one that is.
+    /// All Deployments and StatefulSets: one that no rule selects may still share a Service with
+    /// one that is.
     pub workloads: Vec<Arc<Workload>>,
     /// Their pods.
     pub pods: Vec<Arc<Pod>>,
@@ -36,12 +38,15 @@ pub struct Snapshot {
     pub activity: HashMap<AppId, Activity>,
     /// The CPU use of each application's busiest pod, where all of its pods have been measured.
     pub millicores: HashMap<AppId, u64>,
-    /// Where the cluster reaches the waker. Without it no route is planned, and so no sleep that needs one.
+    /// Where the cluster reaches the waker. Without it no route is planned, and so no sleep that
+    /// needs one.
     pub waker: Option<IpAddr>,
 }
 
 /// The kinds of workload that can sleep.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::IntoStaticStr,
+)]
 #[non_exhaustive]
 pub enum Kind {
     /// A Deployment.
@@ -203,7 +208,10 @@ impl Requests {
     /// What so many pods reserve.
     #[must_use]
     pub fn times(self, pods: u32) -> Self {
-        Self::new(self.millicores.saturating_mul(pods.into()), self.bytes.saturating_mul(pods.into()))
+        Self::new(
+            self.millicores.saturating_mul(pods.into()),
+            self.bytes.saturating_mul(pods.into()),
+        )
     }
 }
 

@@ -26,7 +26,18 @@ pub struct Finding {
 }
 
 /// How bad a [`Finding`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
@@ -38,7 +49,18 @@ pub enum Severity {
 }
 
 /// The kinds of [`Finding`]. Each prints in kebab case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -55,7 +77,8 @@ pub enum Code {
     InvalidValue,
     /// An experimental or diagnostic flag that nothing has unlocked.
     LockedOption,
-    /// A blank or a comment that is taken as part of an option, or a word that Java takes for the main class.
+    /// A blank or a comment that is taken as part of an option, or a word that Java takes for the
+    /// main class.
     StrayText,
     /// Two garbage collectors, or none.
     CollectorConflict,

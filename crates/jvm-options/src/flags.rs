@@ -16,8 +16,11 @@ pub(crate) enum Value {
 impl Value {
     /// So that `1g` equals `1024m`, and `50.0` equals `50`.
     fn read(text: &str, java: u32) -> Self {
-        let whole = text.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
-        jvm_integer(whole.map_or(text, |(whole, _)| whole), java).map_or_else(|| Self::Text(text.into()), Self::Integer)
+        let whole = text
+            .split_once('.')
+            .filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
+        jvm_integer(whole.map_or(text, |(whole, _)| whole), java)
+            .map_or_else(|| Self::Text(text.into()), Self::Integer)
     }
 }
 
@@ -70,12 +73,18 @@ impl Flags {
         for word in words {
             let mut set = |name: &str, value| values.insert(name.to_owned(), (value, word.at));
             match Argument::parse(&word.text) {
-                Argument::Flag { name, sign: Some(on), value: None } => set(name, Value::Switch(on)),
-                Argument::Flag { name, sign: None, value: Some(text) } => set(name, Value::read(text, java)),
+                Argument::Flag { name, sign: Some(on), value: None } => {
+                    set(name, Value::Switch(on))
+                }
+                Argument::Flag { name, sign: None, value: Some(text) } => {
+                    set(name, Value::read(text, java))
+                }
                 Argument::Size { flag, value, .. } => {
                     let value = match jvm_integer(value, java) {
                         // The flag counts KiB, its short form bytes.
-                        Some(bytes) if flag == "ThreadStackSize" => Value::Integer((bytes + 1023) / i128::from(KIB)),
+                        Some(bytes) if flag == "ThreadStackSize" => {
+                            Value::Integer((bytes + 1023) / i128::from(KIB))
+                        }
                         Some(bytes) => Value::Integer(bytes),
                         None => Value::Text(value.into()),
                     };
@@ -108,7 +117,11 @@ impl Flags {
     }
 
     pub(crate) fn number(&self, name: &str) -> Option<u64> {
-        if let Value::Integer(number) = self.value(name)? { (*number).try_into().ok() } else { None }
+        if let Value::Integer(number) = self.value(name)? {
+            (*number).try_into().ok()
+        } else {
+            None
+        }
     }
 
     pub(crate) fn percentage(&self, name: &str) -> Option<f64> {
@@ -117,7 +130,9 @@ impl Flags {
 
     /// The collector switches that are on, in the order of their options.
     pub(crate) fn chosen_collectors(&self) -> Vec<(&'static str, Collector)> {
-        let known = COLLECTOR_SWITCHES.into_iter().filter(|(.., first, last)| (*first..=*last).contains(&self.java));
+        let known = COLLECTOR_SWITCHES
+            .into_iter()
+            .filter(|(.., first, last)| (*first..=*last).contains(&self.java));
         let mut on: Vec<_> = known
             .map(|(name, collector, ..)| (name, collector))
             .filter(|(name, _)| self.switch(name) == Some(true))

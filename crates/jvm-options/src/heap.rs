@@ -3,7 +3,8 @@
 use crate::flags::{Collector, Flags};
 use crate::size::{GIB, MIB};
 
-/// One page of the card table covers this much heap, so a heap is a multiple of it. Shenandoah has no such table.
+/// One page of the card table covers this much heap, so a heap is a multiple of it. Shenandoah has
+/// no such table.
 const SMALLEST_STEP: u64 = 2 * MIB;
 /// The JVM's built-in `MaxHeapSize`, which divides small machines from the rest.
 const SMALL_HEAP: u64 = 130_862_280;
@@ -24,14 +25,18 @@ pub(crate) fn maximum(flags: &Flags, memory: Option<u64>) -> Option<u64> {
 }
 
 fn default_maximum(flags: &Flags, memory: u64) -> u64 {
-    let share = |flag, default| (memory as f64 * flags.percentage(flag).unwrap_or(default) / 100.0) as u64;
+    let share =
+        |flag, default| (memory as f64 * flags.percentage(flag).unwrap_or(default) / 100.0) as u64;
     let mut heap = match share("MinRAMPercentage", 50.0) {
         small if small < SMALL_HEAP => small,
         _ => share("MaxRAMPercentage", 25.0).max(SMALL_HEAP),
     };
-    let sized_by_user =
-        flags.java >= 13 && ["MaxRAMPercentage", "MaxRAM"].iter().any(|flag| flags.value(flag).is_some());
-    if !sized_by_user && flags.switch("UseCompressedOops") != Some(false) && flags.collector() != Collector::Z {
+    let sized_by_user = flags.java >= 13
+        && ["MaxRAMPercentage", "MaxRAM"].iter().any(|flag| flags.value(flag).is_some());
+    if !sized_by_user
+        && flags.switch("UseCompressedOops") != Some(false)
+        && flags.collector() != Collector::Z
+    {
         heap = heap.min(DEFAULT_LIMIT);
     }
     heap.max(flags.number("InitialHeapSize").or(flags.number("MinHeapSize")).unwrap_or(0))
@@ -47,7 +52,9 @@ pub(crate) fn alignment(flags: &Flags, initial: u64, maximum: u64) -> u64 {
             let largest = if flags.java >= 18 { 512 * MIB } else { 32 * MIB };
             chosen.unwrap_or(region(maximum)).min(largest).next_power_of_two()
         }
-        Collector::G1 => round_down(chosen.unwrap_or(region(initial.midpoint(maximum))).min(32 * MIB)),
+        Collector::G1 => {
+            round_down(chosen.unwrap_or(region(initial.midpoint(maximum))).min(32 * MIB))
+        }
         Collector::Shenandoah => return round_down((maximum / 2048).clamp(MIB / 4, 32 * MIB)),
         _ => SMALLEST_STEP,
     };
@@ -55,7 +62,8 @@ pub(crate) fn alignment(flags: &Flags, initial: u64, maximum: u64) -> u64 {
 }
 
 pub(crate) fn has_compressed_pointers(flags: &Flags, heap: u64) -> bool {
-    let reach = COMPRESSED_LIMIT.saturating_mul(flags.number("ObjectAlignmentInBytes").unwrap_or(8) / 8);
+    let reach =
+        COMPRESSED_LIMIT.saturating_mul(flags.number("ObjectAlignmentInBytes").unwrap_or(8) / 8);
     flags.switch("UseCompressedOops") != Some(false) && heap <= reach
 }
 
@@ -65,7 +73,8 @@ mod tests {
     use crate::argument::{Splitting, words};
 
     fn heap_in_mib(options: &str, java: u32, memory: Option<u64>) -> Option<u64> {
-        maximum(&Flags::read(&words([options], Splitting::Shell), java), memory).map(|bytes| bytes / MIB)
+        maximum(&Flags::read(&words([options], Splitting::Shell), java), memory)
+            .map(|bytes| bytes / MIB)
     }
 
     #[test]
@@ -94,8 +103,14 @@ mod tests {
 
     #[test]
     fn shenandoah_rounds_to_its_regions_alone() {
-        for (asked, kib) in [(189_855, 189_952), (189_441, 189_696), (2_500_001, 2_500_608), (40_000_001, 40_009_728)] {
-            let words = words([format!("-Xmx{asked}K -XX:+UseShenandoahGC").as_str()], Splitting::Shell);
+        for (asked, kib) in [
+            (189_855, 189_952),
+            (189_441, 189_696),
+            (2_500_001, 2_500_608),
+            (40_000_001, 40_009_728),
+        ] {
+            let words =
+                words([format!("-Xmx{asked}K -XX:+UseShenandoahGC").as_str()], Splitting::Shell);
             assert_eq!(maximum(&Flags::read(&words, 21), None), Some(kib << 10));
         }
     }

@@ -43,7 +43,8 @@ impl Launcher {
     pub(crate) fn system_options(self) -> Vec<String> {
         let Self { product, version, java } = self;
         let es_from = |major, minor| self.is_elasticsearch_from(major, minor);
-        let (es, opensearch) = (product == Product::Elasticsearch, product == Product::OpenSearch);
+        let es = product == Product::Elasticsearch;
+        let opensearch = product == Product::OpenSearch;
         let later_es = es_from(8, 8);
         let locales = match product {
             Product::OpenSearch if version.major() >= 3 => "SPI,CLDR",
@@ -73,7 +74,10 @@ impl Launcher {
             (es && version >= Version::new(7, 16, 1), "-Dlog4j2.formatMsgNoLookups=true"),
             (opensearch && version.major() < 3 && java >= 18, security_manager),
             (true, &format!("-Djava.locale.providers={locales}")),
-            (es_from(7, 12) && !es_from(8, 14) && java >= 9, "--add-opens=java.base/java.io=ALL-UNNAMED"),
+            (
+                es_from(7, 12) && !es_from(8, 14) && java >= 9,
+                "--add-opens=java.base/java.io=ALL-UNNAMED",
+            ),
             (es_from(7, 17) && !es_from(8, 0) && java >= 18, security_manager),
             (
                 es_from(8, 14) && java >= 21,
@@ -87,10 +91,12 @@ impl Launcher {
         .collect()
     }
 
-    /// Whether the launcher sizes the heap, which it does only if the user has said nothing about it.
+    /// Whether the launcher sizes the heap, which it does only if the user has said nothing about
+    /// it.
     pub(crate) fn sizes_heap(self, user: &Flags) -> bool {
         let unset = |flag: &&str| user.value(flag).is_none();
-        self.is_elasticsearch_from(7, 11) && ["MaxHeapSize", "InitialHeapSize", "MinHeapSize"].iter().all(unset)
+        self.is_elasticsearch_from(7, 11)
+            && ["MaxHeapSize", "InitialHeapSize", "MinHeapSize"].iter().all(unset)
     }
 
     pub(crate) fn automatic_heap(self, memory: u64, roles: &[String]) -> [String; 2] {
@@ -100,7 +106,8 @@ impl Launcher {
         let bytes = match memory {
             _ if is_dedicated_master(roles) => percent(memory, 60),
             _ if only_ml && self.is_elasticsearch_from(8, 3) => {
-                let heap = percent(memory.min(16 * GIB), 40) + percent(memory.saturating_sub(16 * GIB), 10);
+                let heap = percent(memory.min(16 * GIB), 40)
+                    + percent(memory.saturating_sub(16 * GIB), 10);
                 heap - heap % (4 * MIB)
             }
             small if only_ml && small < 2 * GIB => percent(small, 40),
@@ -111,13 +118,17 @@ impl Launcher {
         ["-Xms", "-Xmx"].map(|option| format!("{option}{}m", bytes.min(31 * GIB) / MIB))
     }
 
-    /// What the launcher appends to `flags`. Those that follow from the heap are left out if it is unknown.
+    /// What the launcher appends to `flags`. Those that follow from the heap are left out if it is
+    /// unknown.
     pub(crate) fn ergonomics(self, flags: &Flags, memory: Option<u64>) -> Vec<String> {
         let heap = heap::maximum(flags, memory).filter(|_| !self.sizes_heap(flags));
         let unset = |flag| flags.value(flag).is_none();
-        let tunes_g1 = self.is_elasticsearch_from(7, 11) && self.java >= 10 && flags.collector() == Collector::G1;
+        let tunes_g1 = self.is_elasticsearch_from(7, 11)
+            && self.java >= 10
+            && flags.collector() == Collector::G1;
         let small = heap.map(|heap| heap < 8 * GIB);
-        let direct_is_zero = self.is_elasticsearch_from(8, 0) && flags.number("MaxDirectMemorySize") == Some(0);
+        let direct_is_zero =
+            self.is_elasticsearch_from(8, 0) && flags.number("MaxDirectMemorySize") == Some(0);
 
         let mut options = Vec::new();
         if let Some(heap) = heap.filter(|_| unset("MaxDirectMemorySize") || direct_is_zero) {

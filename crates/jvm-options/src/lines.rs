@@ -20,7 +20,10 @@ pub struct LineError {
 pub(crate) enum Malformed {
     #[error("the file is in UTF-16; save it as UTF-8 without a byte order mark")]
     Utf16,
-    #[error("the line starts with a byte order mark, which editors do not show; save the file as UTF-8 without one")]
+    #[error(
+        "the line starts with a byte order mark, which editors do not show; save the file as \
+         UTF-8 without one"
+    )]
     ByteOrderMark,
     #[error("the line is indented; options and comments must start in the first column")]
     Indented,
@@ -82,7 +85,8 @@ fn releases(prefix: &str) -> Result<(i32, i32), Malformed> {
         digits.parse::<i32>().map_err(|_| Malformed::HugeVersion)
     };
     let (first, last) = prefix.split_once('-').unwrap_or((prefix, prefix));
-    let (first, last) = (number(first)?, if last.is_empty() { i32::MAX } else { number(last)? });
+    let first = number(first)?;
+    let last = if last.is_empty() { i32::MAX } else { number(last)? };
     if last < first { Err(Malformed::Reversed(first, last)) } else { Ok((first, last)) }
 }
 
@@ -99,7 +103,9 @@ fn why_no_option(line: &str) -> Malformed {
 }
 
 pub(crate) fn is_invisible(c: char) -> bool {
-    c.is_whitespace() || c.is_control() || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+    c.is_whitespace()
+        || c.is_control()
+        || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
 }
 
 #[cfg(test)]
@@ -114,8 +120,14 @@ mod tests {
 
     #[test]
     fn a_prefix_selects_java_releases() {
-        for (line, applies) in [("17:", true), ("017-:", true), ("8-17:", true), ("18-:", false), ("8-16:", false)] {
-            assert_eq!(option(&format!("{line}-Da=1:2"), 17), Ok(applies.then_some("-Da=1:2")), "{line}");
+        for (line, applies) in
+            [("17:", true), ("017-:", true), ("8-17:", true), ("18-:", false), ("8-16:", false)]
+        {
+            assert_eq!(
+                option(&format!("{line}-Da=1:2"), 17),
+                Ok(applies.then_some("-Da=1:2")),
+                "{line}"
+            );
         }
     }
 

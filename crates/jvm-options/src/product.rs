@@ -40,7 +40,8 @@ impl FromStr for Product {
     }
 }
 
-/// A release of a [`Product`], such as `8.19.3`. Missing parts are 0, and a suffix such as `-SNAPSHOT` is dropped.
+/// A release of a [`Product`], such as `8.19.3`. Missing parts are 0, and a suffix such as
+/// `-SNAPSHOT` is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version([u32; 3]);
 
@@ -87,7 +88,9 @@ mod tests {
 
     #[test]
     fn versions_are_read_as_nodes_and_people_write_them() {
-        for (text, expected) in [("8.19.3", [8, 19, 3]), ("3.5.0-SNAPSHOT", [3, 5, 0]), ("v2.19", [2, 19, 0])] {
+        for (text, expected) in
+            [("8.19.3", [8, 19, 3]), ("3.5.0-SNAPSHOT", [3, 5, 0]), ("v2.19", [2, 19, 0])]
+        {
             assert_eq!(text.parse(), Ok(Version(expected)));
         }
         for text in ["", "8.x", "8.1.2.3", "latest"] {

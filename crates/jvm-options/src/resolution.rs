@@ -11,10 +11,11 @@ use crate::secret::masked;
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Resolution {
-    /// The options in launch order, repeats included. Paths that the start script adds are left out.
+    /// The options in launch order, repeats included. Paths that the start script adds are left
+    /// out.
     pub options: Vec<JvmOption>,
-    /// The maximum heap once the JVM has aligned it. Unknown if it depends on memory that was not given, and then the
-    /// options that follow from it are missing too.
+    /// The maximum heap once the JVM has aligned it. Unknown if it depends on memory that was not
+    /// given, and then the options that follow from it are missing too.
     pub heap_bytes: Option<u64>,
     /// The lines of all files that the launcher refuses. With any, the node does not start.
     pub errors: Vec<LineError>,
@@ -69,7 +70,9 @@ impl Resolution {
     #[must_use]
     pub fn without_secrets(mut self) -> Self {
         let options = self.options.iter_mut().map(|option| &mut option.option);
-        options.chain(self.errors.iter_mut().map(|error| &mut error.text)).for_each(|text| *text = masked(text));
+        options
+            .chain(self.errors.iter_mut().map(|error| &mut error.text))
+            .for_each(|text| *text = masked(text));
         self
     }
 
@@ -80,9 +83,13 @@ impl Resolution {
     /// An option that the shell splits is overridden only if all its words are.
     pub(crate) fn mark_overridden(&mut self, splitting: Splitting) {
         let words = self.words(splitting);
-        let (mut set_later, mut overridden, mut in_force) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let mut set_later = BTreeSet::new();
+        let mut overridden = BTreeSet::new();
+        let mut in_force = BTreeSet::new();
         for word in words.iter().rev() {
-            let replaced = Argument::parse(&word.text).setting().is_some_and(|setting| !set_later.insert(setting));
+            let replaced = Argument::parse(&word.text)
+                .setting()
+                .is_some_and(|setting| !set_later.insert(setting));
             if replaced { &mut overridden } else { &mut in_force }.insert(word.at);
         }
         overridden.difference(&in_force).for_each(|at| self.options[*at].overridden = true);

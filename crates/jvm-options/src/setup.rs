@@ -13,7 +13,8 @@ const MAX_WORDS: usize = 5_000;
 #[derive(Clone)]
 pub struct Setup {
     pub(crate) launcher: Launcher,
-    /// By path. Byte order puts `jvm.options` before `jvm.options.d/`, and so is the launcher's order.
+    /// By path. Byte order puts `jvm.options` before `jvm.options.d/`, and so is the launcher's
+    /// order.
     files: BTreeMap<String, String>,
     java_opts: String,
     pub(crate) memory: Option<u64>,
@@ -48,11 +49,12 @@ impl Setup {
     /// Whether the launcher reads the file at `path`, relative to the configuration directory.
     pub fn reads(path: &str) -> bool {
         let drop_in = path.strip_prefix("jvm.options.d/");
-        path == MAIN_FILE || drop_in.is_some_and(|name| name.ends_with(".options") && !name.contains('/'))
+        path == MAIN_FILE
+            || drop_in.is_some_and(|name| name.ends_with(".options") && !name.contains('/'))
     }
 
-    /// Adds a file, in any order, by a path such as `jvm.options.d/heap.options`. It has no effect unless the launcher
-    /// [reads](Self::reads) that path.
+    /// Adds a file, in any order, by a path such as `jvm.options.d/heap.options`. It has no effect
+    /// unless the launcher [reads](Self::reads) that path.
     #[must_use]
     pub fn file(mut self, path: &str, contents: impl AsRef<[u8]>) -> Self {
         if Self::reads(path) {
@@ -85,7 +87,8 @@ impl Setup {
         Self { tmp_dir: Some(path.into()), ..self }
     }
 
-    /// What replaces `${ES_PATH_CONF}` or `${OPENSEARCH_PATH_CONF}`. Without it the placeholder stays.
+    /// What replaces `${ES_PATH_CONF}` or `${OPENSEARCH_PATH_CONF}`. Without it the placeholder
+    /// stays.
     #[must_use]
     pub fn config_dir(self, path: impl Into<String>) -> Self {
         Self { config_dir: Some(path.into()), ..self }
@@ -95,26 +98,38 @@ impl Setup {
     pub fn resolve(&self) -> Result<Resolution, TooLarge> {
         self.check_limits()?;
         let launcher = self.launcher;
-        let added =
-            |options: Vec<String>, origin| options.into_iter().map(move |option| JvmOption::new(option, origin));
+        let added = |options: Vec<String>, origin| {
+            options.into_iter().map(move |option| JvmOption::new(option, origin))
+        };
         let options = added(launcher.system_options(), Origin::System).collect();
         let mut resolution = Resolution { options, heap_bytes: None, errors: Vec::new() };
-        for (path, contents) in self.files.iter().filter(|(path, _)| *path == MAIN_FILE || launcher.reads_drop_ins()) {
+        for (path, contents) in
+            self.files.iter().filter(|(path, _)| *path == MAIN_FILE || launcher.reads_drop_ins())
+        {
             self.read_file(path, contents, &mut resolution);
         }
-        let environment = self.java_opts.split(is_java_space).filter(|word| word.chars().any(|c| c > ' '));
-        resolution.options.extend(added(environment.map(|word| self.substitute(word)).collect(), Origin::Environment));
+        let environment =
+            self.java_opts.split(is_java_space).filter(|word| word.chars().any(|c| c > ' '));
+        resolution.options.extend(added(
+            environment.map(|word| self.substitute(word)).collect(),
+            Origin::Environment,
+        ));
 
         // The launcher asks a JVM about the options as they stand, before any shell has split them.
-        let asked = |resolution: &Resolution| Flags::read(&resolution.words(Splitting::None), launcher.java);
+        let asked = |resolution: &Resolution| {
+            Flags::read(&resolution.words(Splitting::None), launcher.java)
+        };
         if let Some(memory) = self.memory.filter(|_| launcher.sizes_heap(&asked(&resolution))) {
-            resolution.options.extend(added(launcher.automatic_heap(memory, &self.roles).into(), Origin::Heap));
+            resolution
+                .options
+                .extend(added(launcher.automatic_heap(memory, &self.roles).into(), Origin::Heap));
         }
         let ergonomics = launcher.ergonomics(&asked(&resolution), self.memory);
         resolution.options.extend(added(ergonomics, Origin::Ergonomics));
 
         let flags = Flags::read(&resolution.words(launcher.splitting()), launcher.java);
-        resolution.heap_bytes = heap::maximum(&flags, self.memory).filter(|_| !launcher.sizes_heap(&flags));
+        resolution.heap_bytes =
+            heap::maximum(&flags, self.memory).filter(|_| !launcher.sizes_heap(&flags));
         resolution.mark_overridden(launcher.splitting());
         Ok(resolution)
     }
@@ -126,9 +141,11 @@ impl Setup {
 
     fn check_limits(&self) -> Result<(), TooLarge> {
         let texts = || self.files.values().chain([&self.java_opts]);
-        let lines = self.files.values().flat_map(|text| lines::significant(text)).map(|(_, line)| line);
-        let words =
-            lines.chain([self.java_opts.as_str()]).flat_map(|line| line.split([' ', '\t', '\n', '\r', '\x0b', '\x0c']));
+        let lines =
+            self.files.values().flat_map(|text| lines::significant(text)).map(|(_, line)| line);
+        let words = lines
+            .chain([self.java_opts.as_str()])
+            .flat_map(|line| line.split([' ', '\t', '\n', '\r', '\x0b', '\x0c']));
         let fits = texts().map(String::len).sum::<usize>() <= Self::MAX_BYTES
             && words.filter(|word| !word.is_empty()).count() <= MAX_WORDS;
         if fits { Ok(()) } else { Err(TooLarge) }
@@ -145,8 +162,17 @@ impl Setup {
                 }),
                 Err(cause) => {
                     // Between its NULs a password would pass for harmless text.
-                    let text = if cause == Malformed::Utf16 { text.replace('\0', "") } else { text.into() };
-                    resolution.errors.push(LineError { file: path.into(), line, text, message: cause.to_string() });
+                    let text = if cause == Malformed::Utf16 {
+                        text.replace('\0', "")
+                    } else {
+                        text.into()
+                    };
+                    resolution.errors.push(LineError {
+                        file: path.into(),
+                        line,
+                        text,
+                        message: cause.to_string(),
+                    });
                 }
             }
         }
@@ -160,8 +186,12 @@ impl Setup {
     }
 
     fn substitute(&self, option: &str) -> String {
-        let known = self.placeholders().into_iter().filter_map(|(placeholder, value)| Some((placeholder, value?)));
-        known.fold(option.into(), |option, (placeholder, value)| option.replace(&placeholder, value))
+        let known = self
+            .placeholders()
+            .into_iter()
+            .filter_map(|(placeholder, value)| Some((placeholder, value?)));
+        known
+            .fold(option.into(), |option, (placeholder, value)| option.replace(&placeholder, value))
     }
 }
 

@@ -63,7 +63,8 @@ static ROWS: LazyLock<BTreeMap<Section, BTreeMap<&str, Row>>> = LazyLock::new(||
 
 fn row(line: &'static str) -> Option<(Section, &'static str, Row)> {
     let mut fields = line.split(' ');
-    let (section, name) = (fields.next()?.parse().ok()?, fields.next()?);
+    let section = fields.next()?.parse().ok()?;
+    let name = fields.next()?;
     let mut left = None;
     let row = MAJORS.map(|_| {
         left = fields.next().and_then(|cell| if cell == "=" { left } else { entry(cell) });
@@ -85,7 +86,8 @@ fn entry(cell: &'static str) -> Option<Entry> {
 fn find(section: Section, name: &str) -> Option<&'static Row> {
     let rows = &ROWS[&section];
     let by_pattern = || {
-        let matches = |pattern: &str| pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start));
+        let matches =
+            |pattern: &str| pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start));
         rows.iter().find(|(pattern, _)| matches(pattern)).map(|(_, row)| row)
     };
     rows.get(name).or_else(|| if section == Section::Option { by_pattern() } else { None })
@@ -93,7 +95,8 @@ fn find(section: Section, name: &str) -> Option<&'static Row> {
 
 /// Whether repeats of this flag add up.
 pub(crate) fn accumulates(flag: &str) -> bool {
-    find(Section::Flag, flag).is_some_and(|row| row.iter().flatten().any(|entry| entry.kind == Kind::List))
+    find(Section::Flag, flag)
+        .is_some_and(|row| row.iter().flatten().any(|entry| entry.kind == Kind::List))
 }
 
 /// A JDK that the table covers.
@@ -107,7 +110,8 @@ impl Jdk {
         (0..MAJORS.len()).map(Self)
     }
 
-    /// The probed JDKs on either side of `java`. They are the same if it was probed, or lies beyond them all.
+    /// The probed JDKs on either side of `java`. They are the same if it was probed, or lies beyond
+    /// them all.
     pub(crate) fn around(java: u32) -> (Self, Self) {
         let below = Self::all().rfind(|jdk| jdk.major() <= java).unwrap_or(Self(0));
         (below, Self::all().find(|jdk| jdk.major() >= java).unwrap_or(Self::NEWEST))
@@ -127,7 +131,8 @@ impl Jdk {
     }
 
     pub(crate) fn honoured(self, section: Section) -> impl Iterator<Item = &'static str> {
-        let honoured = move |row: &Row| row[self.0].is_some_and(|entry| entry.kind != Kind::Ignored);
+        let honoured =
+            move |row: &Row| row[self.0].is_some_and(|entry| entry.kind != Kind::Ignored);
         ROWS[&section].iter().filter(move |(_, row)| honoured(row)).map(|(name, _)| *name)
     }
 }
@@ -139,7 +144,10 @@ mod tests {
     #[test]
     fn every_cell_of_the_table_is_understood() {
         let mut lines = include_str!("flag_table.txt").lines().skip(1);
-        assert_eq!(lines.next().unwrap(), format!("section name {}", MAJORS.map(|major| major.to_string()).join(" ")));
+        assert_eq!(
+            lines.next().unwrap(),
+            format!("section name {}", MAJORS.map(|major| major.to_string()).join(" "))
+        );
         for line in lines {
             assert!(row(line).is_some() && line.split(' ').count() == 2 + MAJORS.len(), "{line}");
             for cell in line.split(' ').skip(2).filter(|cell| !["-", "="].contains(cell)) {
@@ -152,6 +160,9 @@ mod tests {
     #[test]
     fn a_java_that_was_not_probed_has_neighbours() {
         let majors = |java| <[Jdk; 2]>::from(Jdk::around(java)).map(Jdk::major);
-        assert_eq!([majors(7), majors(17), majors(18), majors(26)], [[8, 8], [17, 17], [17, 21], [25, 25]]);
+        assert_eq!(
+            [majors(7), majors(17), majors(18), majors(26)],
+            [[8, 8], [17, 17], [17, 21], [25, 25]]
+        );
     }
 }

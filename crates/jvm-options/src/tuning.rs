@@ -1,4 +1,5 @@
-//! Settings with which a node starts, and then suffers. The same rules judge files and running nodes.
+//! Settings with which a node starts, and then suffers. The same rules judge files and running
+//! nodes.
 
 use crate::finding::Fault;
 use crate::flags::{Collector, Flags};
@@ -29,27 +30,41 @@ impl Breaker {
 
 impl Tuning<'_> {
     pub(crate) fn faults(&self) -> impl Iterator<Item = Fault> + use<> {
-        [self.unequal_bounds(), self.starved_page_cache(), self.wide_pointers(), self.late_g1()].into_iter().flatten()
+        [self.unequal_bounds(), self.starved_page_cache(), self.wide_pointers(), self.late_g1()]
+            .into_iter()
+            .flatten()
     }
 
     fn unequal_bounds(&self) -> Option<Fault> {
         let flags = self.flags;
         let size = |flag| flags.number(flag).map(Size);
-        let shares = (flags.percentage("InitialRAMPercentage"), flags.percentage("MaxRAMPercentage").unwrap_or(25.0));
+        let shares = (
+            flags.percentage("InitialRAMPercentage"),
+            flags.percentage("MaxRAMPercentage").unwrap_or(25.0),
+        );
         let (cause, wanted) = match (size("InitialHeapSize"), size("MaxHeapSize")) {
             (Some(initial), Some(maximum)) if initial >= maximum => return None,
-            (Some(initial), Some(maximum)) => (format!("-Xms is {initial} but -Xmx is {maximum}"), Some(maximum)),
-            (None, Some(maximum)) => (format!("-Xmx is {maximum} but -Xms is not set"), Some(maximum)),
-            (Some(initial), None) if self.heap.is_some_and(|heap| heap <= initial.0) => return None,
-            (Some(initial), None) => (format!("-Xms is {initial} but -Xmx is not set"), Some(initial)),
+            (Some(initial), Some(maximum)) => {
+                (format!("-Xms is {initial} but -Xmx is {maximum}"), Some(maximum))
+            }
+            (None, Some(maximum)) => {
+                (format!("-Xmx is {maximum} but -Xms is not set"), Some(maximum))
+            }
+            (Some(initial), None) if self.heap.is_some_and(|heap| heap <= initial.0) => {
+                return None;
+            }
+            (Some(initial), None) => {
+                (format!("-Xms is {initial} but -Xmx is not set"), Some(initial))
+            }
             (None, None) if shares.0.is_some_and(|initial| initial >= shares.1) => return None,
             (None, None) => ("neither -Xms nor -Xmx is set".into(), None),
         };
-        let advice =
-            wanted.map_or("set both to one size".into(), |size| format!("write -Xms{0} and -Xmx{0}", size.for_jvm()));
+        let advice = wanted.map_or("set both to one size".into(), |size| {
+            format!("write -Xms{0} and -Xmx{0}", size.for_jvm())
+        });
         let message = format!(
-            "{cause}, so the heap resizes under load, and a node that listens beyond loopback fails its bootstrap \
-             checks; {advice}"
+            "{cause}, so the heap resizes under load, and a node that listens beyond loopback \
+             fails its bootstrap checks; {advice}"
         );
         Some(
             Fault::warning(Code::UnequalHeap, message)
@@ -58,21 +73,29 @@ impl Tuning<'_> {
     }
 
     fn starved_page_cache(&self) -> Option<Fault> {
-        let (heap, memory) = (self.heap?, self.memory.filter(|memory| *memory > 0)?);
+        let heap = self.heap?;
+        let memory = self.memory.filter(|memory| *memory > 0)?;
         let share = if is_dedicated_master(self.roles) { memory / 5 * 3 } else { memory / 2 };
         let rounding = heap::alignment(self.flags, heap, heap).max(4 * MIB);
         if heap <= share.saturating_add(rounding) {
             return None;
         }
-        let harm =
-            if heap >= memory { "the node will be killed for lack of memory" } else { "it starves the page cache" };
+        let harm = if heap >= memory {
+            "the node will be killed for lack of memory"
+        } else {
+            "it starves the page cache"
+        };
         let advised = Size((share - share % MIB).min(31 * GIB)).for_jvm();
-        let (percent, heap, memory) = (percent(heap, memory), Size(heap), Size(memory));
+        let percent = percent(heap, memory);
+        let heap = Size(heap);
+        let memory = Size(memory);
         let message = format!(
-            "the heap of {heap} is {percent}% of the {memory} of memory, so {harm}; write at most -Xms{advised} and \
-             -Xmx{advised}, or add memory"
+            "the heap of {heap} is {percent}% of the {memory} of memory, so {harm}; write at most \
+             -Xms{advised} and -Xmx{advised}, or add memory"
         );
-        Some(Fault::warning(Code::HeapAboveHalfMemory, message).at(self.flags.set_at("MaxHeapSize")))
+        Some(
+            Fault::warning(Code::HeapAboveHalfMemory, message).at(self.flags.set_at("MaxHeapSize")),
+        )
     }
 
     fn wide_pointers(&self) -> Option<Fault> {
@@ -80,22 +103,35 @@ impl Tuning<'_> {
             return None;
         }
         let (flag, cause, advice) = match self.heap {
-            Some(heap) if heap > 31 * GIB => {
-                ("MaxHeapSize", format!("a heap of {} is too large for", Size(heap)), "write -Xms31g and -Xmx31g")
-            }
-            _ => ("UseCompressedOops", "the JVM runs without".into(), "remove -XX:-UseCompressedOops"),
+            Some(heap) if heap > 31 * GIB => (
+                "MaxHeapSize",
+                format!("a heap of {} is too large for", Size(heap)),
+                "write -Xms31g and -Xmx31g",
+            ),
+            _ => (
+                "UseCompressedOops",
+                "the JVM runs without".into(),
+                "remove -XX:-UseCompressedOops",
+            ),
         };
-        let message = format!("{cause} compressed object pointers, so the same objects take more room; {advice}");
+        let message = format!(
+            "{cause} compressed object pointers, so the same objects take more room; {advice}"
+        );
         Some(Fault::warning(Code::CompressedPointersLost, message).at(self.flags.set_at(flag)))
     }
 
     fn late_g1(&self) -> Option<Fault> {
-        let Breaker { limit_percent: limit, tripped } = self.breaker.filter(|_| self.collector == Collector::G1)?;
+        let Breaker { limit_percent: limit, tripped } =
+            self.breaker.filter(|_| self.collector == Collector::G1)?;
         let percent = |flag, default| self.flags.number(flag).unwrap_or(default).min(100);
-        let (occupancy, young) = (percent("InitiatingHeapOccupancyPercent", 45), percent("G1MaxNewSizePercent", 60));
+        let occupancy = percent("InitiatingHeapOccupancyPercent", 45);
+        let young = percent("G1MaxNewSizePercent", 60);
         let reserve = percent("G1ReservePercent", 10);
         let (flag, cause) = if occupancy + young >= limit {
-            let cause = format!("InitiatingHeapOccupancyPercent {occupancy} plus G1MaxNewSizePercent {young} reaches");
+            let cause = format!(
+                "InitiatingHeapOccupancyPercent {occupancy} plus G1MaxNewSizePercent {young} \
+                 reaches"
+            );
             ("InitiatingHeapOccupancyPercent", cause)
         } else if 100 - reserve >= limit {
             ("G1ReservePercent", format!("100 minus G1ReservePercent {reserve} reaches"))
@@ -106,7 +142,8 @@ impl Tuning<'_> {
         let mut advice = Vec::new();
         if occupancy > 30 || reserve < advised_reserve {
             advice.push(format!(
-                "write -XX:InitiatingHeapOccupancyPercent=30 and -XX:G1ReservePercent={advised_reserve}"
+                "write -XX:InitiatingHeapOccupancyPercent=30 and \
+                 -XX:G1ReservePercent={advised_reserve}"
             ));
         }
         if young > 60 {
@@ -117,8 +154,8 @@ impl Tuning<'_> {
         }
         let trips = tripped.map(|count| format!(" (trips so far: {count})")).unwrap_or_default();
         let message = format!(
-            "{cause} the parent circuit breaker's limit of {limit}% of the heap, so requests can be refused before G1 \
-             collects{trips}; {}",
+            "{cause} the parent circuit breaker's limit of {limit}% of the heap, so requests can \
+             be refused before G1 collects{trips}; {}",
             advice.join(", and ")
         );
         Some(Fault::warning(Code::G1LateForBreaker, message).at(self.flags.set_at(flag)))

@@ -107,7 +107,11 @@ fn a_fatal_finding_names_its_line_and_says_what_to_write() {
         ("-XX:UseG1GC=false", Code::InvalidValue, "write -XX:-UseG1GC"),
         ("-XX:G1ReservePercent=25%", Code::InvalidValue, "write -XX:G1ReservePercent=25"),
         ("-Xlog:gc:file=a:uptim", Code::InvalidValue, "did you mean uptime?"),
-        ("-XX:+DebugNonSafepoints", Code::LockedOption, "write -XX:+UnlockDiagnosticVMOptions before it"),
+        (
+            "-XX:+DebugNonSafepoints",
+            Code::LockedOption,
+            "write -XX:+UnlockDiagnosticVMOptions before it",
+        ),
         ("-XX:+UseG1GC\u{a0}", Code::StrayText, "the invisible character U+00A0"),
         ("-XX:+UseG1GC # fast", Code::StrayText, "write -XX:+UseG1GC alone on the line"),
         ("--add-opens a/b=c", Code::StrayText, "write --add-opens=VALUE"),
@@ -118,26 +122,49 @@ fn a_fatal_finding_names_its_line_and_says_what_to_write() {
         let found = findings(21, &format!("# site\n{option}"));
         let [finding] = found.as_slice() else { panic!("{option}: {found:?}") };
         assert_eq!((finding.severity, finding.code), (Severity::Fatal, code), "{option}");
-        assert_eq!((finding.file.as_deref(), finding.line), (Some("jvm.options.d/site.options"), Some(2)));
+        assert_eq!(
+            (finding.file.as_deref(), finding.line),
+            (Some("jvm.options.d/site.options"), Some(2))
+        );
         assert!(finding.message.contains(advice), "{option}: {}", finding.message);
     }
 }
 
 #[test]
 fn on_a_java_that_was_not_probed_only_what_both_neighbours_refuse_is_fatal() {
-    let verdict = |java, option| findings(java, option).first().map(|finding| (finding.severity, finding.code));
-    assert_eq!(verdict(22, "-XX:+UseConcMarkSweepGC"), Some((Severity::Fatal, Code::RemovedOption)));
-    assert_eq!(verdict(24, "-XX:+UseCompactObjectHeaders"), Some((Severity::Warning, Code::Unverified)));
+    let verdict = |java, option| {
+        findings(java, option).first().map(|finding| (finding.severity, finding.code))
+    };
+    assert_eq!(
+        verdict(22, "-XX:+UseConcMarkSweepGC"),
+        Some((Severity::Fatal, Code::RemovedOption))
+    );
+    assert_eq!(
+        verdict(24, "-XX:+UseCompactObjectHeaders"),
+        Some((Severity::Warning, Code::Unverified))
+    );
     assert_eq!(verdict(26, "-XX:+UseSomethingNew"), Some((Severity::Warning, Code::Unverified)));
-    assert_eq!(verdict(26, "-XX:+UseConcMarkSweepGC"), Some((Severity::Fatal, Code::RemovedOption)));
-    assert_eq!(verdict(14, ""), None, "the launcher's own options for Java 14 are not the user's to doubt");
+    assert_eq!(
+        verdict(26, "-XX:+UseConcMarkSweepGC"),
+        Some((Severity::Fatal, Code::RemovedOption))
+    );
+    assert_eq!(
+        verdict(14, ""),
+        None,
+        "the launcher's own options for Java 14 are not the user's to doubt"
+    );
 }
 
 #[test]
 fn a_release_newer_than_any_known_gets_no_clean_result() {
-    let swapped = Setup::new(Product::OpenSearch, "8.19.3".parse().unwrap(), 21).file("jvm.options", SOUND);
-    for (found, cause) in [(findings(26, ""), "Java 26 was not probed"), (swapped.check().unwrap(), "is not known")] {
-        assert!(matches!(&found[..], [only] if only.code == Code::Unverified && only.message.contains(cause)));
+    let swapped =
+        Setup::new(Product::OpenSearch, "8.19.3".parse().unwrap(), 21).file("jvm.options", SOUND);
+    for (found, cause) in
+        [(findings(26, ""), "Java 26 was not probed"), (swapped.check().unwrap(), "is not known")]
+    {
+        assert!(
+            matches!(&found[..], [only] if only.code == Code::Unverified && only.message.contains(cause))
+        );
     }
 }
 
@@ -150,8 +177,14 @@ fn the_product_must_suit_the_java() {
             .find(|finding| finding.severity == Severity::Fatal)
             .map(|finding| (finding.code, finding.origin))
     };
-    assert_eq!(fatal(Product::OpenSearch, "2.19.1", 24), Some((Code::SecurityManager, Some(Origin::System))));
-    assert_eq!(fatal(Product::Elasticsearch, "8.17.0", 25), Some((Code::SecurityManager, Some(Origin::System))));
+    assert_eq!(
+        fatal(Product::OpenSearch, "2.19.1", 24),
+        Some((Code::SecurityManager, Some(Origin::System)))
+    );
+    assert_eq!(
+        fatal(Product::Elasticsearch, "8.17.0", 25),
+        Some((Code::SecurityManager, Some(Origin::System)))
+    );
     assert_eq!(fatal(Product::Elasticsearch, "8.18.0", 25), None);
     assert_eq!(fatal(Product::OpenSearch, "3.5.0", 17), Some((Code::JavaTooOld, None)));
 }
@@ -160,7 +193,13 @@ fn the_product_must_suit_the_java() {
 fn blanks_in_a_value_are_safe_only_where_no_shell_splits_them() {
     let elasticsearch = Setup::new(Product::Elasticsearch, "8.19.3".parse().unwrap(), 21);
     assert_eq!(elasticsearch.file("jvm.options", "-Dname=two words").check().unwrap(), []);
-    assert_eq!(node(21, "-Dname=ends  ").java_opts("--add-opens java.base/java.io=ALL-UNNAMED").check().unwrap(), []);
+    assert_eq!(
+        node(21, "-Dname=ends  ")
+            .java_opts("--add-opens java.base/java.io=ALL-UNNAMED")
+            .check()
+            .unwrap(),
+        []
+    );
     assert_eq!(node(21, "").java_opts("17:-Da=1").check().unwrap()[0].code, Code::StrayText);
 }
 
@@ -183,7 +222,8 @@ fn what_would_hurt_a_running_node_is_a_warning() {
 
 #[test]
 fn no_finding_holds_a_secret() {
-    let options = "-Dpassword=hunter2 hunter2\n -Dapi.key=hunter2\n-dtoken=hunter2\n-XX:Secret=hunter2 # x";
+    let options =
+        "-Dpassword=hunter2 hunter2\n -Dapi.key=hunter2\n-dtoken=hunter2\n-XX:Secret=hunter2 # x";
     let found = findings(21, options);
     assert_eq!(found.len(), 4);
     assert!(!format!("{found:?} {:?}", node(21, options)).contains("hunter2"), "{found:?}");
@@ -191,7 +231,10 @@ fn no_finding_holds_a_secret() {
 
 fn line() -> impl Strategy<Value = String> {
     let flag = "-XX:[+-]?(UseG1GC|G1HeapRegionSize|MaxRAM|MaxRAMPercentage|ObjectAlignmentInBytes|G1ReservePercent)";
-    prop::string::string_regex(&format!("([0-9]{{1,2}}-?:)?(-Xm[xsn]|-Xlog:|{flag}=?)[0-9]{{0,20}}[kmgt .é]?")).unwrap()
+    prop::string::string_regex(&format!(
+        "([0-9]{{1,2}}-?:)?(-Xm[xsn]|-Xlog:|{flag}=?)[0-9]{{0,20}}[kmgt .é]?"
+    ))
+    .unwrap()
 }
 
 proptest! {

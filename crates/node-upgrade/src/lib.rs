@@ -12,7 +12,9 @@ pub mod sim;
 pub mod snapshot;
 mod step;
 
-pub use config::{Amount, Canary, Drain, Gates, JobTemplate, PrometheusGate, Rollout, Target, Version};
+pub use config::{
+    Amount, Canary, Drain, Gates, JobTemplate, PrometheusGate, Rollout, Target, Version,
+};
 pub use plan::{NodeReport, Plan, State, plan};
 pub use progress::{Failure, Phase, Progress};
 pub use reason::Reason;

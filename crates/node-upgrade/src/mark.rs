@@ -1,4 +1,5 @@
-//! The annotation that says who holds a node and what to undo. It is written in the same request as the cordon.
+//! The annotation that says who holds a node and what to undo. It is written in the same request as
+//! the cordon.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +11,8 @@ pub(crate) const KEY: &str = "leadsman/rollout";
 const REVISION_PREFIX: &str = "revision.leadsman/";
 const FORMAT: u32 = 1;
 /// Set to `true`, these keep cluster-autoscaler and Karpenter from removing a node.
-const GUARDS: [&str; 2] = ["cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"];
+const GUARDS: [&str; 2] =
+    ["cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"];
 
 pub(crate) fn revision_key(rollout: &str) -> String {
     format!("{REVISION_PREFIX}{rollout}")
@@ -45,15 +47,28 @@ impl Mark {
         let Some(text) = node.annotations.get(KEY) else { return Ok(None) };
         let mark: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
         if mark.format != FORMAT {
-            return Err(format!("it has format {}, and this version reads format {FORMAT}", mark.format));
+            return Err(format!(
+                "it has format {}, and this version reads format {FORMAT}",
+                mark.format
+            ));
         }
         Ok(Some(mark))
     }
 
     /// Takes a node out of service. What an earlier mark had to undo is inherited.
-    pub(crate) fn cordon(node: &Node, earlier: Option<&Self>, rollout: &str, for_good: bool) -> NodeEdit {
+    pub(crate) fn cordon(
+        node: &Node,
+        earlier: Option<&Self>,
+        rollout: &str,
+        for_good: bool,
+    ) -> NodeEdit {
         let ours = !node.unschedulable || earlier.is_some_and(|mark| mark.cordon == Cordon::Ours);
-        Self::put(node, earlier, rollout, if ours && !for_good { Cordon::Ours } else { Cordon::Theirs })
+        Self::put(
+            node,
+            earlier,
+            rollout,
+            if ours && !for_good { Cordon::Ours } else { Cordon::Theirs },
+        )
     }
 
     pub(crate) fn lend(node: &Node, rollout: &str) -> NodeEdit {
@@ -80,7 +95,10 @@ impl Mark {
             Cordon::Lifted => true,
         };
         let mut edit = NodeEdit::of(node, unschedulable);
-        let restored = self.found.iter().filter(|(key, _)| GUARDS.contains(&key.as_str()) && is_set(node, key));
+        let restored = self
+            .found
+            .iter()
+            .filter(|(key, _)| GUARDS.contains(&key.as_str()) && is_set(node, key));
         edit.annotations.extend(restored.map(|(key, earlier)| (key.clone(), earlier.clone())));
         edit.annotations.insert(KEY.to_owned(), None);
         edit
@@ -120,11 +138,13 @@ mod tests {
     #[test]
     fn a_node_ends_as_it_was_found_even_after_a_second_rollout_took_it_over() {
         for unschedulable in [false, true] {
-            let annotations = [(GUARDS[0].into(), "true".into()), (GUARDS[1].into(), "false".into())].into();
+            let annotations =
+                [(GUARDS[0].into(), "true".into()), (GUARDS[1].into(), "false".into())].into();
             let found = Node { unschedulable, annotations, ..Node::default() };
             let mut node = found.clone();
             for rollout in ["first", "second"] {
-                Mark::cordon(&node, Mark::of(&node).unwrap().as_ref(), rollout, false).apply_to(&mut node);
+                Mark::cordon(&node, Mark::of(&node).unwrap().as_ref(), rollout, false)
+                    .apply_to(&mut node);
                 assert!(node.unschedulable && GUARDS.iter().all(|guard| is_set(&node, guard)));
             }
             Mark::of(&node).unwrap().unwrap().undo(&node).apply_to(&mut node);

@@ -110,7 +110,8 @@ impl Progress {
         self.nodes.values().filter_map(|work| Some(work.job.as_ref()?.name.as_str()))
     }
 
-    /// The search clusters whose disruption budget must be claimed before this is stored, and kept until it changes.
+    /// The search clusters whose disruption budget must be claimed before this is stored, and kept
+    /// until it changes.
     pub fn claims(&self) -> BTreeSet<&str> {
         self.nodes.values().flat_map(|work| &work.search).map(|pod| pod.cluster.as_str()).collect()
     }
@@ -160,7 +161,8 @@ impl Work {
 
     pub(crate) fn fail(&mut self, reason: &Reason, now: Timestamp) {
         self.enter(Phase::Failed, now);
-        self.failure = Some(Failure { reason: reason.code().to_owned(), explanation: reason.to_string() });
+        self.failure =
+            Some(Failure { reason: reason.code().to_owned(), explanation: reason.to_string() });
     }
 
     /// A name of at most 63 characters that follows from what is stored, and differs for each try.
@@ -196,14 +198,18 @@ mod tests {
             }},
         });
         let progress: Progress = serde_json::from_value(sample.clone()).unwrap();
-        assert_eq!((progress.phase_of("worker-1"), progress.claims()), (Some(Phase::Failed), ["search"].into()));
+        assert_eq!(
+            (progress.phase_of("worker-1"), progress.claims()),
+            (Some(Phase::Failed), ["search"].into())
+        );
         assert_eq!(serde_json::json!(progress), sample);
     }
 
     #[test]
     fn long_node_names_give_short_distinct_job_names() {
         let work = Work::new(false, Timestamp::UNIX_EPOCH);
-        let name = |end| work.job_name("os", &format!("{}.{end}", "ip-10.".repeat(40)), Stage::Executor);
+        let name =
+            |end| work.job_name("os", &format!("{}.{end}", "ip-10.".repeat(40)), Stage::Executor);
         assert_ne!(name("a"), name("b"));
         assert!(name("a").len() <= 63 && !name("a").contains('.'), "{}", name("a"));
         assert_eq!(fingerprint("a"), "af63dc4c8601ec8c");

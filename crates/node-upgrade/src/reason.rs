@@ -4,7 +4,9 @@ use leadsman_control::{Claimant, Period, Problem};
 use crate::{Stage, Version};
 
 /// Why a rollout or a node stands where it does. It displays as a sentence.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr, strum::VariantNames)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr, strum::VariantNames,
+)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's sentence says what it and its fields mean")]
@@ -26,19 +28,30 @@ pub enum Reason {
     // Mistakes in what was asked for.
     #[error("The rollout is invalid: {0}.")]
     InvalidConfiguration(Problem),
-    #[error("The selector {selector:?} matches no node. Control-plane nodes count only if it names them.")]
+    #[error(
+        "The selector {selector:?} matches no node. Control-plane nodes count only if it names \
+         them."
+    )]
     NoNodesSelected { selector: String },
     #[error("The rollout {other} also selects {node}. A node can belong to one rollout only.")]
     OverlappingRollouts { node: String, other: String },
     #[error("The ConfigMap {name} does not exist.")]
     MissingConfigMap { name: String },
-    #[error("maxUnavailable comes to 0, and no standby node is in service or is Ready and cordoned.")]
+    #[error(
+        "maxUnavailable comes to 0, and no standby node is in service or is Ready and cordoned."
+    )]
     NoStandby,
     #[error("The annotation leadsman/rollout on {node} cannot be read: {cause}.")]
     UnreadableMark { node: String, cause: String },
-    #[error("A kubelet at {target} may be no newer than the API server ({server}), nor over three minors older.")]
+    #[error(
+        "A kubelet at {target} may be no newer than the API server ({server}), nor over three \
+         minors older."
+    )]
     VersionSkew { target: Version, server: Version },
-    #[error("The pod selector of the search cluster {cluster} matches no pod, so its nodes cannot be protected.")]
+    #[error(
+        "The pod selector of the search cluster {cluster} matches no pod, so its nodes cannot be \
+         protected."
+    )]
     SearchPodsNotFound { cluster: String },
 
     // The cluster's health.
@@ -78,19 +91,30 @@ pub enum Reason {
     NodeNotReady { node: String },
     #[error("No controller would replace the pod {pod} on {node}.")]
     UnmanagedPod { node: String, pod: String },
-    #[error("The pod {pod} on {node} would lose its emptyDir data; drain.deleteEmptyDirData allows that.")]
+    #[error(
+        "The pod {pod} on {node} would lose its emptyDir data; drain.deleteEmptyDirData allows \
+         that."
+    )]
     EmptyDirData { node: String, pod: String },
     #[error("The disruption budget {budget} does not let the pod {pod} leave {node} now.")]
     DisruptionBudget { node: String, pod: String, budget: String },
-    #[error("The disruption budget {budget} cannot spare {pod} beside the other pods that can run only on {node}.")]
+    #[error(
+        "The disruption budget {budget} cannot spare {pod} beside the other pods that can run \
+         only on {node}."
+    )]
     BudgetTooSmall { node: String, pod: String, budget: String },
-    #[error("The pod {pod} on {node} cannot be evicted, since several disruption budgets cover it: {budgets}.")]
+    #[error(
+        "The pod {pod} on {node} cannot be evicted, since several disruption budgets cover it: \
+         {budgets}."
+    )]
     SeveralBudgets { node: String, pod: String, budgets: String },
     #[error("The pod {pod} on {node} ({millicores}m CPU, {mebibytes} MiB) fits on no other node.")]
     NoCapacity { node: String, pod: String, millicores: u64, mebibytes: u64 },
     #[error("The pod {pod} can run only on {node}, which would stay cordoned.")]
     StrandedPod { node: String, pod: String },
-    #[error("No node in service other than {node} matches the executor's nodeSelector and tolerations.")]
+    #[error(
+        "No node in service other than {node} matches the executor's nodeSelector and tolerations."
+    )]
     NoExecutorNode { node: String },
 
     // Search clusters.
@@ -100,9 +124,14 @@ pub enum Reason {
     SearchNotGreen { cluster: String },
     #[error("The pod {pod} is not a ready node of the search cluster {cluster}.")]
     SearchPodAway { cluster: String, pod: String },
-    #[error("Without {node}, the search cluster {cluster} would have no copy of the shard {shard}.")]
+    #[error(
+        "Without {node}, the search cluster {cluster} would have no copy of the shard {shard}."
+    )]
     LastShardCopy { node: String, cluster: String, shard: String },
-    #[error("Without {node}, the search cluster {cluster} would lack {out} of {masters} master-eligible nodes.")]
+    #[error(
+        "Without {node}, the search cluster {cluster} would lack {out} of {masters} \
+         master-eligible nodes."
+    )]
     MasterQuorum { node: String, cluster: String, out: usize, masters: usize },
     #[error("{holder} holds the disruption budget of the search cluster {cluster}.")]
     BudgetHeld { cluster: String, holder: Claimant },
@@ -114,7 +143,10 @@ pub enum Reason {
     Draining { node: String, pods: usize, example: String },
     #[error("Waiting for {stage} of {node}, the Job {job}.")]
     JobRunning { node: String, stage: Stage, job: String },
-    #[error("The Job {job} for {node} still does not exist. The history and the log say what prevents it.")]
+    #[error(
+        "The Job {job} for {node} still does not exist. The history and the log say what prevents \
+         it."
+    )]
     AwaitingJob { node: String, job: String },
     #[error("{node} is not registered with the API server.")]
     NodeAbsent { node: String },
@@ -150,7 +182,8 @@ impl Reason {
         self.into()
     }
 
-    /// Whether this is a rollout's ordinary pace and no sign of trouble, while other nodes are under way.
+    /// Whether this is a rollout's ordinary pace and no sign of trouble, while other nodes are
+    /// under way.
     pub(crate) fn is_pace(&self) -> bool {
         matches!(
             self,

@@ -94,7 +94,8 @@ impl Step {
 
 impl NodeEdit {
     pub(crate) fn of(node: &Node, unschedulable: bool) -> Self {
-        let (node, resource_version) = (node.name.clone(), node.resource_version.clone());
+        let resource_version = node.resource_version.clone();
+        let node = node.name.clone();
         Self { node, resource_version, unschedulable, annotations: BTreeMap::new() }
     }
 
@@ -116,10 +117,16 @@ impl fmt::Display for Step {
         match self {
             Self::Cordon(_) => write!(f, "cordon {node}"),
             Self::Surge(_) => write!(f, "put the standby node {node} into service"),
-            Self::Return(edit) if edit.unschedulable => write!(f, "let go of {node}, which stays cordoned"),
+            Self::Return(edit) if edit.unschedulable => {
+                write!(f, "let go of {node}, which stays cordoned")
+            }
             Self::Return(_) => write!(f, "uncordon {node}"),
-            Self::Evict(Eviction { namespace, pod, .. }) => write!(f, "evict {namespace}/{pod} from {node}"),
-            Self::Launch(Launch { job, stage, .. }) => write!(f, "start {stage} for {node} as the Job {job}"),
+            Self::Evict(Eviction { namespace, pod, .. }) => {
+                write!(f, "evict {namespace}/{pod} from {node}")
+            }
+            Self::Launch(Launch { job, stage, .. }) => {
+                write!(f, "start {stage} for {node} as the Job {job}")
+            }
         }
     }
 }

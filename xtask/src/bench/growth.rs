@@ -15,7 +15,8 @@ const LIMIT: f64 = 12.0;
 const LEAST_ROUNDS: usize = 7;
 const LEAST_TIME: Duration = Duration::from_secs(2);
 
-/// Plans for a fleet of `full` and of a tenth of that, and fails if time or peak memory grows more than 12 times.
+/// Plans for a fleet of `full` and of a tenth of that, and fails if time or peak memory grows more
+/// than 12 times.
 ///
 /// Time is the planner's best of several rounds. Memory is the input plus the planner's peak.
 pub fn growth<Input, Plan>(
@@ -32,7 +33,8 @@ pub fn growth<Input, Plan>(
         Size { size, input, bytes: HEAP.peak_usage().saturating_sub(before), best: Duration::MAX }
     });
     // The sizes take turns, so that a busy spell of the machine falls on both.
-    let (start, mut rounds) = (Instant::now(), 0);
+    let start = Instant::now();
+    let mut rounds = 0;
     while rounds < LEAST_ROUNDS || start.elapsed() < LEAST_TIME {
         for size in &mut sizes {
             let start = Instant::now();

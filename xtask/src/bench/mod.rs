@@ -40,7 +40,14 @@ pub fn run(options: &Options) -> Result<()> {
     // Planners are measured in xtask's own process, so it is optimised too.
     let release = !options.debug;
     let xtask = if release { workspace::build("xtask", true)? } else { env::current_exe()? };
-    Runner { kind: Kind::Bench, options: &options.run, xtask: &xtask, release, jobs: NonZeroUsize::MIN }.run(&benches)
+    Runner {
+        kind: Kind::Bench,
+        options: &options.run,
+        xtask: &xtask,
+        release,
+        jobs: NonZeroUsize::MIN,
+    }
+    .run(&benches)
 }
 
 /// Prints a ratio, and fails if it is above the limit.

@@ -10,25 +10,39 @@ use super::{at_most, growth};
 use crate::scenario::Scenario;
 
 pub(super) const BENCHES: &[Scenario] = &[
-    Scenario::without_lab("rollout-planner", "one plan at 5,000 nodes and 150,000 pods, and at a tenth", planner),
-    Scenario::without_lab("rollout-pace", "a simulated rollout of 5,000 nodes against its least time", pace),
+    Scenario::without_lab(
+        "rollout-planner",
+        "one plan at 5,000 nodes and 150,000 pods, and at a tenth",
+        planner,
+    ),
+    Scenario::without_lab(
+        "rollout-pace",
+        "a simulated rollout of 5,000 nodes against its least time",
+        pace,
+    ),
 ];
 
 const NODES: usize = 5000;
 
 fn rollout(at_once: Amount) -> Rollout {
-    let mut rollout =
-        Rollout::new("kubelets", Target::kubelet_version(Version::new(1, 34, 3)), JobTemplate::new("image"));
+    let mut rollout = Rollout::new(
+        "kubelets",
+        Target::kubelet_version(Version::new(1, 34, 3)),
+        JobTemplate::new("image"),
+    );
     (rollout.max_unavailable, rollout.max_parallel) = (at_once, at_once);
     rollout
 }
 
-/// The first plan is the dearest: it tries a drain of every node. A fifth of them run a search node with 50 shards.
+/// The first plan is the dearest: it tries a drain of every node. A fifth of them run a search node
+/// with 50 shards.
 fn planner() -> Result<()> {
-    let (rollout, now) = (rollout(Amount::Percent(5)), Timestamp::UNIX_EPOCH);
+    let rollout = rollout(Amount::Percent(5));
+    let now = Timestamp::UNIX_EPOCH;
     let snapshot = |nodes| {
         let mut fleet = Fleet::new(nodes);
-        (fleet.pods_per_node, fleet.search_nodes, fleet.shards_per_search_node) = (30, nodes / 5, 25);
+        (fleet.pods_per_node, fleet.search_nodes, fleet.shards_per_search_node) =
+            (30, nodes / 5, 25);
         World::new(&fleet, rollout.clone(), now).snapshot()
     };
     growth("a rollout's plan", NODES, snapshot, |snapshot| {
@@ -47,7 +61,12 @@ fn pace() -> Result<()> {
     ensure!(last.state == State::Complete, "{}", last.reason);
     ensure!(world.violations().is_empty(), "{:?}", world.violations());
     ensure!(world.leftovers().is_empty(), "{:?}", world.leftovers());
-    let (taken, least) = (Period::between(Timestamp::UNIX_EPOCH, world.now()), world.least_time(AT_ONCE));
+    let taken = Period::between(Timestamp::UNIX_EPOCH, world.now());
+    let least = world.least_time(AT_ONCE);
     println!("{NODES} nodes, {AT_ONCE} at once: {taken}, and at least {least}");
-    at_most("time over the least that the limits allow", taken.duration().div_duration_f64(least.duration()), 1.1)
+    at_most(
+        "time over the least that the limits allow",
+        taken.duration().div_duration_f64(least.duration()),
+        1.1,
+    )
 }

@@ -2,14 +2,21 @@
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use leadsman_es_scaling::snapshot::{Cluster, CpuFigure, Disk, Index, Node, Pod, Shard, StatefulSet};
-use leadsman_es_scaling::{Action, DataSet, Plan, Replicas, ScaleDownOrder, Scaling, Snapshot, State, plan};
+use leadsman_es_scaling::snapshot::{
+    Cluster, CpuFigure, Disk, Index, Node, Pod, Shard, StatefulSet,
+};
+use leadsman_es_scaling::{
+    Action, DataSet, Plan, Replicas, ScaleDownOrder, Scaling, Snapshot, State, plan,
+};
 
 use super::growth;
 use crate::scenario::Scenario;
 
-pub(super) const BENCHES: &[Scenario] =
-    &[Scenario::without_lab("scaling-plan", "the planner at 1,000 nodes with 50,000 shards, and at a tenth", planner)];
+pub(super) const BENCHES: &[Scenario] = &[Scenario::without_lab(
+    "scaling-plan",
+    "the planner at 1,000 nodes with 50,000 shards, and at a tenth",
+    planner,
+)];
 
 const NODES: usize = 1000;
 const PRIMARIES: usize = 5;
@@ -17,7 +24,8 @@ const COPIES: usize = 5;
 const INDICES_PER_NODE: usize = 2;
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
-/// The two dearest looks: the one that checks and begins a shrink, and the one that chooses which copies go.
+/// The two dearest looks: the one that checks and begins a shrink, and the one that chooses which
+/// copies go.
 fn planner() -> Result<()> {
     let mut scaling = Scaling::default();
     scaling.scale_down_threshold_duration_seconds = 0;
@@ -42,18 +50,23 @@ fn planner() -> Result<()> {
 /// Idle nodes in five zones, with 50 shard copies each.
 fn fleet(nodes: usize, allocation: Option<&str>) -> Snapshot {
     let name = |position: usize| format!("data-{}", position % nodes);
-    let (mut cluster, mut set) = (Cluster::default(), StatefulSet::new("data", nodes as u32));
+    let mut cluster = Cluster::default();
+    let mut set = StatefulSet::new("data", nodes as u32);
     cluster.settings.awareness.insert("zone".to_owned(), Vec::new());
     for position in 0..nodes {
         let mut node = Node::data(name(position));
         node.disk = Some(Disk::new(1 << 40, 1 << 39));
         node.attributes.insert("zone".to_owned(), (position % COPIES).to_string());
         cluster.nodes.push(node);
-        set.pods.insert(name(position), Pod::ready(Timestamp::UNIX_EPOCH, Some(CpuFigure::new(10.0, NOW))));
+        set.pods.insert(
+            name(position),
+            Pod::ready(Timestamp::UNIX_EPOCH, Some(CpuFigure::new(10.0, NOW))),
+        );
     }
     for number in 0..nodes * INDICES_PER_NODE {
         let first = |shard| (number * PRIMARIES + shard) * COPIES;
-        let shards = (0..PRIMARIES).map(|shard| Shard::started_on((first(shard)..first(shard + 1)).map(name), 1 << 30));
+        let shards = (0..PRIMARIES)
+            .map(|shard| Shard::started_on((first(shard)..first(shard + 1)).map(name), 1 << 30));
         let mut index = Index::new(format!("logs-{number:05}"), shards.collect());
         index.allocation = allocation.map(str::to_owned);
         cluster.indices.push(index);

@@ -30,7 +30,10 @@ const FOLDERS: &[(&str, &str, &str)] = &[
 
 /// What 1.5.0 cannot judge: series that are newer than it, and replies that it cannot read.
 const FACTS: &[(&str, &[Fact])] = &[
-    ("aliases/7.17.3.json", &[("indices_aliases", &[("index", "foo_3"), ("alias", "foo_alias_3_2")], 1.0)]),
+    (
+        "aliases/7.17.3.json",
+        &[("indices_aliases", &[("index", "foo_3"), ("alias", "foo_alias_3_2")], 1.0)],
+    ),
     ("shards/7.15.0.json", &[("node_shards_total", &[], 3.0)]),
     (
         "cluster-settings/7.3.0.json",
@@ -62,7 +65,8 @@ pub(super) fn run(suite: &mut Suite) -> Result<()> {
     Tool::install(&[Tool::PeerExporter])?;
     let mut recordings = Vec::new();
     for (folder, path, flag) in FOLDERS {
-        let files = fs::read_dir(suite.path("elasticsearch-replies").join(folder)).context(*folder)?;
+        let files =
+            fs::read_dir(suite.path("elasticsearch-replies").join(folder)).context(*folder)?;
         let files: BTreeSet<_> = files.map(|file| Ok(file?.path())).collect::<Result<_>>()?;
         for file in files {
             let name = format!("{folder}/{}", file.file_name().unwrap_or_default().display());
@@ -71,17 +75,25 @@ pub(super) fn run(suite: &mut Suite) -> Result<()> {
     }
 
     // Most recorded numbers are 0, which would hide a series that reads the wrong field.
-    let distinct = recordings.iter().filter(|(name, ..)| name.contains("stats") || name.contains("health"));
+    let distinct =
+        recordings.iter().filter(|(name, ..)| name.contains("stats") || name.contains("health"));
     let distinct = distinct.map(|(name, path, flag, reply)| {
-        Ok((format!("{name}, with no two numbers alike"), *path, *flag, with_distinct_numbers(reply)?))
+        Ok((
+            format!("{name}, with no two numbers alike"),
+            *path,
+            *flag,
+            with_distinct_numbers(reply)?,
+        ))
     });
     recordings.extend(distinct.collect::<Result<Vec<_>>>()?);
 
     let mut seen = BTreeSet::new();
     for (name, path, flag, reply) in &recordings {
-        let mut replies: BTreeMap<_, _> = recordings.iter().map(|(_, path, _, reply)| (*path, reply.clone())).collect();
+        let mut replies: BTreeMap<_, _> =
+            recordings.iter().map(|(_, path, _, reply)| (*path, reply.clone())).collect();
         replies.insert(path, reply.clone());
-        let result = check(suite, name, replies, flag).map(|ours| seen.extend(ours.types.into_keys()));
+        let result =
+            check(suite, name, replies, flag).map(|ours| seen.extend(ours.types.into_keys()));
         suite.case(name, result);
     }
 
@@ -94,26 +106,41 @@ pub(super) fn run(suite: &mut Suite) -> Result<()> {
     Ok(())
 }
 
-fn check(suite: &Suite, name: &str, mut replies: BTreeMap<&'static str, String>, flag: &str) -> Result<Metrics> {
+fn check(
+    suite: &Suite,
+    name: &str,
+    mut replies: BTreeMap<&'static str, String>,
+    flag: &str,
+) -> Result<Metrics> {
     // The recordings are of different clusters, and are to pass for one.
     for reply in replies.values_mut() {
         let own = serde_json::from_str::<Value>(reply)?["cluster_name"].as_str().map(String::from);
         if let Some(own) = own {
-            let field = regex::Regex::new(&format!(r#""cluster_name"\s*:\s*"{}""#, regex::escape(&own)))?;
+            let field =
+                regex::Regex::new(&format!(r#""cluster_name"\s*:\s*"{}""#, regex::escape(&own)))?;
             *reply = field.replace(reply, r#""cluster_name": "recorded""#).into_owned();
         }
     }
     let url = serve(move |target| {
-        let reply = replies.get(target.split('?').next().unwrap_or_default()).context("not recorded")?;
+        let reply =
+            replies.get(target.split('?').next().unwrap_or_default()).context("not recorded")?;
         Ok(response(200, "application/json", reply.as_bytes()))
     })?;
     let flags: BTreeSet<_> =
         [&format!("--es.uri={url}"), "--es.timeout=60s", "--es.all", flag].map(String::from).into();
 
     let ours = scrape(suite.leadsman().args(&flags), "/readyz")?;
-    ensure!(ours.select("elasticsearch_scrape_success", &[]).iter().all(|up| up.value == 1.0), "a collector failed");
-    for (series, labels, value) in FACTS.iter().filter(|(of, _)| *of == name).flat_map(|(_, facts)| *facts) {
-        ensure!(ours.value(&format!("elasticsearch_{series}"), labels)? == *value, "{series} is not {value}");
+    ensure!(
+        ours.select("elasticsearch_scrape_success", &[]).iter().all(|up| up.value == 1.0),
+        "a collector failed"
+    );
+    for (series, labels, value) in
+        FACTS.iter().filter(|(of, _)| *of == name).flat_map(|(_, facts)| *facts)
+    {
+        ensure!(
+            ours.value(&format!("elasticsearch_{series}"), labels)? == *value,
+            "{series} is not {value}"
+        );
     }
 
     let mut theirs = scrape(Command::new(peer::PROGRAM).args(&flags), "/metrics")?;
@@ -136,7 +163,9 @@ fn with_distinct_numbers(reply: &str) -> Result<String> {
                 *number = (*last).into();
             }
             Value::Array(items) => items.iter_mut().for_each(|item| renumber(item, last)),
-            Value::Object(members) => members.values_mut().for_each(|member| renumber(member, last)),
+            Value::Object(members) => {
+                members.values_mut().for_each(|member| renumber(member, last))
+            }
             _ => {}
         }
     }
@@ -149,7 +178,8 @@ fn with_distinct_numbers(reply: &str) -> Result<String> {
 fn scrape(exporter: &mut Command, ready: &str) -> Result<Metrics> {
     let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
     let log = tempfile::NamedTempFile::new()?;
-    let process = Process::spawn(exporter.arg(format!("--web.listen-address={address}")), log.path())?;
+    let process =
+        Process::spawn(exporter.arg(format!("--web.listen-address={address}")), log.path())?;
     wait_for("an exporter answers", 60, || http::get(&format!("http://{address}{ready}"))?.ok())
         .with_context(|| process.log().unwrap_or_default())?;
     Metrics::scrape(&format!("http://{address}/metrics"))

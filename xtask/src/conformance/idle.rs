@@ -29,6 +29,9 @@ fn check(suite: &Suite, Case { log, expected, .. }: &Case) -> Result<()> {
     fs::write(&file, log)?;
     let piped = suite.leadsman().args(["hits", "--once"]).input(log)?.json()?;
     let named = suite.leadsman().args(["hits", "--once"]).arg(file.path()).json()?;
-    ensure!(piped == *expected && named == *expected, "it prints {piped} for a pipe and {named} for a file");
+    ensure!(
+        piped == *expected && named == *expected,
+        "it prints {piped} for a pipe and {named} for a file"
+    );
     Ok(())
 }

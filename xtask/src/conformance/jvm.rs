@@ -1,4 +1,5 @@
-//! `jvm-cases.json`: option files and flags, and what `jvm resolve` and `jvm check` must make of them.
+//! `jvm-cases.json`: option files and flags, and what `jvm resolve` and `jvm check` must make of
+//! them.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -39,8 +40,9 @@ struct Place {
 
 pub(super) fn run(suite: &mut Suite) -> Result<()> {
     for case in suite.read::<Vec<Case>>("jvm-cases.json")? {
-        let result =
-            ["resolve", "check"].into_iter().try_for_each(|command| check(suite, &case, command).context(command));
+        let result = ["resolve", "check"]
+            .into_iter()
+            .try_for_each(|command| check(suite, &case, command).context(command));
         suite.case(&case.name, result);
     }
     Ok(())
@@ -49,28 +51,43 @@ pub(super) fn run(suite: &mut Suite) -> Result<()> {
 fn check(suite: &Suite, Case { files, args, expected, .. }: &Case, command: &str) -> Result<()> {
     let directory = tempfile::tempdir()?;
     fs::create_dir(directory.path().join("jvm.options.d"))?;
-    files.iter().try_for_each(|(name, contents)| fs::write(directory.path().join(name), contents))?;
+    files
+        .iter()
+        .try_for_each(|(name, contents)| fs::write(directory.path().join(name), contents))?;
     let run = suite
         .leadsman()
         .args(["jvm", command, "--output=json", "--config-dir"])
         .arg(directory.path())
         .args(args)
         .capture()?;
-    let answer: Value =
-        serde_json::from_slice(&run.stdout).with_context(|| String::from_utf8_lossy(&run.stderr).into_owned())?;
+    let answer: Value = serde_json::from_slice(&run.stdout)
+        .with_context(|| String::from_utf8_lossy(&run.stderr).into_owned())?;
 
     let list = |field: &str| answer[field].as_array().into_iter().flatten();
-    let options: Vec<_> = list("options").filter_map(|option| option["option"].as_str().map(str::to_owned)).collect();
-    ensure!(expected.options.as_ref().is_none_or(|expected| *expected == options), "the options are {options:?}");
-    ensure!(expected.contains.iter().all(|option| options.contains(option)), "one is missing from {options:?}");
-    ensure!(!expected.lacks.iter().any(|option| options.contains(option)), "one is too many in {options:?}");
+    let options: Vec<_> =
+        list("options").filter_map(|option| option["option"].as_str().map(str::to_owned)).collect();
+    ensure!(
+        expected.options.as_ref().is_none_or(|expected| *expected == options),
+        "the options are {options:?}"
+    );
+    ensure!(
+        expected.contains.iter().all(|option| options.contains(option)),
+        "one is missing from {options:?}"
+    );
+    ensure!(
+        !expected.lacks.iter().any(|option| options.contains(option)),
+        "one is too many in {options:?}"
+    );
     ensure!(
         expected.heap_bytes.is_none_or(|bytes| answer["heapBytes"] == bytes),
         "the heap is {}",
         answer["heapBytes"]
     );
     let errors = Vec::<Place>::deserialize(&answer["errors"])?;
-    ensure!(expected.errors.as_ref().is_none_or(|expected| *expected == errors), "the errors are {errors:?}");
+    ensure!(
+        expected.errors.as_ref().is_none_or(|expected| *expected == errors),
+        "the errors are {errors:?}"
+    );
 
     let fatal = list("findings").any(|finding| finding["severity"] == "fatal");
     ensure!(

@@ -69,8 +69,12 @@ pub fn run(data: &Path, names: &[String]) -> Result<()> {
         ensure!(SUITES.iter().any(|(known, _)| known == name), "no suite is named {name}");
     }
     let data = data.canonicalize().with_context(|| data.display().to_string())?;
-    let mut suite = Suite { name: "", data, binary: workspace::leadsman(false)?, tally: Tally::default() };
-    for (name, cases) in SUITES.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|asked| asked == name)) {
+    let mut suite =
+        Suite { name: "", data, binary: workspace::leadsman(false)?, tally: Tally::default() };
+    for (name, cases) in SUITES
+        .iter()
+        .filter(|(name, _)| names.is_empty() || names.iter().any(|asked| asked == name))
+    {
         suite.name = name;
         if let Err(error) = cases(&mut suite) {
             suite.tally.record(name, Err(error));

@@ -22,7 +22,11 @@ pub(super) fn run(suite: &mut Suite) -> Result<()> {
 }
 
 fn check(suite: &Suite, case: &Case) -> Result<()> {
-    let answer = suite.leadsman().args(["what-if", "-", "--output=json"]).input(case.input.to_string())?.json()?;
+    let answer = suite
+        .leadsman()
+        .args(["what-if", "-", "--output=json"])
+        .input(case.input.to_string())?
+        .json()?;
     for (field, expected) in &case.expected {
         ensure!(answer[field] == *expected, "{field} should be {expected} in {answer}");
     }

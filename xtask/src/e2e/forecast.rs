@@ -10,9 +10,12 @@ use serde_json::json;
 use crate::harness::{Lab, Prometheus, Run, Tool, step, wait_for, wait_until};
 use crate::scenario::Scenario;
 
-pub(super) const SCENARIOS: &[Scenario] =
-    &[Scenario::new("forecast-prometheus", "the backtest and the forecast read past load", from_prometheus)
-        .needs(&[Tool::Prometheus, Tool::OpenSearch3])];
+pub(super) const SCENARIOS: &[Scenario] = &[Scenario::new(
+    "forecast-prometheus",
+    "the backtest and the forecast read past load",
+    from_prometheus,
+)
+.needs(&[Tool::Prometheus, Tool::OpenSearch3])];
 
 const DAY: i64 = 86_400;
 /// More minutes than Prometheus gives in one reply.
@@ -21,12 +24,14 @@ const OF_PRODUCTS: &str = r#"leadsman_scaling_load_nodes{data_set="products"}"#;
 
 const CONFIG: &str = "
 interval: 2s
-clusters: [{name: search, uri: 'http://127.0.1.1:9200', timeout: 30s}]
+clusters: [{name: search, uri: 'http://127.0.1.1:9200', timeout: \
+                      30s}]
 dataSets:
   - name: products
     cluster: search
     nodes: search-*
-    history: {uri: 'http://reader:secret-word@127.0.0.1:9090'}
+    history: \
+                      {uri: 'http://reader:secret-word@127.0.0.1:9090'}
     scaling: {policy: forecast, targetCPU: 100, nodeStartDelay: 1h, minIndexReplicas: 0}
 ";
 
@@ -35,13 +40,16 @@ const STATE: &str = "{nodes: 1, indices: [{name: a, primaries: 4, replicas: 0}],
 
 fn from_prometheus(lab: &Lab) -> Result<()> {
     let search = lab.search(3, 1)?;
-    search.put("/products", &json!({"settings": {"number_of_shards": 4, "number_of_replicas": 0}}))?;
+    search
+        .put("/products", &json!({"settings": {"number_of_shards": 4, "number_of_replicas": 0}}))?;
     search.wait_for_green()?;
 
     let launch = lab.leadsman().config(CONFIG)?;
     let leadsman = launch.start()?;
-    let source_is =
-        |up: f64| Ok(leadsman.metrics()?.value("leadsman_source_up", &[("source", "history/products")])? == up);
+    let source_is = |up: f64| {
+        Ok(leadsman.metrics()?.value("leadsman_source_up", &[("source", "history/products")])?
+            == up)
+    };
     wait_until("the missing Prometheus shows", 60, || source_is(0.0))?;
     let row = leadsman.recommendations()?["dataSets"][0].take();
     ensure!(row["nodes"] == 1, "without history it does not follow the present load: {row}");
@@ -49,7 +57,9 @@ fn from_prometheus(lab: &Lab) -> Result<()> {
 
     // Every day, a rush has begun half an hour from now.
     let now = Timestamp::now().as_second() / 60 * 60;
-    let load = |time: i64| if (1800..5 * 3600).contains(&(time - now).rem_euclid(DAY)) { 3.0 } else { 0.02 };
+    let load = |time: i64| {
+        if (1800..5 * 3600).contains(&(time - now).rem_euclid(DAY)) { 3.0 } else { 0.02 }
+    };
     let rows: Vec<_> = (now - PAST..=now).step_by(60).map(|time| (time, load(time))).collect();
     backfill(lab, &rows)?;
     let prometheus = lab.prometheus(&[&leadsman.url])?;
@@ -64,18 +74,26 @@ fn from_prometheus(lab: &Lab) -> Result<()> {
     step(&row["explanation"]);
     let scraped = |name: &str| {
         wait_for(&format!("Prometheus has {name}"), 60, || {
-            let samples = prometheus.query(&format!("leadsman_scaling_{name}{{job=\"leadsman\"}}"))?;
+            let samples =
+                prometheus.query(&format!("leadsman_scaling_{name}{{job=\"leadsman\"}}"))?;
             ensure!(samples.len() == 1, "there are {} series", samples.len());
             Ok(samples[0].value)
         })
     };
-    let (expected, error) = (scraped("forecast_load_nodes")?, scraped("forecast_error_ratio")?);
-    ensure!(expected > 1.0 && expected > scraped("load_nodes")? && error < 1.0, "{expected}, with an error of {error}");
+    let expected = scraped("forecast_load_nodes")?;
+    let error = scraped("forecast_error_ratio")?;
+    ensure!(
+        expected > 1.0 && expected > scraped("load_nodes")? && error < 1.0,
+        "{expected}, with an error of {error}"
+    );
     ensure!(scraped("forecast_history_seconds")? > 7.9 * DAY as f64);
     ensure!(!leadsman.log()?.contains("secret-word"), "the log has the password");
 
     let plan = launch.command(&["plan", "--output=json"])?.json()?;
-    ensure!(plan["dataSets"][0]["reason"] == "load-expected", "`plan` does not wait for the history: {plan}");
+    ensure!(
+        plan["dataSets"][0]["reason"] == "load-expected",
+        "`plan` does not wait for the history: {plan}"
+    );
     Ok(())
 }
 
@@ -85,14 +103,25 @@ fn backfill(lab: &Lab, rows: &[(i64, f64)]) -> Result<()> {
     for (time, load) in rows {
         writeln!(text, "{OF_PRODUCTS} {load} {time}")?;
     }
-    writeln!(text, "leadsman_scaling_load_nodes{{data_set=\"other\"}} 50 {}\n# EOF", rows[rows.len() - 9].0)?;
+    writeln!(
+        text,
+        "leadsman_scaling_load_nodes{{data_set=\"other\"}} 50 {}\n# EOF",
+        rows[rows.len() - 9].0
+    )?;
     let mut promtool = Command::new("promtool");
-    promtool.args(["tsdb", "create-blocks-from", "--quiet", "--max-block-duration=200h", "openmetrics"]);
+    promtool.args([
+        "tsdb",
+        "create-blocks-from",
+        "--quiet",
+        "--max-block-duration=200h",
+        "openmetrics",
+    ]);
     promtool.arg(lab.write("past.txt", text)?).arg(lab.path("prometheus")).text().map(drop)
 }
 
 fn backtests(lab: &Lab, rows: &[(i64, f64)]) -> Result<()> {
-    let (binary, state) = (lab.binary()?, lab.write("state.yaml", STATE)?);
+    let binary = lab.binary()?;
+    let state = lab.write("state.yaml", STATE)?;
     let backtest = || {
         let mut command = Command::new(&binary);
         command.arg("backtest").arg(&state).args(["--node-capacity=1", "--output=json"]);
@@ -101,16 +130,32 @@ fn backtests(lab: &Lab, rows: &[(i64, f64)]) -> Result<()> {
     let until = Timestamp::from_second(rows[rows.len() - 1].0)?.to_string();
     let asking = |query: &str| {
         let mut command = backtest();
-        command.args(["--prometheus", Prometheus::URL, "--query", query, "--last=8d", "--until", &until]);
+        command.args([
+            "--prometheus",
+            Prometheus::URL,
+            "--query",
+            query,
+            "--last=8d",
+            "--until",
+            &until,
+        ]);
         command
     };
 
     step("a range query gives the same answer as a file");
     let csv: String = rows.iter().map(|(time, load)| format!("{time},{load}\n")).collect();
-    let (from_file, asked) = (backtest().arg("--trace=-").input(csv)?.json()?, asking(OF_PRODUCTS).json()?);
-    ensure!(asked == from_file && asked["minutes"] == PAST / 60 && asked["scaleUps"].as_u64() >= Some(8), "{asked}");
+    let from_file = backtest().arg("--trace=-").input(csv)?.json()?;
+    let asked = asking(OF_PRODUCTS).json()?;
+    ensure!(
+        asked == from_file
+            && asked["minutes"] == PAST / 60
+            && asked["scaleUps"].as_u64() >= Some(8),
+        "{asked}"
+    );
 
-    for (query, cause) in [("leadsman_scaling_load_nodes", "series"), ("nothing", "no data"), ("sum(", "parse error")] {
+    for (query, cause) in
+        [("leadsman_scaling_load_nodes", "series"), ("nothing", "no data"), ("sum(", "parse error")]
+    {
         let refused = asking(query).capture()?;
         let message = String::from_utf8_lossy(&refused.stderr);
         ensure!(refused.status.code() == Some(1) && message.contains(cause), "{query}: {message}");

@@ -56,5 +56,12 @@ pub fn run(options: &Options) -> Result<()> {
         return Ok(());
     }
     let xtask = env::current_exe()?;
-    Runner { kind: Kind::E2e, options: &options.run, xtask: &xtask, release: false, jobs: options.jobs }.run(&scenarios)
+    Runner {
+        kind: Kind::E2e,
+        options: &options.run,
+        xtask: &xtask,
+        release: false,
+        jobs: options.jobs,
+    }
+    .run(&scenarios)
 }

@@ -6,24 +6,36 @@ use serde_json::json;
 use crate::harness::{Lab, Tab, Tool, holds_for, step, wait_until};
 use crate::scenario::Scenario;
 
-pub(super) const SCENARIOS: &[Scenario] =
-    &[Scenario::new("page", "the demo's status page: whole, live, narrow, dark, and honest when cut off", page)
-        .needs(&[Tool::Chromium])
-        .in_ci()];
+pub(super) const SCENARIOS: &[Scenario] = &[Scenario::new(
+    "page",
+    "the demo's status page: whole, live, narrow, dark, and honest when cut off",
+    page,
+)
+.needs(&[Tool::Chromium])
+.in_ci()];
 
 const CHART: &str = "document.querySelector('path.cpu').getAttribute('d')";
-const NAMES: &str = "[...document.querySelectorAll('#applications td.name')].map(cell => cell.textContent)";
+const NAMES: &str =
+    "[...document.querySelectorAll('#applications td.name')].map(cell => cell.textContent)";
 
 fn page(lab: &Lab) -> Result<()> {
     let mut demo = lab.leadsman().subcommand("demo").start()?;
     let mut tab = lab.browser().tab(&demo.url)?;
-    let parts = ["#data-sets path.cpu", "#rollouts .grid li", "#applications td", "#jvm td", "#history td", ".acting"];
+    let parts = [
+        "#data-sets path.cpu",
+        "#rollouts .grid li",
+        "#applications td",
+        "#jvm td",
+        "#history td",
+        ".acting",
+    ];
     tab.wait_until(
         "every job is on the page",
         &format!("{}.every(part => document.querySelector(part))", json!(parts)),
     )?;
     ensure!(tab.eval("document.querySelector('main h2').textContent")? == "Now");
-    let foreign = "performance.getEntriesByType('resource').filter(it => !it.name.startsWith(location.origin)).length";
+    let foreign = "performance.getEntriesByType('resource').filter(it => \
+                   !it.name.startsWith(location.origin)).length";
     ensure!(tab.eval(foreign)? == 0, "the page fetches from elsewhere");
 
     stays_live(&mut tab)?;
@@ -69,7 +81,8 @@ fn finds_an_application(tab: &mut Tab) -> Result<()> {
 
 fn fits_and_follows_the_colour_scheme(tab: &mut Tab) -> Result<()> {
     for width in [360, 760, 1280] {
-        let screen = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        let screen =
+            json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
         tab.call("Emulation.setDeviceMetricsOverride", screen)?;
         let overflow = tab.eval("document.documentElement.scrollWidth - innerWidth")?;
         ensure!(overflow == 0, "at {width} pixels it is {overflow} too wide");

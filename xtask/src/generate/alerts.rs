@@ -14,7 +14,8 @@ pub const PROMETHEUS_RULES: &str = "deploy/chart/files/prometheus-rules.yaml";
 const INTRODUCTION: &str = "\
 # Alerts
 
-[Installing](install.md#alerts-and-the-dashboard) says how to load these into Prometheus or Grafana. The commands below
+[Installing](install.md#alerts-and-the-dashboard) says how to load these into Prometheus or \
+                            Grafana. The commands below
 that read the cluster take `--config FILE`.
 ";
 
@@ -57,7 +58,8 @@ impl Alert {
         })
     }
 
-    /// Grafana fires on a condition that is not zero, where Prometheus fires on any series at all, even a zero.
+    /// Grafana fires on a condition that is not zero, where Prometheus fires on any series at all,
+    /// even a zero.
     fn for_grafana(&self) -> Value {
         let query = json!({
             "refId": "A", "datasourceUid": "${LEADSMAN_DATASOURCE_UID}", "relativeTimeRange": {"from": 600, "to": 0},
@@ -79,20 +81,30 @@ fn runbooks(alerts: &[Alert]) -> File {
     let row = |Alert { name, severity, duration, .. }: &Alert| {
         [format!("[{name}](#{})", name.to_lowercase()), severity.clone(), duration.clone()]
     };
-    let runbook =
-        |Alert { name, meaning, steps, .. }: &Alert| format!("## {name}\n\n{meaning}\n\n- {}", steps.join("\n- "));
-    let overview = [INTRODUCTION.to_owned(), table(["Alert", "Severity", "After"], alerts.iter().map(row))];
-    page("alerts", SOURCE, &overview.into_iter().chain(alerts.iter().map(runbook)).collect::<Vec<_>>())
+    let runbook = |Alert { name, meaning, steps, .. }: &Alert| {
+        format!("## {name}\n\n{meaning}\n\n- {}", steps.join("\n- "))
+    };
+    let overview =
+        [INTRODUCTION.to_owned(), table(["Alert", "Severity", "After"], alerts.iter().map(row))];
+    page(
+        "alerts",
+        SOURCE,
+        &overview.into_iter().chain(alerts.iter().map(runbook)).collect::<Vec<_>>(),
+    )
 }
 
 fn yaml(document: &Value) -> Result<String> {
-    Ok(format!("# Made from {SOURCE} by `cargo xtask generate`.\n{}", serde_saphyr::to_string(document)?))
+    Ok(format!(
+        "# Made from {SOURCE} by `cargo xtask generate`.\n{}",
+        serde_saphyr::to_string(document)?
+    ))
 }
 
 pub(super) fn files() -> Result<Vec<File>> {
     let alerts = all()?;
     let rules = |form: fn(&Alert) -> Value| alerts.iter().map(form).collect::<Value>();
-    let prometheus = json!({"groups": [{"name": "leadsman", "rules": rules(Alert::for_prometheus)}]});
+    let prometheus =
+        json!({"groups": [{"name": "leadsman", "rules": rules(Alert::for_prometheus)}]});
     let grafana = json!({
         "apiVersion": 1,
         "groups": [{"orgId": 1, "name": "leadsman", "folder": "Leadsman", "interval": "1m", "rules": rules(Alert::for_grafana)}],

@@ -80,13 +80,19 @@ fn datasource() -> Value {
 /// Adds label matchers to every metric in an expression.
 fn filtered(expression: &str, matchers: &str) -> String {
     let metric = Regex::new(r"\b((?:leadsman|elasticsearch)_\w+)(\{?)").expect("a valid pattern");
-    let add = |found: &Captures| format!("{}{{{matchers}{}", &found[1], if found[2].is_empty() { '}' } else { ',' });
+    let add = |found: &Captures| {
+        format!("{}{{{matchers}{}", &found[1], if found[2].is_empty() { '}' } else { ',' })
+    };
     metric.replace_all(expression, add).into_owned()
 }
 
 impl Variable {
     fn json(&self) -> Value {
-        let series = if self.name == "job" { self.metric.clone() } else { filtered(&self.metric, JOB_FILTER) };
+        let series = if self.name == "job" {
+            self.metric.clone()
+        } else {
+            filtered(&self.metric, JOB_FILTER)
+        };
         let query = format!("label_values({series}, {})", self.name);
         let mut variable = json!({
             "type": "query", "name": self.name, "datasource": datasource(), "query": query, "definition": query,
@@ -158,8 +164,10 @@ impl Panel {
         let state = |(value, (text, color)): (usize, &(String, String))| json!({"type": "value", "options": {value.to_string(): {"text": text, "color": color}}});
         let mappings: Value = self.states.iter().enumerate().map(state).collect();
         let warning = self.warn_at.map(|value| json!({"color": "orange", "value": value}));
-        let steps: Value = [json!({"color": "text", "value": null})].into_iter().chain(warning).collect();
-        let named = self.queries.len() > 1 || self.queries.iter().any(|(legend, _)| legend.contains("{{"));
+        let steps: Value =
+            [json!({"color": "text", "value": null})].into_iter().chain(warning).collect();
+        let named =
+            self.queries.len() > 1 || self.queries.iter().any(|(legend, _)| legend.contains("{{"));
         json!({
             "type": "stat",
             "options": {
@@ -208,13 +216,18 @@ pub(super) fn files() -> Result<Vec<File>> {
     let source: Source = read_yaml("deploy/monitoring/dashboard.yaml")?;
     let mut grid = Grid::default();
     for row in &source.rows {
-        grid.place(json!({"type": "row", "title": row.title, "collapsed": false, "panels": []}), (GRID_WIDTH, 1));
+        grid.place(
+            json!({"type": "row", "title": row.title, "collapsed": false, "panels": []}),
+            (GRID_WIDTH, 1),
+        );
         for panel in &row.panels {
             grid.place(panel.json(row.filter.as_deref()), panel.size());
         }
     }
-    let choice_of_source = json!({"type": "datasource", "name": "datasource", "query": "prometheus"});
-    let variables: Value = [choice_of_source].into_iter().chain(source.variables.iter().map(Variable::json)).collect();
+    let choice_of_source =
+        json!({"type": "datasource", "name": "datasource", "query": "prometheus"});
+    let variables: Value =
+        [choice_of_source].into_iter().chain(source.variables.iter().map(Variable::json)).collect();
     let dashboard = json!({
         "uid": "leadsman", "title": "Leadsman", "tags": ["leadsman"], "schemaVersion": 39, "graphTooltip": 1,
         "time": {"from": "now-6h", "to": "now"}, "refresh": "1m",
@@ -230,7 +243,10 @@ mod tests {
     #[test]
     fn a_filter_reaches_every_metric_and_no_label() {
         assert_eq!(
-            filtered(r#"max by (data_set) (rate(leadsman_a[1m]) / elasticsearch_b{area="heap"})"#, JOB_FILTER),
+            filtered(
+                r#"max by (data_set) (rate(leadsman_a[1m]) / elasticsearch_b{area="heap"})"#,
+                JOB_FILTER
+            ),
             r#"max by (data_set) (rate(leadsman_a{job=~"$job"}[1m]) / elasticsearch_b{job=~"$job",area="heap"})"#
         );
     }

@@ -6,13 +6,15 @@ use super::{File, code, table};
 const INTRODUCTION: &str = "\
 # Metrics
 
-`/metrics` serves these. A value that is not known has no series. Replicas publish the same gauges, so take their
+`/metrics` serves these. A value that is not known has no series. Replicas publish the same \
+                            gauges, so take their
 `max without (instance, pod)`. [Alerts](alerts.md) are built on them.";
 
 const CLUSTERS: &str = "\
 ## Search clusters
 
-Each name begins with `elasticsearch_`, and each series has the label `cluster`. [The exporter](exporter.md) says which
+Each name begins with `elasticsearch_`, and each series has the label `cluster`. [The \
+                        exporter](exporter.md) says which
 collectors are on, and how these compare with elasticsearch_exporter's.";
 
 /// Each section's heading, and how its names begin. A metric goes in the last section that fits.
@@ -27,7 +29,9 @@ const SECTIONS: &[(&str, &[&str])] = &[
 
 pub(super) fn page(product: &Product) -> File {
     let section = |metric: &Metric| {
-        SECTIONS.iter().rposition(|(_, starts)| starts.iter().any(|start| metric.name.starts_with(start)))
+        SECTIONS
+            .iter()
+            .rposition(|(_, starts)| starts.iter().any(|start| metric.name.starts_with(start)))
     };
     let mut paragraphs = vec![INTRODUCTION.to_owned()];
     for (at, (heading, _)) in SECTIONS.iter().enumerate() {
@@ -35,14 +39,20 @@ pub(super) fn page(product: &Product) -> File {
         paragraphs.extend((!metrics.is_empty()).then(|| format!("## {heading}\n\n{metrics}")));
     }
     let clusters = rows(&product.cluster_metrics);
-    let summary = format!("<details><summary>All {} names</summary>", product.cluster_metrics.len());
+    let summary =
+        format!("<details><summary>All {} names</summary>", product.cluster_metrics.len());
     paragraphs.extend([CLUSTERS.into(), summary, clusters, "</details>".into()]);
     super::page("metrics", "the metrics' declarations", &paragraphs)
 }
 
 fn rows<'a>(metrics: impl IntoIterator<Item = &'a Metric>) -> String {
     let row = |Metric { name, kind, labels, help }: &Metric| {
-        [code([name.trim_start_matches("elasticsearch_")]), kind.clone(), code(labels), help.clone()]
+        [
+            code([name.trim_start_matches("elasticsearch_")]),
+            kind.clone(),
+            code(labels),
+            help.clone(),
+        ]
     };
     table(["Metric", "Type", "Labels", "Meaning"], metrics.into_iter().map(row))
 }

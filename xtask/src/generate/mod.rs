@@ -33,24 +33,30 @@ impl Changes {
         let product = Product::ask()?;
         let snapshots = [snapshot::of_binary(&product)?, rust_api::snapshots()?].concat();
         let broken = snapshot::broken(&snapshots)?;
-        let references = vec![commands::page(&product), configuration::page(&product), metrics::page(&product)];
-        let mut stale = [alerts::files()?, dashboard::files()?, product.files()?, references, snapshots].concat();
-        stale.retain(|(path, text)| fs::read_to_string(root().join(path)).ok().as_ref() != Some(text));
+        let references =
+            vec![commands::page(&product), configuration::page(&product), metrics::page(&product)];
+        let mut stale =
+            [alerts::files()?, dashboard::files()?, product.files()?, references, snapshots]
+                .concat();
+        stale.retain(|(path, text)| {
+            fs::read_to_string(root().join(path)).ok().as_ref() != Some(text)
+        });
         Ok(Self { stale, broken })
     }
 
     fn refuse_breaks(&self) -> Result<()> {
         ensure!(
             self.broken.is_empty(),
-            "these were published, and have gone or changed:\n  {}\n\
-             Bring them back or, for a release that may break users, run `cargo xtask generate --allow-breaking`",
+            "these were published, and have gone or changed:\n  {}\nBring them back or, for a \
+             release that may break users, run `cargo xtask generate --allow-breaking`",
             self.broken.join("\n  ")
         );
         Ok(())
     }
 }
 
-/// Writes the files that are out of date; none, if that would take back something published and is not allowed.
+/// Writes the files that are out of date; none, if that would take back something published and is
+/// not allowed.
 pub fn run(allow_breaking: bool) -> Result<()> {
     let changes = Changes::find()?;
     if !allow_breaking {
@@ -82,17 +88,28 @@ pub fn read_yaml<T: DeserializeOwned>(path: &str) -> Result<T> {
 
 /// A page of the manual, from paragraphs.
 fn page(name: &str, source: &str, paragraphs: &[String]) -> File {
-    let paragraphs: Vec<_> = paragraphs.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect();
-    let text = format!("<!-- Made from {source} by `cargo xtask generate`. -->\n\n{}\n", paragraphs.join("\n\n"));
+    let paragraphs: Vec<_> =
+        paragraphs.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect();
+    let text = format!(
+        "<!-- Made from {source} by `cargo xtask generate`. -->\n\n{}\n",
+        paragraphs.join("\n\n")
+    );
     (format!("docs/{name}.md"), text)
 }
 
 /// A Markdown table without its empty columns; nothing, if it has no rows.
-fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
-    let used: Vec<_> = (0..N).filter(|&column| rows.iter().any(|row| !row[column].is_empty())).collect();
+    let used: Vec<_> =
+        (0..N).filter(|&column| rows.iter().any(|row| !row[column].is_empty())).collect();
     let line = |cells: &[String; N]| {
-        let cells: Vec<_> = used.iter().map(|&column| cells[column].replace('|', r"\|").replace('\n', " ")).collect();
+        let cells: Vec<_> = used
+            .iter()
+            .map(|&column| cells[column].replace('|', r"\|").replace('\n', " "))
+            .collect();
         format!("| {} |\n", cells.join(" | "))
     };
     if rows.is_empty() {

@@ -82,7 +82,8 @@ impl Product {
 impl Subcommand {
     /// The command with its positional arguments and the flags that it needs.
     pub(super) fn usage(&self) -> String {
-        let shown = self.arguments.iter().filter(|argument| argument.required || argument.flags.is_empty());
+        let shown =
+            self.arguments.iter().filter(|argument| argument.required || argument.flags.is_empty());
         shown.fold(self.name.clone(), |usage, argument| match argument.required {
             true => format!("{usage} {}", argument.spelt(argument.flags.first())),
             false => format!("{usage} [{}]", argument.spelt(None)),

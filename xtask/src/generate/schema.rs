@@ -58,26 +58,46 @@ impl Key {
             Value::Array(list) if !list.is_empty() => Some(schema["default"].to_string()),
             _ => None,
         };
-        Self { takes: Takes::read(top, &path, value), name: name.into(), path, about: about(schema), required, default }
+        Self {
+            takes: Takes::read(top, &path, value),
+            name: name.into(),
+            path,
+            about: about(schema),
+            required,
+            default,
+        }
     }
 }
 
 impl Takes {
     fn read(top: &Value, path: &str, schema: &Value) -> Self {
-        if let Some(name) = schema["$ref"].as_str().and_then(|place| place.strip_prefix("#/$defs/")) {
+        if let Some(name) = schema["$ref"].as_str().and_then(|place| place.strip_prefix("#/$defs/"))
+        {
             let definition = &top["$defs"][name];
             let takes = Self::read(top, path, definition);
             let is_plain = definition["type"] == "integer" || definition["type"] == "number";
-            return if is_plain { takes } else { Self { name: name.into(), about: about(definition), ..takes } };
+            return if is_plain {
+                takes
+            } else {
+                Self { name: name.into(), about: about(definition), ..takes }
+            };
         }
-        let either = items(&schema["anyOf"]).chain(items(&schema["oneOf"])).filter(|one| one["type"] != "null");
+        let either = items(&schema["anyOf"])
+            .chain(items(&schema["oneOf"]))
+            .filter(|one| one["type"] != "null");
         let mut either: Vec<_> = either.map(|one| Self::read(top, path, one)).collect();
         if either.len() == 1 {
             return either.remove(0);
         }
         let words = items(&schema["enum"]).chain(schema.get("const")).filter_map(Value::as_str);
         let key = |(name, key): (&String, &Value)| {
-            Key::read(top, path, name, key, items(&schema["required"]).any(|required| required == name))
+            Key::read(
+                top,
+                path,
+                name,
+                key,
+                items(&schema["required"]).any(|required| required == name),
+            )
         };
         let mut takes = Self {
             name: word(&schema["type"]).into(),
@@ -85,9 +105,12 @@ impl Takes {
             keys: schema["properties"].as_object().into_iter().flatten().map(key).collect(),
             choices: words.map(|word| (word.to_owned(), about(schema))).collect(),
         };
-        for (one, schema) in either.into_iter().zip(items(&schema["anyOf"]).chain(items(&schema["oneOf"]))) {
+        for (one, schema) in
+            either.into_iter().zip(items(&schema["anyOf"]).chain(items(&schema["oneOf"])))
+        {
             takes.choices.extend(one.choices);
-            // A variant's description is that of its one key, which is no more required than the others.
+            // A variant's description is that of its one key, which is no more required than the
+            // others.
             let of_variant = |key: Key| {
                 let about = if key.about.is_empty() { about(schema) } else { key.about };
                 Key { about, required: false, ..key }
@@ -103,7 +126,12 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn about(schema: &Value) -> String {
-    schema["description"].as_str().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+    schema["description"]
+        .as_str()
+        .unwrap_or_default()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn word(types: &Value) -> &'static str {
@@ -133,8 +161,15 @@ mod tests {
             }}},
         }));
         let keys = top.all();
-        let seen: Vec<_> = keys[2..].iter().map(|key| (&*key.path, key.required, key.default.as_deref())).collect();
-        let way = [("rules[].way", true, None), ("rules[].way.log", false, None), ("rules[].way.scrape", false, None)];
+        let seen: Vec<_> = keys[2..]
+            .iter()
+            .map(|key| (&*key.path, key.required, key.default.as_deref()))
+            .collect();
+        let way = [
+            ("rules[].way", true, None),
+            ("rules[].way.log", false, None),
+            ("rules[].way.scrape", false, None),
+        ];
         assert_eq!(seen, [&[("rules[].share", false, Some("60"))], &way[..]].concat());
         assert_eq!(keys[5].about, "A way.");
     }

@@ -1,6 +1,8 @@
-//! The snapshots in `api/`: what has been published, as facts that may be added to but not taken back.
+//! The snapshots in `api/`: what has been published, as facts that may be added to but not taken
+//! back.
 //!
-//! A snapshot has subjects, each with its facts indented below it. A fact that starts with `has` is a list of facts.
+//! A snapshot has subjects, each with its facts indented below it. A fact that starts with `has` is
+//! a list of facts.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -16,8 +18,8 @@ use super::schema::Key;
 use crate::harness::Run;
 use crate::workspace::root;
 
-const HEADER: &str =
-    "# What is published. `cargo xtask generate` adds to it; only --allow-breaking takes anything away.\n";
+const HEADER: &str = "# What is published. `cargo xtask generate` adds to it; only \
+                      --allow-breaking takes anything away.\n";
 const LIST: &str = "has ";
 
 /// Facts by their subjects.
@@ -31,22 +33,33 @@ impl Snapshot {
 
     /// Adds words, none with a space in it, as one line.
     pub(super) fn add_list(&mut self, subject: &str, words: BTreeSet<String>) {
-        self.add(subject, (!words.is_empty()).then(|| format!("{LIST}{}", Vec::from_iter(words).join(" "))));
+        self.add(
+            subject,
+            (!words.is_empty()).then(|| format!("{LIST}{}", Vec::from_iter(words).join(" "))),
+        );
     }
 
     pub(super) fn file(self, name: &str) -> File {
         let block = |(subject, facts): (String, BTreeSet<String>)| {
-            facts.into_iter().fold(format!("\n{subject}\n"), |block, fact| format!("{block}    {fact}\n"))
+            facts
+                .into_iter()
+                .fold(format!("\n{subject}\n"), |block, fact| format!("{block}    {fact}\n"))
         };
-        (format!("api/{name}.txt"), HEADER.to_owned() + &self.0.into_iter().map(block).collect::<String>())
+        (
+            format!("api/{name}.txt"),
+            HEADER.to_owned() + &self.0.into_iter().map(block).collect::<String>(),
+        )
     }
 }
 
 fn facts(text: &str) -> BTreeSet<String> {
-    let (mut subject, mut facts) = ("", BTreeSet::new());
+    let mut subject = "";
+    let mut facts = BTreeSet::new();
     for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with("# ")) {
         match (line.starts_with(' '), line.trim().strip_prefix(LIST)) {
-            (true, Some(list)) => facts.extend(list.split(' ').map(|word| format!("{subject}: {LIST}{word}"))),
+            (true, Some(list)) => {
+                facts.extend(list.split(' ').map(|word| format!("{subject}: {LIST}{word}")))
+            }
             (true, None) => facts.extend([format!("{subject}: {}", line.trim())]),
             (false, _) => {
                 subject = line;
@@ -66,7 +79,8 @@ pub(super) fn broken(snapshots: &[File]) -> Result<Vec<String>> {
     let mut broken = Vec::new();
     for (path, now) in snapshots {
         match fs::read_to_string(root().join(path)) {
-            Ok(published) => broken.extend(lost(&published, now).into_iter().map(|fact| format!("{path}: {fact}"))),
+            Ok(published) => broken
+                .extend(lost(&published, now).into_iter().map(|fact| format!("{path}: {fact}"))),
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => bail!("{path}: {error}"),
         }
@@ -81,26 +95,46 @@ pub(super) fn of_binary(product: &Product) -> Result<Vec<File>> {
         // A new required argument changes the usage.
         snapshot.add(&command.name, [format!("usage: {}", command.usage())]);
         for argument in &command.arguments {
-            let (name, subject) = (argument.name(), if argument.global { "leadsman" } else { &command.name });
+            let name = argument.name();
+            let subject = if argument.global { "leadsman" } else { &command.name };
             snapshot.add(subject, argument.flags.iter().map(|flag| argument.spelt(Some(flag))));
-            snapshot.add(subject, argument.choices.iter().map(|choice| format!("{name} takes {choice}")));
-            snapshot.add(subject, argument.default.iter().map(|value| format!("{name} defaults to {value}")));
+            snapshot.add(
+                subject,
+                argument.choices.iter().map(|choice| format!("{name} takes {choice}")),
+            );
+            snapshot.add(
+                subject,
+                argument.default.iter().map(|value| format!("{name} defaults to {value}")),
+            );
         }
     }
-    for section in Key::top(&product.schema).all().into_iter().filter(|key| !key.takes.keys.is_empty()) {
+    for section in
+        Key::top(&product.schema).all().into_iter().filter(|key| !key.takes.keys.is_empty())
+    {
         let subject = format!("configuration {}", section.path);
-        let (subject, keys) = (subject.trim(), &section.takes.keys);
-        let required: Vec<_> = keys.iter().filter(|key| key.required).map(|key| key.name.as_str()).collect();
+        let subject = subject.trim();
+        let keys = &section.takes.keys;
+        let required: Vec<_> =
+            keys.iter().filter(|key| key.required).map(|key| key.name.as_str()).collect();
         snapshot.add(subject, [format!("requires [{}]", required.join(", "))]);
         for key in keys {
-            let (name, list) = (&key.name, if key.is_list() { "[]" } else { "" });
-            let default = key.about_and_default().1.map(|value| format!("{name} defaults to {value}"));
+            let name = &key.name;
+            let list = if key.is_list() { "[]" } else { "" };
+            let default =
+                key.about_and_default().1.map(|value| format!("{name} defaults to {value}"));
             snapshot.add(subject, [format!("{name}{list}")].into_iter().chain(default));
-            snapshot.add(subject, key.takes.choices.iter().map(|(choice, _)| format!("{name} takes {choice}")));
+            snapshot.add(
+                subject,
+                key.takes.choices.iter().map(|(choice, _)| format!("{name} takes {choice}")),
+            );
         }
     }
     for metric in product.metrics.iter().chain(&product.cluster_metrics) {
-        let labels = if metric.labels.is_empty() { String::new() } else { format!("{{{}}}", metric.labels.join(",")) };
+        let labels = if metric.labels.is_empty() {
+            String::new()
+        } else {
+            format!("{{{}}}", metric.labels.join(","))
+        };
         snapshot.add("metrics", [format!("{}{labels} {}", metric.name, metric.kind)]);
     }
     snapshot.add("routes", routes()?);
@@ -110,7 +144,10 @@ pub(super) fn of_binary(product: &Product) -> Result<Vec<File>> {
 /// From the source, since a router cannot list its paths. That of the metrics is a flag's default.
 fn routes() -> Result<Vec<String>> {
     let route = Regex::new(r#"\.route\(\s*"(/[^"]*)""#)?;
-    let files = Command::new("git").args(["ls-files", "crates/exporter/src/*.rs"]).current_dir(root()).text()?;
+    let files = Command::new("git")
+        .args(["ls-files", "crates/exporter/src/*.rs"])
+        .current_dir(root())
+        .text()?;
     let mut routes = Vec::new();
     for file in files.lines().filter(|file| !file.ends_with("/tests.rs")) {
         let text = fs::read_to_string(root().join(file)).unwrap_or_default();
@@ -134,7 +171,13 @@ mod tests {
     #[test]
     fn an_addition_loses_nothing_and_a_removal_or_change_is_named() {
         let published = text(&["fn steps() -> u32"], &["Clone", "Send"]);
-        assert!(lost(&published, &text(&["fn steps() -> u32", "fn waits()"], &["Clone", "Debug", "Send"])).is_empty());
+        assert!(
+            lost(
+                &published,
+                &text(&["fn steps() -> u32", "fn waits()"], &["Clone", "Debug", "Send"])
+            )
+            .is_empty()
+        );
         let changed = text(&["fn steps() -> u64"], &["Clone"]);
         assert_eq!(lost(&published, &changed), ["Plan: fn steps() -> u32", "Plan: has Send"]);
         assert_eq!(lost(&published, &published.replace("Plan", "Other")).len(), 4);

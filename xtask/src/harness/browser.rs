@@ -32,7 +32,8 @@ impl Browser {
         self.flag("--blink-settings=preferredColorScheme=0")
     }
 
-    /// Lets the page's timers and reloads run for this much of the page's time, which skips ahead when it is idle.
+    /// Lets the page's timers and reloads run for this much of the page's time, which skips ahead
+    /// when it is idle.
     pub fn run_for(self, seconds: u64) -> Self {
         self.flag(&format!("--virtual-time-budget={}", seconds * 1000))
     }
@@ -62,7 +63,11 @@ impl Browser {
     pub fn tab(&self, url: &str) -> Result<Tab> {
         // Chromium takes commands on descriptor 3 and answers on 4.
         let mut command = Command::new("sh");
-        self.chromium(command.args(["-c", r#"exec "$@" --remote-debugging-pipe 3<&0 4>&1 >/dev/null 2>&1"#, "sh"]))?;
+        self.chromium(command.args([
+            "-c",
+            r#"exec "$@" --remote-debugging-pipe 3<&0 4>&1 >/dev/null 2>&1"#,
+            "sh",
+        ]))?;
         Tab::open(&mut command, url)
     }
 

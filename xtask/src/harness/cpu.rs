@@ -27,16 +27,21 @@ impl Cpu {
 }
 
 impl Kube {
-    /// Reports this share of each container's CPU request for the running pods that a selector matches.
+    /// Reports this share of each container's CPU request for the running pods that a selector
+    /// matches.
     pub fn cpu(&self, selector: &str, percent: u32) -> Result<Cpu> {
         self.apply_file("metrics-api.yaml")?;
-        let pods = format!("/api/v1/pods?fieldSelector=status.phase=Running&labelSelector={}", http::encode(selector));
+        let pods = format!(
+            "/api/v1/pods?fieldSelector=status.phase=Running&labelSelector={}",
+            http::encode(selector)
+        );
         wait_for("the metrics API answers", 120, || {
             self.get(&format!("{METRICS}/pods"))?;
             publish(self, &pods, percent)
         })?;
         let percent = Arc::new(AtomicU32::new(percent));
-        let (kube, shared) = (self.clone(), Arc::clone(&percent));
+        let kube = self.clone();
+        let shared = Arc::clone(&percent);
         // A round may fail while a scenario has the API server down.
         let refresh = move || drop(publish(&kube, &pods, shared.load(Ordering::Relaxed)));
         Ok(Cpu { percent, _repeater: Repeater::start(Duration::from_secs(2), refresh) })
@@ -47,7 +52,8 @@ fn publish(kube: &Kube, pods: &str, percent: u32) -> Result<()> {
     for pod in kube.list(pods)? {
         let metadata = &pod["metadata"];
         let text = |key: &str| metadata[key].as_str().context("a pod has a name and a namespace");
-        let (namespace, name) = (text("namespace")?, text("name")?);
+        let namespace = text("namespace")?;
+        let name = text("name")?;
         let containers = pod["spec"]["containers"].as_array().into_iter().flatten();
         let metrics = json!({
             "apiVersion": "metrics.k8s.io/v1beta1", "kind": "PodMetrics",
@@ -56,11 +62,14 @@ fn publish(kube: &Kube, pods: &str, percent: u32) -> Result<()> {
             "timestamp": Timestamp::from_second(Timestamp::now().as_second())?, "window": "15s",
             "containers": containers.map(|container| usage(container, percent)).collect::<Result<Vec<_>>>()?,
         });
-        kube.request("PATCH", &format!("{METRICS}/namespaces/{namespace}/pods/{name}?fieldManager=lab&force=true"))
-            .header("content-type", "application/apply-patch+yaml")
-            .body(metrics.to_string())
-            .send()?
-            .ok()?;
+        kube.request(
+            "PATCH",
+            &format!("{METRICS}/namespaces/{namespace}/pods/{name}?fieldManager=lab&force=true"),
+        )
+        .header("content-type", "application/apply-patch+yaml")
+        .body(metrics.to_string())
+        .send()?
+        .ok()?;
     }
     Ok(())
 }
@@ -72,5 +81,7 @@ fn usage(container: &Value, percent: u32) -> Result<Value> {
         None => 1000 * request.parse::<u64>()?,
     };
     let nanocores = millicores * u64::from(percent) * 10_000;
-    Ok(json!({"name": container["name"], "usage": {"cpu": format!("{nanocores}n"), "memory": "1Ki"}}))
+    Ok(
+        json!({"name": container["name"], "usage": {"cpu": format!("{nanocores}n"), "memory": "1Ki"}}),
+    )
 }

@@ -1,4 +1,5 @@
-//! Plain HTTP, with a new connection for each request, no redirects followed and no status treated as an error.
+//! Plain HTTP, with a new connection for each request, no redirects followed and no status treated
+//! as an error.
 
 use std::time::Duration;
 
@@ -66,8 +67,13 @@ impl Request {
     /// Sends it, and reads the reply to its end.
     pub fn send(self) -> Result<Reply> {
         let Self { head, what, body, timeout } = self;
-        let config = Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
-        let agent = config.timeout_global(Some(timeout)).allow_non_standard_methods(true).build().new_agent();
+        let config =
+            Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
+        let agent = config
+            .timeout_global(Some(timeout))
+            .allow_non_standard_methods(true)
+            .build()
+            .new_agent();
         let sent = match body {
             Some(body) => agent.run(head.body(body)?),
             None => agent.run(head.body(())?),
@@ -81,7 +87,13 @@ impl Request {
 impl Reply {
     /// Fails unless the status is 2xx.
     pub fn ok(self) -> Result<Self> {
-        ensure!((200..300).contains(&self.status), "{}: {}: {:.600}", self.what, self.status, self.text());
+        ensure!(
+            (200..300).contains(&self.status),
+            "{}: {}: {:.600}",
+            self.what,
+            self.status,
+            self.text()
+        );
         Ok(self)
     }
 

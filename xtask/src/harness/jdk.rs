@@ -48,7 +48,8 @@ impl Jdk {
     /// The releases that the flag table covers.
     pub const ALL: [Self; 5] = [Self(8), Self(11), Self(17), Self(21), Self(25)];
     /// The options that open every flag.
-    pub const UNLOCK: [&str; 2] = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+UnlockExperimentalVMOptions"];
+    pub const UNLOCK: [&str; 2] =
+        ["-XX:+UnlockDiagnosticVMOptions", "-XX:+UnlockExperimentalVMOptions"];
 
     /// What installs it.
     pub const fn tool(self) -> Tool {
@@ -61,7 +62,8 @@ impl Jdk {
         self.tool().prefix().join(folder).join("server/libjvm.so")
     }
 
-    /// `java` in `directory`, where options may leave logs, with no variable that would add options.
+    /// `java` in `directory`, where options may leave logs, with no variable that would add
+    /// options.
     pub fn java(self, directory: &Path) -> Command {
         let mut java = Command::new(self.tool().prefix().join("bin/java"));
         java.current_dir(directory).env_clear().env("LC_ALL", "C.UTF-8").stdin(Stdio::null());
@@ -69,7 +71,11 @@ impl Jdk {
     }
 
     /// Runs `java` to its end.
-    pub fn run<'a>(self, directory: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Result<JavaRun> {
+    pub fn run<'a>(
+        self,
+        directory: &Path,
+        arguments: impl IntoIterator<Item = &'a str>,
+    ) -> Result<JavaRun> {
         let run = self.java(directory).args(arguments).capture()?;
         let output = String::from_utf8_lossy(&[run.stdout, run.stderr].concat()).into_owned();
         Ok(JavaRun { succeeded: run.status.success(), output })
@@ -77,12 +83,18 @@ impl Jdk {
 
     /// Every flag that it lists, by name.
     pub fn flags(self, directory: &Path) -> Result<BTreeMap<String, ListedFlag>> {
-        let listing = self.run(directory, Self::UNLOCK.into_iter().chain(["-XX:+PrintFlagsFinal", "-version"]))?;
-        let line = Regex::new(r"(?m)^ *(\w+) +(\w+) +(:?)= (\S*) *(\{.*)$").context("the pattern of a flag")?;
+        let listing = self
+            .run(directory, Self::UNLOCK.into_iter().chain(["-XX:+PrintFlagsFinal", "-version"]))?;
+        let line = Regex::new(r"(?m)^ *(\w+) +(\w+) +(:?)= (\S*) *(\{.*)$")
+            .context("the pattern of a flag")?;
         let flag = |found: regex::Captures<'_>| {
-            let lock = ["experimental", "diagnostic"].into_iter().find(|lock| found[5].contains(lock));
+            let lock =
+                ["experimental", "diagnostic"].into_iter().find(|lock| found[5].contains(lock));
             let ergonomic = !found[3].is_empty() || found[5].contains("ergonomic");
-            (found[2].to_owned(), ListedFlag { kind: found[1].into(), value: found[4].into(), ergonomic, lock })
+            (
+                found[2].to_owned(),
+                ListedFlag { kind: found[1].into(), value: found[4].into(), ergonomic, lock },
+            )
         };
         let flags: BTreeMap<_, _> = line.captures_iter(&listing.output).map(flag).collect();
         ensure!(flags.len() > 500, "JDK {} listed only {} flags", self.0, flags.len());

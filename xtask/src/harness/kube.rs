@@ -56,7 +56,8 @@ pub struct ApiRequest {
 }
 
 impl Lab {
-    /// Starts Kubernetes with the tainted node `control-plane` and the nodes `worker-N`, all on kubelet 1.33.
+    /// Starts Kubernetes with the tainted node `control-plane` and the nodes `worker-N`, all on
+    /// kubelet 1.33.
     pub fn kube(&self, workers: usize) -> Result<Kube> {
         self.kube_up(&workers.to_string())
     }
@@ -87,7 +88,11 @@ impl Kube {
 
     /// Applies YAML or JSON text.
     pub fn apply(&self, manifest: &str) -> Result<()> {
-        Command::new("kubectl").args(["apply", "--validate=false", "-f", "-"]).input(manifest)?.text().map(drop)
+        Command::new("kubectl")
+            .args(["apply", "--validate=false", "-f", "-"])
+            .input(manifest)?
+            .text()
+            .map(drop)
     }
 
     /// Applies a manifest in `xtask/lab`, such as `web.yaml`.
@@ -112,16 +117,21 @@ impl Kube {
 
     /// Sends a JSON merge patch to an API path.
     pub fn patch(&self, path: &str, patch: &Value) -> Result<Value> {
-        let request = self.request("PATCH", path).header("content-type", "application/merge-patch+json");
+        let request =
+            self.request("PATCH", path).header("content-type", "application/merge-patch+json");
         request.body(patch.to_string()).send()?.ok()?.json()
     }
 
     /// Waits until a workload such as `deployments/web` has exactly this many pods, all ready.
     pub fn wait_ready(&self, namespace: &str, workload: &str, replicas: u64) -> Result<()> {
         wait_for(&format!("{namespace}/{workload} has {replicas} ready"), 600, || {
-            let status = &self.get(&format!("/apis/apps/v1/namespaces/{namespace}/{workload}"))?["status"];
+            let status =
+                &self.get(&format!("/apis/apps/v1/namespaces/{namespace}/{workload}"))?["status"];
             let count = |key: &str| status[key].as_u64().unwrap_or(0);
-            ensure!(count("replicas") == replicas && count("readyReplicas") == replicas, "{status}");
+            ensure!(
+                count("replicas") == replicas && count("readyReplicas") == replicas,
+                "{status}"
+            );
             Ok(())
         })
     }
@@ -129,7 +139,11 @@ impl Kube {
     /// The URL of a Service's first port. The lab has no DNS.
     pub fn service_url(&self, namespace: &str, name: &str) -> Result<String> {
         let spec = &self.get(&format!("/api/v1/namespaces/{namespace}/services/{name}"))?["spec"];
-        Ok(format!("http://{}:{}", spec["clusterIP"].as_str().context("no cluster IP")?, spec["ports"][0]["port"]))
+        Ok(format!(
+            "http://{}:{}",
+            spec["clusterIP"].as_str().context("no cluster IP")?,
+            spec["ports"][0]["port"]
+        ))
     }
 
     /// Starts `web.yaml` in `default`, and gives its Service's URL once that answers.
@@ -137,11 +151,14 @@ impl Kube {
         self.apply_file("web.yaml")?;
         self.wait_ready("default", "deployments/web", 3)?;
         let url = self.service_url("default", "web")?;
-        wait_for("the web Service answers", 120, || http::request("GET", &url).timeout(3).send()?.ok())?;
+        wait_for("the web Service answers", 120, || {
+            http::request("GET", &url).timeout(3).send()?.ok()
+        })?;
         Ok(url)
     }
 
-    /// Starts `opensearch.yaml` in `default`: `search-manager`, and `search-data` with this many pods.
+    /// Starts `opensearch.yaml` in `default`: `search-manager`, and `search-data` with this many
+    /// pods.
     pub fn opensearch(&self, data_nodes: u64) -> Result<Search> {
         self.lab.require(Tool::OpenSearch3)?;
         let manifest = fs::read_to_string(Lab::source("opensearch.yaml"))?;
@@ -152,7 +169,8 @@ impl Kube {
         Ok(search)
     }
 
-    /// Gives a node's kubelet an order: `stop`, `start`, or the version to restart on, `1.33` or `1.34`.
+    /// Gives a node's kubelet an order: `stop`, `start`, or the version to restart on, `1.33` or
+    /// `1.34`.
     pub fn kubelet(&self, node: &str, order: &str) -> Result<()> {
         self.lab.script("kube").args(["kubelet", node, order]).run()
     }
@@ -177,24 +195,32 @@ impl Kube {
         self.lab.script("kube").args(["api", "signal", signal]).run()
     }
 
-    /// Makes a service account in `default`. A second call for the name replaces its rights and its token.
+    /// Makes a service account in `default`. A second call for the name replaces its rights and its
+    /// token.
     pub fn account(&self, name: &str, rights: Rights) -> Result<Account> {
         let verbs = match rights {
             Rights::ReadOnly => "get, list, watch",
             Rights::Acting => "'*'",
         };
         self.apply(&format!(
-            "---\n{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: {name}}}}}\n\
-             ---\n{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: lab-{name}}},
-               rules: [{{apiGroups: ['*'], resources: ['*'], verbs: [{verbs}]}}]}}\n\
-             ---\n{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {{name: lab-{name}}},
-               roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: lab-{name}}},
+            "---\n{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: \
+             {name}}}}}\n---\n{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, \
+             metadata: {{name: lab-{name}}},
+               rules: [{{apiGroups: ['*'], resources: ['*'], verbs: \
+             [{verbs}]}}]}}\n---\n{{apiVersion: rbac.authorization.k8s.io/v1, kind: \
+             ClusterRoleBinding, metadata: {{name: lab-{name}}},
+               roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: \
+             lab-{name}}},
                subjects: [{{kind: ServiceAccount, namespace: default, name: {name}}}]}}\n"
         ))?;
-        let request = self.request("POST", &format!("/api/v1/namespaces/default/serviceaccounts/{name}/token"));
-        let reply = request.json(&json!({"spec": {"expirationSeconds": 86400}})).send()?.ok()?.json()?;
-        let token_file =
-            self.lab.write(&format!("{name}.token"), reply["status"]["token"].as_str().context("no token")?)?;
+        let request = self
+            .request("POST", &format!("/api/v1/namespaces/default/serviceaccounts/{name}/token"));
+        let reply =
+            request.json(&json!({"spec": {"expirationSeconds": 86400}})).send()?.ok()?.json()?;
+        let token_file = self.lab.write(
+            &format!("{name}.token"),
+            reply["status"]["token"].as_str().context("no token")?,
+        )?;
         let server = format!("https://{HOST}:6443");
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "lab",
@@ -204,15 +230,23 @@ impl Kube {
             "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": name, "namespace": "default"}}],
         });
         let kubeconfig = self.lab.write(&format!("{name}.kubeconfig"), config.to_string())?;
-        Ok(Account { user: format!("system:serviceaccount:default:{name}"), kubeconfig, token_file })
+        Ok(Account {
+            user: format!("system:serviceaccount:default:{name}"),
+            kubeconfig,
+            token_file,
+        })
     }
 
     /// Every request that a user has made, oldest first. A watch counts once, when it starts.
     pub fn requests(&self, user: &str) -> Result<Vec<ApiRequest>> {
         let log = fs::read_to_string(self.lab.state().join("kube/audit.log"))?;
         // The last line may be half written.
-        let events = log.lines().filter(|line| line.contains(user)).filter_map(|line| serde_json::from_str(line).ok());
-        let counts = |event: &Value| (event["verb"] == "watch") == (event["stage"] == "ResponseStarted");
+        let events = log
+            .lines()
+            .filter(|line| line.contains(user))
+            .filter_map(|line| serde_json::from_str(line).ok());
+        let counts =
+            |event: &Value| (event["verb"] == "watch") == (event["stage"] == "ResponseStarted");
         let own = events.filter(|event: &Value| event["user"]["username"] == user && counts(event));
         Ok(own.map(|event| ApiRequest::from_audit(&event)).collect())
     }
@@ -232,7 +266,9 @@ impl ApiRequest {
         Self {
             pod: pod.as_str().unwrap_or_default().to_owned(),
             verb: event["verb"].as_str().unwrap_or_default().to_owned(),
-            resource: format!("{}/{}", object("resource"), object("subresource")).trim_end_matches('/').to_owned(),
+            resource: format!("{}/{}", object("resource"), object("subresource"))
+                .trim_end_matches('/')
+                .to_owned(),
             namespace: object("namespace"),
             name: object("name"),
             status: event["responseStatus"]["code"].as_u64().unwrap_or_default(),

@@ -65,11 +65,15 @@ impl Tool {
             return Ok(());
         }
         let mut install = Command::new(Lab::source("install"));
-        install.args(tools.iter().map(|tool| tool.name())).run().context("this machine cannot install what is needed")
+        install
+            .args(tools.iter().map(|tool| tool.name()))
+            .run()
+            .context("this machine cannot install what is needed")
     }
 }
 
-/// The lab that a scenario runs in. Its runner takes it down afterwards, with every process in its network.
+/// The lab that a scenario runs in. Its runner takes it down afterwards, with every process in its
+/// network.
 #[derive(Clone)]
 pub struct Lab {
     name: String,
@@ -117,7 +121,9 @@ impl Lab {
     }
 
     pub(super) fn state(&self) -> PathBuf {
-        env::var_os("LAB_HOME").map_or_else(|| "/tmp/leadsman-lab".into(), PathBuf::from).join(&self.name)
+        env::var_os("LAB_HOME")
+            .map_or_else(|| "/tmp/leadsman-lab".into(), PathBuf::from)
+            .join(&self.name)
     }
 
     /// A path in the scenario's scratch folder. Every node has that folder at `/run/lab-files`.

@@ -29,7 +29,14 @@ impl Lab {
         static NEXT_PORT: AtomicU16 = AtomicU16::new(9114);
         // Leaves room for the product's other default ports, 9115 and 9116.
         let port = NEXT_PORT.fetch_add(10, Ordering::Relaxed);
-        Launch { lab: self.clone(), port, subcommand: "run".into(), args: vec![], env: vec![], config: None }
+        Launch {
+            lab: self.clone(),
+            port,
+            subcommand: "run".into(),
+            args: vec![],
+            env: vec![],
+            config: None,
+        }
     }
 
     /// The binary under test.
@@ -39,7 +46,8 @@ impl Lab {
 }
 
 impl Launch {
-    /// Writes the configuration file. A later call, on any clone, rewrites the file that the server watches.
+    /// Writes the configuration file. A later call, on any clone, rewrites the file that the server
+    /// watches.
     pub fn config(self, yaml: &str) -> Result<Self> {
         let path = self.lab.write(&format!("leadsman-{}.yaml", self.port), yaml)?;
         Ok(Self { config: Some(path), ..self })
@@ -70,8 +78,12 @@ impl Launch {
     /// A command such as `["plan", "--output", "json"]`, with this configuration and environment.
     pub fn command(&self, args: &[&str]) -> Result<Command> {
         let mut command = Command::new(self.lab.binary()?);
-        // The scenario's own kubeconfig is the administrator's, whose requests the audit log leaves out.
-        command.args(args).env("KUBECONFIG", self.lab.path("no-kubeconfig")).envs(self.env.iter().cloned());
+        // The scenario's own kubeconfig is the administrator's, whose requests the audit log leaves
+        // out.
+        command
+            .args(args)
+            .env("KUBECONFIG", self.lab.path("no-kubeconfig"))
+            .envs(self.env.iter().cloned());
         if let Some(config) = &self.config {
             command.arg("--config").arg(config);
         }
@@ -90,10 +102,13 @@ impl Launch {
     pub fn start(&self) -> Result<Leadsman> {
         let mut server = self.spawn()?;
         let ready = if self.subcommand == "hits" { "/metrics" } else { "/readyz" };
-        let exit = wait_for(&format!("leadsman {} answers", self.subcommand), 180, || match server.exited()? {
-            Some(status) => Ok(Some(status)),
-            None => server.get(ready)?.ok().map(|_| None),
-        })?;
+        let exit =
+            wait_for(&format!("leadsman {} answers", self.subcommand), 180, || {
+                match server.exited()? {
+                    Some(status) => Ok(Some(status)),
+                    None => server.get(ready)?.ok().map(|_| None),
+                }
+            })?;
         match exit {
             Some(status) => bail!("leadsman ended at once, with {status}: {}", server.log()?),
             None => Ok(server),

@@ -36,10 +36,14 @@ impl Metrics {
     pub fn parse(text: &str) -> Result<Self> {
         let mut metrics = Self::default();
         for line in text.lines() {
-            if let Some((name, kind)) = line.strip_prefix("# TYPE ").and_then(|rest| rest.split_once(' ')) {
+            if let Some((name, kind)) =
+                line.strip_prefix("# TYPE ").and_then(|rest| rest.split_once(' '))
+            {
                 metrics.types.insert(name.to_owned(), kind.to_owned());
             } else if !line.is_empty() && !line.starts_with('#') {
-                metrics.samples.push(sample(line).with_context(|| format!("not a sample: {line}"))?);
+                metrics
+                    .samples
+                    .push(sample(line).with_context(|| format!("not a sample: {line}"))?);
             }
         }
         Ok(metrics)
@@ -47,8 +51,9 @@ impl Metrics {
 
     /// The series of a metric that have these labels, among others.
     pub fn select(&self, name: &str, labels: &[(&str, &str)]) -> Vec<&Sample> {
-        let has =
-            |sample: &Sample, (key, value): &(&str, &str)| sample.labels.get(*key).is_some_and(|own| own == value);
+        let has = |sample: &Sample, (key, value): &(&str, &str)| {
+            sample.labels.get(*key).is_some_and(|own| own == value)
+        };
         self.samples
             .iter()
             .filter(|sample| sample.name == name && labels.iter().all(|label| has(sample, label)))
@@ -82,7 +87,11 @@ fn sample(line: &str) -> Option<Sample> {
         }
         rest = &rest[1..];
     }
-    Some(Sample { name: name.to_owned(), labels, value: rest.split_whitespace().next()?.parse().ok()? })
+    Some(Sample {
+        name: name.to_owned(),
+        labels,
+        value: rest.split_whitespace().next()?.parse().ok()?,
+    })
 }
 
 /// A label's value up to its closing quote, and what follows that.
@@ -104,7 +113,9 @@ mod tests {
 
     #[test]
     fn reads_escapes_types_and_infinities() -> Result<()> {
-        let metrics = Metrics::parse("# TYPE a gauge\na{x=\"q\\\"},\\n\",y=\"\"} 2 17\na{x=\"z\"} 3\nb +Inf\n")?;
+        let metrics = Metrics::parse(
+            "# TYPE a gauge\na{x=\"q\\\"},\\n\",y=\"\"} 2 17\na{x=\"z\"} 3\nb +Inf\n",
+        )?;
         assert_eq!(metrics.value("a", &[("x", "q\"},\n"), ("y", "")])?, 2.0);
         assert_eq!(metrics.sum("a", &[]), 5.0);
         assert_eq!(metrics.value("b", &[])?, f64::INFINITY);

@@ -1,7 +1,8 @@
-//! What scenarios are written with. Everything is synchronous, and whatever is started stops when it is dropped.
+//! What scenarios are written with. Everything is synchronous, and whatever is started stops when
+//! it is dropped.
 //!
-//! A scenario runs inside its lab's network namespace: loopback is its own, every port is free, and plain sockets
-//! reach pods and Services. Pods reach the scenario at [`HOST`].
+//! A scenario runs inside its lab's network namespace: loopback is its own, every port is free, and
+//! plain sockets reach pods and Services. Pods reach the scenario at [`HOST`].
 
 mod browser;
 mod cpu;

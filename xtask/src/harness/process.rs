@@ -69,7 +69,11 @@ impl Process {
     /// Starts a command. Its standard input is ours unless the command says otherwise.
     pub fn spawn(command: &mut Command, log: &Path) -> Result<Self> {
         let file = File::create(log).with_context(|| log.display().to_string())?;
-        let child = command.stdout(file.try_clone()?).stderr(file).spawn().with_context(|| describe(command))?;
+        let child = command
+            .stdout(file.try_clone()?)
+            .stderr(file)
+            .spawn()
+            .with_context(|| describe(command))?;
         Ok(Self { child, log: log.to_owned() })
     }
 
@@ -90,8 +94,15 @@ impl Process {
 
     /// Sends a signal by name: `STOP`, `CONT`, `HUP`.
     pub fn signal(&mut self, name: &str) -> Result<()> {
-        ensure!(self.exited()?.is_none(), "the process has already ended; see {}", self.log.display());
-        Command::new("sh").args(["-c", &format!("kill -s {name} {}", self.id())]).stdin(Stdio::null()).run()
+        ensure!(
+            self.exited()?.is_none(),
+            "the process has already ended; see {}",
+            self.log.display()
+        );
+        Command::new("sh")
+            .args(["-c", &format!("kill -s {name} {}", self.id())])
+            .stdin(Stdio::null())
+            .run()
     }
 
     /// `kill -9`.
@@ -134,7 +145,8 @@ impl Process {
 
     fn status_bytes(&self, key: &str) -> Result<u64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.id()))?;
-        let kilobytes = status.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next());
+        let kilobytes =
+            status.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next());
         Ok(1024 * kilobytes.context("the process has ended")?.parse::<u64>()?)
     }
 }

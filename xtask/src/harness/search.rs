@@ -58,14 +58,16 @@ impl Search {
 
     fn wait_for_health(&self, what: &str, wanted: impl Fn(&Value) -> bool) -> Result<()> {
         wait_for(what, 600, || {
-            let health = self.request("GET", "/_cluster/health").timeout(10).send()?.ok()?.json()?;
+            let health =
+                self.request("GET", "/_cluster/health").timeout(10).send()?.ok()?.json()?;
             ensure!(wanted(&health), "{health}");
             Ok(())
         })
     }
 }
 
-/// OpenSearch on loopback. Node N is `search-N` at `127.0.1.N:9200`; node 1 is the manager, and all hold data.
+/// OpenSearch on loopback. Node N is `search-N` at `127.0.1.N:9200`; node 1 is the manager, and all
+/// hold data.
 pub struct SearchNodes {
     lab: Lab,
     major: u8,
@@ -85,12 +87,18 @@ impl Lab {
 
     /// The same with no node yet, for a scenario that starts each in its own way.
     pub fn search_unstarted(&self, major: u8) -> SearchNodes {
-        SearchNodes { lab: self.clone(), major, stock: false, client: Search::at("http://127.0.1.1:9200") }
+        SearchNodes {
+            lab: self.clone(),
+            major,
+            stock: false,
+            client: Search::at("http://127.0.1.1:9200"),
+        }
     }
 }
 
 impl SearchNodes {
-    /// Nodes started from now on have every module, Painless and ingest among them, at four times the cost.
+    /// Nodes started from now on have every module, Painless and ingest among them, at four times
+    /// the cost.
     pub fn stock(self) -> Self {
         Self { stock: true, ..self }
     }
@@ -98,7 +106,9 @@ impl SearchNodes {
     fn script(&self) -> Result<Command> {
         self.lab.require(if self.major == 2 { Tool::OpenSearch2 } else { Tool::OpenSearch3 })?;
         let mut script = self.lab.script("search");
-        script.env("SEARCH_MAJOR", self.major.to_string()).envs(self.stock.then_some(("SEARCH_STOCK", "1")));
+        script
+            .env("SEARCH_MAJOR", self.major.to_string())
+            .envs(self.stock.then_some(("SEARCH_STOCK", "1")));
         Ok(script)
     }
 

@@ -20,13 +20,19 @@ impl Prometheus {
 
     /// The series of an instant query.
     pub fn query(&self, query: &str) -> Result<Vec<Sample>> {
-        let reply = http::get(&format!("{}/api/v1/query?query={}", Self::URL, http::encode(query)))?.ok()?.json()?;
+        let reply =
+            http::get(&format!("{}/api/v1/query?query={}", Self::URL, http::encode(query)))?
+                .ok()?
+                .json()?;
         let rows = reply["data"]["result"].as_array().context("the result is not a vector")?;
         rows.iter()
             .map(|row| {
                 let value = row["value"][1].as_str().context("no value")?.parse()?;
-                let mut sample =
-                    Sample { name: String::new(), labels: serde_json::from_value(row["metric"].clone())?, value };
+                let mut sample = Sample {
+                    name: String::new(),
+                    labels: serde_json::from_value(row["metric"].clone())?,
+                    value,
+                };
                 sample.name = sample.labels.remove("__name__").unwrap_or_default();
                 Ok(sample)
             })
@@ -34,7 +40,8 @@ impl Prometheus {
     }
 }
 
-/// A private authority, and a certificate from it that is good for a server on 127.0.0.1 and for a client.
+/// A private authority, and a certificate from it that is good for a server on 127.0.0.1 and for a
+/// client.
 pub struct Certificates {
     /// The authority's certificate.
     pub ca: PathBuf,
@@ -45,7 +52,8 @@ pub struct Certificates {
 }
 
 impl Lab {
-    /// Starts Prometheus with these URLs, such as `http://127.0.0.1:9114`, as the job `leadsman`, scraped each second.
+    /// Starts Prometheus with these URLs, such as `http://127.0.0.1:9114`, as the job `leadsman`,
+    /// scraped each second.
     pub fn prometheus(&self, targets: &[&str]) -> Result<Prometheus> {
         self.prometheus_every("1s", targets)
     }
@@ -60,9 +68,14 @@ impl Lab {
         });
         let mut command = Command::new("prometheus");
         command.arg("--config.file").arg(self.write("prometheus.yaml", config.to_string())?);
-        command.arg("--storage.tsdb.path").arg(self.path("prometheus")).arg("--web.listen-address=127.0.0.1:9090");
+        command
+            .arg("--storage.tsdb.path")
+            .arg(self.path("prometheus"))
+            .arg("--web.listen-address=127.0.0.1:9090");
         let process = self.spawn("prometheus", &mut command)?;
-        wait_for("Prometheus is ready", 120, || http::get(&format!("{}/-/ready", Prometheus::URL))?.ok())?;
+        wait_for("Prometheus is ready", 120, || {
+            http::get(&format!("{}/-/ready", Prometheus::URL))?.ok()
+        })?;
         Ok(Prometheus { _process: process })
     }
 
@@ -70,34 +83,44 @@ impl Lab {
     pub fn nginx(&self, port: u16, http_block: &str) -> Result<Process> {
         self.require(Tool::Nginx)?;
         let name = format!("nginx-{port}");
-        let temporary =
-            ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {kind};"));
+        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|kind| format!("{kind}_temp_path {kind};"));
         let config = format!(
-            "daemon off; master_process off; user root; pid nginx.pid; error_log stderr;\n\
-             events {{ worker_connections 4096; }}\n\
-             http {{ access_log off; {}\n{http_block}\n}}\n",
+            "daemon off; master_process off; user root; pid nginx.pid; error_log stderr;\nevents \
+             {{ worker_connections 4096; }}\nhttp {{ access_log off; {}\n{http_block}\n}}\n",
             temporary.join(" ")
         );
         let config = self.write(&format!("{name}/nginx.conf"), config)?;
         let mut command = Command::new("nginx");
-        let process =
-            self.spawn(&name, command.args(["-e", "stderr", "-p"]).arg(self.path(&name)).arg("-c").arg(config))?;
+        let process = self.spawn(
+            &name,
+            command.args(["-e", "stderr", "-p"]).arg(self.path(&name)).arg("-c").arg(config),
+        )?;
         wait_for("nginx listens", 60, || Ok(TcpStream::connect(("127.0.0.1", port))?))?;
         Ok(process)
     }
 
-    /// Makes new certificates in scratch files that start with `name`, replacing any from an earlier call.
+    /// Makes new certificates in scratch files that start with `name`, replacing any from an
+    /// earlier call.
     pub fn certificates(&self, name: &str) -> Result<Certificates> {
-        let [ca, ca_key, cert, key] = ["ca.crt", "ca.key", "crt", "key"].map(|end| self.path(&format!("{name}.{end}")));
+        let [ca, ca_key, cert, key] =
+            ["ca.crt", "ca.key", "crt", "key"].map(|end| self.path(&format!("{name}.{end}")));
         let request = |subject: &str, cert: &PathBuf, key: &PathBuf| {
             let mut openssl = Command::new("openssl");
-            openssl.args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(' '));
+            openssl.args(
+                "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(' '),
+            );
             openssl.args(["-subj", subject]).arg("-out").arg(cert).arg("-keyout").arg(key);
             openssl
         };
         request(&format!("/CN={name}-ca"), &ca, &ca_key).text()?;
         request(&format!("/CN={name}"), &cert, &key)
-            .args(["-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost", "-addext", "basicConstraints=CA:FALSE"])
+            .args([
+                "-addext",
+                "subjectAltName=IP:127.0.0.1,DNS:localhost",
+                "-addext",
+                "basicConstraints=CA:FALSE",
+            ])
             .arg("-CA")
             .arg(&ca)
             .arg("-CAkey")

@@ -22,16 +22,25 @@ impl Tab {
         let replies = BufReader::new(browser.stdout.take().context("no pipe")?);
         let mut tab = Self { browser, replies, session: None, calls: 0 };
         let target = tab.call("Target.createTarget", json!({"url": url}))?["targetId"].take();
-        let attached = tab.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))?;
+        let attached =
+            tab.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))?;
         tab.session = attached["sessionId"].as_str().map(str::to_owned);
-        tab.wait_until("the page has loaded", "location.href != 'about:blank' && document.readyState == 'complete'")?;
+        tab.wait_until(
+            "the page has loaded",
+            "location.href != 'about:blank' && document.readyState == 'complete'",
+        )?;
         Ok(tab)
     }
 
     /// The value of a JavaScript expression.
     pub fn eval(&mut self, expression: &str) -> Result<Value> {
-        let mut reply = self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}))?;
-        ensure!(reply["exceptionDetails"].is_null(), "{expression}: {}", reply["result"]["description"]);
+        let mut reply = self
+            .call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}))?;
+        ensure!(
+            reply["exceptionDetails"].is_null(),
+            "{expression}: {}",
+            reply["result"]["description"]
+        );
         Ok(reply["result"]["value"].take())
     }
 
@@ -47,7 +56,11 @@ impl Tab {
         if let Some(session) = &self.session {
             call["sessionId"] = json!(session);
         }
-        self.browser.stdin.as_mut().context("no pipe")?.write_all(format!("{call}\0").as_bytes())?;
+        self.browser
+            .stdin
+            .as_mut()
+            .context("no pipe")?
+            .write_all(format!("{call}\0").as_bytes())?;
         for message in (&mut self.replies).split(0) {
             let mut message: Value = serde_json::from_slice(&message?)?;
             if message["id"] == self.calls {

@@ -69,13 +69,19 @@ impl Traffic {
     /// GETs a URL ten times a second. Anything but a 2xx within 20 seconds is a failure.
     pub fn get(url: &str) -> Self {
         let url = url.to_owned();
-        Self::start(Duration::from_millis(100), move |_| http::request("GET", &url).timeout(20).send()?.ok().map(drop))
+        Self::start(Duration::from_millis(100), move |_| {
+            http::request("GET", &url).timeout(20).send()?.ok().map(drop)
+        })
     }
 
     /// Calls `request` with 0, 1, 2 and so on, pausing between calls.
-    pub fn start(pause: Duration, mut request: impl FnMut(u64) -> Result<()> + Send + 'static) -> Self {
+    pub fn start(
+        pause: Duration,
+        mut request: impl FnMut(u64) -> Result<()> + Send + 'static,
+    ) -> Self {
         let count = Arc::new(Mutex::new(TrafficCount::default()));
-        let (shared, mut next) = (Arc::clone(&count), 0);
+        let shared = Arc::clone(&count);
+        let mut next = 0;
         let repeater = Repeater::start(pause, move || {
             let result = request(next);
             next += 1;

@@ -10,9 +10,11 @@ use tokio::{sync::watch, task::JoinHandle, time::Instant};
 use super::{Kube, Object, Query, reader::plain_error};
 use crate::Error;
 
-/// How long the server is asked to keep one watch open. Its ending on time shows that nothing was lost on the way.
+/// How long the server is asked to keep one watch open. Its ending on time shows that nothing was
+/// lost on the way.
 const WATCH_LENGTH: Duration = Duration::from_secs(10);
-/// How long objects are trusted without that proof, and so how long a dead connection can go unnoticed.
+/// How long objects are trusted without that proof, and so how long a dead connection can go
+/// unnoticed.
 const TRUSTED_FOR: Duration = Duration::from_secs(20);
 const FIRST_LIST_PATIENCE: Duration = Duration::from_secs(30);
 const SHEDDING_PAUSE: Duration = Duration::from_secs(1);
@@ -24,8 +26,8 @@ pub type Objects<T> = BTreeMap<(String, String), T>;
 
 /// A watch that keeps a small part of each object. Dropping it ends the watch.
 ///
-/// It may lag a moment behind this process's own writes, and up to 20 seconds when a connection dies in silence, so
-/// give writes a precondition.
+/// It may lag a moment behind this process's own writes, and up to 20 seconds when a connection
+/// dies in silence, so give writes a precondition.
 pub struct Cache<T> {
     kind: String,
     contents: watch::Receiver<Contents<T>>,
@@ -41,7 +43,8 @@ enum Contents<T> {
 struct Trust {
     /// The connection that the objects came through: once that is replaced, nothing is known.
     through: watch::Receiver<Client>,
-    /// Readers check it themselves, since after a freeze of the process they may run before the watch does.
+    /// Readers check it themselves, since after a freeze of the process they may run before the
+    /// watch does.
     until: Instant,
 }
 
@@ -58,12 +61,14 @@ impl<T: Send + Sync + 'static> Cache<T> {
         keep: impl Fn(K) -> Option<T> + Send + Sync + 'static,
     ) -> Self {
         let (sender, contents) = watch::channel(Contents::Listing);
-        let (kube, mut client) = (kube.clone(), kube.0.client.subscribe());
+        let mut client = kube.0.client.subscribe();
+        let kube = kube.clone();
         let task = tokio::spawn(async move {
             let mut backoff = SHORTEST_BACKOFF;
             loop {
                 client.mark_unchanged();
-                let (through, started) = (client.clone(), Instant::now());
+                let through = client.clone();
+                let started = Instant::now();
                 let contents = tokio::select! {
                     Err(error) = follow(&kube, &query, &keep, &sender, through) => match error.status() {
                         Some(410) => Contents::Listing,
@@ -71,7 +76,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
                     },
                     Ok(()) = client.changed() => Contents::Listing,
                 };
-                // A server does not say when a resumed watch has caught up, so only a new list ends the doubt.
+                // A server does not say when a resumed watch has caught up, so only a new list ends
+                // the doubt.
                 sender.send_replace(contents);
                 backoff = if started.elapsed() > WATCH_LENGTH { SHORTEST_BACKOFF } else { backoff };
                 tokio::time::sleep(backoff).await;
@@ -85,7 +91,9 @@ impl<T: Send + Sync + 'static> Cache<T> {
     pub fn read<R>(&self, look: impl FnOnce(&Objects<T>) -> R) -> Result<R, Error> {
         match &*self.contents.borrow() {
             Contents::Current(objects, trust) if trust.holds() => Ok(look(objects)),
-            Contents::Failed(error) => Err(Error::Stale(format!("cannot watch {}: {error}", self.kind))),
+            Contents::Failed(error) => {
+                Err(Error::Stale(format!("cannot watch {}: {error}", self.kind)))
+            }
             _ => Err(Error::Stale(format!("still listing {}", self.kind))),
         }
     }
@@ -126,8 +134,8 @@ impl<T: Send + Sync + 'static> Cache<T> {
     }
 }
 
-/// Lists and watches until the first error. The crate's own watcher is not used, because it reopens a watch that is
-/// silent or cut short without a word, for ever.
+/// Lists and watches until the first error. The crate's own watcher is not used, because it reopens
+/// a watch that is silent or cut short without a word, for ever.
 async fn follow<K: Object, T>(
     kube: &Kube,
     query: &Query<K>,
@@ -141,7 +149,8 @@ async fn follow<K: Object, T>(
         listed.extend(keep(object).map(|kept| (key, kept)));
     };
     let mut version = kube.for_each(query, add).await?;
-    let (api, mut until) = (query.api(through.borrow().clone()), Instant::now() + TRUSTED_FOR);
+    let api = query.api(through.borrow().clone());
+    let mut until = Instant::now() + TRUSTED_FOR;
     sender.send_replace(Contents::Current(listed, Trust { through, until }));
 
     let parameters = WatchParams::default().labels(&query.labels).fields(&query.fields);
@@ -155,8 +164,11 @@ async fn follow<K: Object, T>(
             }
             Ok::<_, Error>(())
         };
-        let ended = tokio::time::timeout_at(until, one_watch).await.map_err(|_| Error::Timeout(TRUSTED_FOR))?;
-        // A server that sheds load is spared a list, as long as a whole watch can still end in time.
+        let ended = tokio::time::timeout_at(until, one_watch)
+            .await
+            .map_err(|_| Error::Timeout(TRUSTED_FOR))?;
+        // A server that sheds load is spared a list, as long as a whole watch can still end in
+        // time.
         let has_time = Instant::now() + 2 * SHEDDING_PAUSE + WATCH_LENGTH < until;
         if has_time && ended.as_ref().is_err_and(|error| error.status() == Some(429)) {
             tokio::time::sleep(SHEDDING_PAUSE).await;
@@ -166,10 +178,13 @@ async fn follow<K: Object, T>(
         if began.elapsed() < WATCH_LENGTH / 2 {
             return Err(Error::Unreachable("the watch was cut short".to_owned()));
         }
-        // From when the server was due to end it: what a frozen process reads late is as old as when it was sent.
+        // From when the server was due to end it: what a frozen process reads late is as old as
+        // when it was sent.
         until = began + WATCH_LENGTH + TRUSTED_FOR;
         sender.send_if_modified(|contents| match contents {
-            Contents::Current(_, trust) => std::mem::replace(&mut trust.until, until) < Instant::now(),
+            Contents::Current(_, trust) => {
+                std::mem::replace(&mut trust.until, until) < Instant::now()
+            }
             _ => false,
         });
     }
@@ -187,8 +202,13 @@ fn apply<K: Object, T>(
         WatchEvent::Bookmark(bookmark) => return Ok(bookmark.metadata.resource_version),
         WatchEvent::Error(status) => return Err(plain_error(kube::Error::Api(status))),
     };
-    let version = object.meta().resource_version.clone().ok_or_else(|| Error::bad_reply("an event has no version"))?;
-    let (key, kept) = (key(&object), Some(object).filter(|_| exists).and_then(keep));
+    let version = object
+        .meta()
+        .resource_version
+        .clone()
+        .ok_or_else(|| Error::bad_reply("an event has no version"))?;
+    let key = key(&object);
+    let kept = Some(object).filter(|_| exists).and_then(keep);
     sender.send_if_modified(|contents| match (contents, kept) {
         (Contents::Current(objects, _), Some(kept)) => {
             objects.insert(key, kept);
@@ -201,7 +221,10 @@ fn apply<K: Object, T>(
 }
 
 fn key<K: Object>(object: &K) -> (String, String) {
-    (object.meta().namespace.clone().unwrap_or_default(), object.meta().name.clone().unwrap_or_default())
+    (
+        object.meta().namespace.clone().unwrap_or_default(),
+        object.meta().name.clone().unwrap_or_default(),
+    )
 }
 
 impl<T> Drop for Cache<T> {

@@ -12,8 +12,8 @@ use crate::Error;
 
 /// This process's part in choosing one leader through a Lease.
 ///
-/// Only each process's own monotonic clock is used, so wall clocks may differ or jump. The leader's permit ends after
-/// two thirds of the duration without a renewal; others wait for the whole of it.
+/// Only each process's own monotonic clock is used, so wall clocks may differ or jump. The leader's
+/// permit ends after two thirds of the duration without a renewal; others wait for the whole of it.
 #[derive(Debug)]
 pub struct Leadership {
     permit: Permit,
@@ -72,7 +72,8 @@ impl Leadership {
 
     /// Leave to write for the present term, if this process leads.
     pub fn permit(&self) -> Option<Permit> {
-        let (now, term) = (*self.term.borrow(), self.term.clone());
+        let now = *self.term.borrow();
+        let term = self.term.clone();
         let same_term = move || {
             let term = *term.borrow();
             term.number == now.number && term.is_running()
@@ -80,7 +81,8 @@ impl Leadership {
         now.is_running().then(|| self.permit.only_while(same_term))
     }
 
-    /// Ends this process's permits and frees the Lease, so that another need not wait for it to expire.
+    /// Ends this process's permits and frees the Lease, so that another need not wait for it to
+    /// expire.
     pub async fn step_down(&self) {
         self.stop.send_replace(true);
         self.stop.closed().await;
@@ -139,7 +141,8 @@ impl Candidate {
                 if self.seen.is_some() && !self.unchanged_for(None, self.duration) {
                     return Ok(false);
                 }
-                let (name, namespace) = (Some(self.name.clone()), Some(self.namespace.clone()));
+                let name = Some(self.name.clone());
+                let namespace = Some(self.namespace.clone());
                 let metadata = ObjectMeta { name, namespace, ..ObjectMeta::default() };
                 self.writer.create(&self.ours(Lease { metadata, spec: None })).await
             }
@@ -151,9 +154,12 @@ impl Candidate {
     }
 
     fn may_write(&mut self, lease: &Lease) -> bool {
-        let theirs = lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds?.try_into().ok());
-        let expired = self
-            .unchanged_for(lease.metadata.resource_version.clone(), theirs.map_or(self.duration, Duration::from_secs));
+        let theirs =
+            lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds?.try_into().ok());
+        let expired = self.unchanged_for(
+            lease.metadata.resource_version.clone(),
+            theirs.map_or(self.duration, Duration::from_secs),
+        );
         expired || holder(lease).is_none_or(|holder| holder == self.identity)
     }
 
@@ -171,14 +177,18 @@ impl Candidate {
             lease_duration_seconds: Some(self.duration.as_secs_f64().ceil() as i32),
             acquire_time: if renewal { old.acquire_time } else { now.clone() },
             renew_time: now,
-            lease_transitions: Some(old.lease_transitions.map_or(0, |count| count.saturating_add((!renewal).into()))),
+            lease_transitions: Some(
+                old.lease_transitions.map_or(0, |count| count.saturating_add((!renewal).into())),
+            ),
             ..LeaseSpec::default()
         };
         Lease { spec: Some(spec), metadata: lease.metadata }
     }
 
     async fn free(&self) -> Result<(), Error> {
-        if let Some(mut lease) = self.read().await?.filter(|lease| holder(lease) == Some(&self.identity)) {
+        if let Some(mut lease) =
+            self.read().await?.filter(|lease| holder(lease) == Some(&self.identity))
+        {
             lease.spec.get_or_insert_default().holder_identity = None;
             self.writer.replace(&lease).await?;
         }

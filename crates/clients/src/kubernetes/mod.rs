@@ -21,15 +21,27 @@ pub use self::{
 #[cfg(feature = "act")]
 pub use self::{
     lease::Leadership,
-    writer::{KubeWriter, Notice},
+    writer::{Event, KubeWriter},
 };
+
+/// The former name of [`Event`].
+#[cfg(feature = "act")]
+#[deprecated(note = "renamed to `Event`")]
+pub type Notice = Event;
 
 /// The name under which Leadsman's writes show in `managedFields`.
 pub const FIELD_MANAGER: &str = "leadsman";
 
 /// A kind of Kubernetes object, such as those of `k8s-openapi`.
 pub trait Object:
-    kube::Resource<DynamicType = ()> + Clone + std::fmt::Debug + Serialize + DeserializeOwned + Send + Sync + 'static
+    kube::Resource<DynamicType = ()>
+    + Clone
+    + std::fmt::Debug
+    + Serialize
+    + DeserializeOwned
+    + Send
+    + Sync
+    + 'static
 {
 }
 

@@ -54,12 +54,15 @@ impl Kube {
         &self.0.namespace
     }
 
-    /// Asks the API server for its version, such as `v1.34.3`. Call it before trusting caches, since a server that
-    /// hangs leaves a watch silent. After a failure, credentials are read again and the caches list afresh.
+    /// Asks the API server for its version, such as `v1.34.3`. Call it before trusting caches,
+    /// since a server that hangs leaves a watch silent. After a failure, credentials are read again
+    /// and the caches list afresh.
     pub async fn check(&self) -> Result<String, Error> {
         let version = self.get_json::<Info>("/version").await.and_then(|info| {
             let named = Some(info.git_version).filter(|version| !version.is_empty());
-            named.ok_or_else(|| Error::bad_reply("it names no version of Kubernetes; is a proxy in the way?"))
+            named.ok_or_else(|| {
+                Error::bad_reply("it names no version of Kubernetes; is a proxy in the way?")
+            })
         });
         // A server that sheds load is there, and listing again would only add to its trouble.
         if version.as_ref().is_err_and(|error| error.status() != Some(429)) {
@@ -68,20 +71,26 @@ impl Kube {
         version
     }
 
-    /// Fails if, at the server's last answer, its clock and this machine's were more than five minutes apart. Ages,
-    /// deadlines and windows mean nothing then.
+    /// Fails if, at the server's last answer, its clock and this machine's were more than five
+    /// minutes apart. Ages, deadlines and windows mean nothing then.
     pub fn check_clock(&self) -> Result<(), Error> {
         let lead = *self.0.clock_lead.borrow();
         if lead.abs() <= MAX_CLOCK_DIFFERENCE {
             return Ok(());
         }
-        let (minutes, side) =
-            ((lead.abs().as_secs() + 30) / 60, if lead.is_positive() { "ahead of" } else { "behind" });
-        Err(Error::Setup(format!("this machine's clock is {minutes} minutes {side} the API server's")))
+        let minutes = (lead.abs().as_secs() + 30) / 60;
+        let side = if lead.is_positive() { "ahead of" } else { "behind" };
+        Err(Error::Setup(format!(
+            "this machine's clock is {minutes} minutes {side} the API server's"
+        )))
     }
 
     /// One object, as it is now. `namespace` is `None` for kinds that have none.
-    pub async fn get<K: Object>(&self, namespace: Option<&str>, name: &str) -> Result<Option<K>, Error> {
+    pub async fn get<K: Object>(
+        &self,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<K>, Error> {
         match self.get_json::<K>(&object_path::<K>(namespace, name)).await {
             Err(error) if error.is_not_found() => Ok(None),
             // Every field of an object is optional, so any JSON at all reads as one.
@@ -99,22 +108,31 @@ impl Kube {
         Ok(objects)
     }
 
-    /// Hands over the objects with one page in memory at a time, and gives the list's `resourceVersion`.
-    pub(super) async fn for_each<K: Object>(&self, query: &Query<K>, mut take: impl FnMut(K)) -> Result<String, Error> {
+    /// Hands over the objects with one page in memory at a time, and gives the list's
+    /// `resourceVersion`.
+    pub(super) async fn for_each<K: Object>(
+        &self,
+        query: &Query<K>,
+        mut take: impl FnMut(K),
+    ) -> Result<String, Error> {
         let collection = kube::core::Request::new(query.api(self.client()).resource_url());
-        let mut parameters = ListParams::default().labels(&query.labels).fields(&query.fields).limit(PAGE_SIZE);
+        let mut parameters =
+            ListParams::default().labels(&query.labels).fields(&query.fields).limit(PAGE_SIZE);
         loop {
             let request = collection.list(&parameters).map_err(invalid_request)?;
             let Page { metadata, items } = self.get_json(&request.uri().to_string()).await?;
             items.into_iter().flatten().for_each(&mut take);
             parameters.continue_token = metadata.continue_.filter(|token| !token.is_empty());
             if parameters.continue_token.is_none() {
-                return metadata.resource_version.ok_or_else(|| Error::bad_reply("it is not a list"));
+                return metadata
+                    .resource_version
+                    .ok_or_else(|| Error::bad_reply("it is not a list"));
             }
         }
     }
 
-    /// Starts a cache that holds what `keep` makes of each object, and nothing of those for which it gives `None`.
+    /// Starts a cache that holds what `keep` makes of each object, and nothing of those for which
+    /// it gives `None`.
     pub fn watch<K: Object, T: Send + Sync + 'static>(
         &self,
         query: Query<K>,
@@ -129,14 +147,21 @@ impl Kube {
         Ok(String::from_utf8_lossy(&body).into_owned())
     }
 
-    /// Any `GET`, read into the fields of `T`: for APIs that cannot be watched, such as the metrics API.
+    /// Any `GET`, read into the fields of `T`: for APIs that cannot be watched, such as the metrics
+    /// API.
     pub async fn get_json<T: DeserializeOwned>(&self, path_and_query: &str) -> Result<T, Error> {
         from_json(&self.send(http::Request::get(path_and_query), Vec::new()).await?)
     }
 
-    pub(super) async fn send(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Vec<u8>, Error> {
+    pub(super) async fn send(
+        &self,
+        request: http::request::Builder,
+        body: Vec<u8>,
+    ) -> Result<Vec<u8>, Error> {
         let exchange = self.exchange(request.body(body).map_err(invalid_request)?);
-        let (status, body) = tokio::time::timeout(TIMEOUT, exchange).await.map_err(|_| Error::Timeout(TIMEOUT))??;
+        let (status, body) = tokio::time::timeout(TIMEOUT, exchange)
+            .await
+            .map_err(|_| Error::Timeout(TIMEOUT))??;
         if status.is_success() {
             return Ok(body);
         }
@@ -150,12 +175,21 @@ impl Kube {
         }
     }
 
-    async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<(http::StatusCode, Vec<u8>), Error> {
-        let (head, body) = self.client().send(request.map(Into::into)).await.map_err(plain_error)?.into_parts();
-        let date =
-            head.headers.get(http::header::DATE).and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
-        date.inspect(|date| _ = self.0.clock_lead.send_replace(Timestamp::now().duration_since(*date)));
-        let (mut chunks, mut whole) = (body.into_data_stream(), Vec::new());
+    async fn exchange(
+        &self,
+        request: http::Request<Vec<u8>>,
+    ) -> Result<(http::StatusCode, Vec<u8>), Error> {
+        let (head, body) =
+            self.client().send(request.map(Into::into)).await.map_err(plain_error)?.into_parts();
+        let date = head
+            .headers
+            .get(http::header::DATE)
+            .and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
+        date.inspect(|date| {
+            _ = self.0.clock_lead.send_replace(Timestamp::now().duration_since(*date))
+        });
+        let mut chunks = body.into_data_stream();
+        let mut whole = Vec::new();
         while let Some(chunk) = chunks.try_next().await.map_err(plain_error)? {
             if whole.len() + chunk.len() > MAX_REPLY_BYTES {
                 return Err(Error::too_large(MAX_REPLY_BYTES));
@@ -171,24 +205,29 @@ impl Kube {
 }
 
 async fn client_from_environment() -> Result<Client, Error> {
-    let unusable = |cause: String| Error::Setup(format!("no usable kubeconfig or service account: {cause}"));
+    let unusable =
+        |cause: String| Error::Setup(format!("no usable kubeconfig or service account: {cause}"));
     // A YAML error goes on to quote the file, tokens and all.
     let first_line = |text: String| text.lines().next().unwrap_or_default().to_owned();
-    let mut config = Config::infer().await.map_err(|error| unusable(first_line(error.to_string())))?;
+    let mut config =
+        Config::infer().await.map_err(|error| unusable(first_line(error.to_string())))?;
     // Retries would hide the 429 of a refused eviction.
     config.default_retry = false;
     config.connect_timeout = Some(TIMEOUT);
     // As with kubectl, only a proxy that the kubeconfig itself names is used for this machine.
     let names_it = |key| std::env::var(key).is_ok_and(|url| url.parse().ok() == config.proxy_url);
-    let is_local = config.cluster_url.to_string().parse().is_ok_and(|url| crate::is_this_machine(&url));
+    let is_local =
+        config.cluster_url.to_string().parse().is_ok_and(|url| crate::is_this_machine(&url));
     if is_local && ["HTTPS_PROXY", "https_proxy"].into_iter().any(names_it) {
         config.proxy_url = None;
     }
     Client::try_from(config).map_err(|error| match error {
         // These quote the proxy's URL, password and all.
-        kube::Error::ProxyProtocolUnsupported { .. } | kube::Error::ProxyProtocolDisabled { .. } => {
-            Error::Setup("the URL of the proxy to Kubernetes must begin with http://, https:// or socks5://".to_owned())
-        }
+        kube::Error::ProxyProtocolUnsupported { .. }
+        | kube::Error::ProxyProtocolDisabled { .. } => Error::Setup(
+            "the URL of the proxy to Kubernetes must begin with http://, https:// or socks5://"
+                .to_owned(),
+        ),
         error => unusable(root_cause(&error)),
     })
 }
@@ -200,7 +239,9 @@ fn invalid_request(error: impl std::fmt::Display) -> Error {
 pub(super) fn plain_error(error: kube::Error) -> Error {
     match error {
         // The crate puts a body that is no Status into the message, whole.
-        kube::Error::Api(status) if status.reason.contains(' ') => Error::refused(status.code, None),
+        kube::Error::Api(status) if status.reason.contains(' ') => {
+            Error::refused(status.code, None)
+        }
         kube::Error::Api(status) => Error::refused(status.code, Some(&status.message)),
         kube::Error::SerdeError(error) => Error::bad_reply(error),
         other => Error::unreachable(&other),

@@ -1,7 +1,7 @@
 //! Small records that outlive the process, one ConfigMap each.
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use leadsman_control::{Budget, Hold};
+use leadsman_control::{DisruptionLock, Pause};
 use serde::{Serialize, de::DeserializeOwned};
 
 #[cfg(feature = "act")]
@@ -25,13 +25,13 @@ pub trait Stored: Serialize + DeserializeOwned + Clone + PartialEq {
 }
 
 /// Named after a data set or rollout.
-impl Stored for Hold {
+impl Stored for Pause {
     const KIND: &'static str = "hold";
     const VERSION: u32 = 1;
 }
 
 /// Named after a search cluster.
-impl Stored for Budget {
+impl Stored for DisruptionLock {
     const KIND: &'static str = "budget";
     const VERSION: u32 = 1;
 }
@@ -43,8 +43,8 @@ pub struct Store {
     namespace: String,
 }
 
-/// A record as it was read. Saving it fails with a conflict if anyone has written it since. A record that cannot be
-/// read gives no `Entry`, so it cannot be overwritten.
+/// A record as it was read. Saving it fails with a conflict if anyone has written it since. A
+/// record that cannot be read gives no `Entry`, so it cannot be overwritten.
 #[derive(Clone, Debug)]
 pub struct Entry<T> {
     name: String,
@@ -81,30 +81,37 @@ impl Store {
 
     /// The record about `name`.
     pub async fn load<T: Stored>(&self, name: &str) -> Result<Entry<T>, Error> {
-        match self.kube.get::<ConfigMap>(Some(&self.namespace), &config_map_name(T::KIND, name)).await? {
+        match self
+            .kube
+            .get::<ConfigMap>(Some(&self.namespace), &config_map_name(T::KIND, name))
+            .await?
+        {
             Some(config_map) => open(&config_map),
             None => Ok(Entry { name: name.to_owned(), stored: None }),
         }
     }
 
-    /// Every record of a kind, each with its own outcome. This is a list request: keep it out of the steady state.
+    /// Every record of a kind, each with its own outcome. This is a list request: keep it out of
+    /// the steady state.
     pub async fn load_all<T: Stored>(&self) -> Result<Vec<Result<Entry<T>, Error>>, Error> {
         Ok(self.kube.list(&self.query::<T>()).await?.iter().map(open).collect())
     }
 
     /// A cache of every record of a kind, for finding those that nothing looks after.
-    pub fn watch<T: Stored + Send + Sync + 'static>(&self) -> super::Cache<Result<Entry<T>, Error>> {
+    pub fn watch<T: Stored + Send + Sync + 'static>(
+        &self,
+    ) -> super::Cache<Result<Entry<T>, Error>> {
         self.kube.watch(self.query::<T>(), |config_map| Some(open(&config_map)))
     }
 
     /// What people have asked of the data set or rollout `name`.
-    pub async fn hold(&self, name: &str) -> Result<Hold, Error> {
-        Ok(self.load::<Hold>(name).await?.value().copied().unwrap_or_default())
+    pub async fn hold(&self, name: &str) -> Result<Pause, Error> {
+        Ok(self.load::<Pause>(name).await?.value().copied().unwrap_or_default())
     }
 
     /// The disruption budget of the search cluster `cluster`.
-    pub async fn budget(&self, cluster: &str) -> Result<Budget, Error> {
-        Ok(self.load::<Budget>(cluster).await?.value().cloned().unwrap_or_default())
+    pub async fn budget(&self, cluster: &str) -> Result<DisruptionLock, Error> {
+        Ok(self.load::<DisruptionLock>(cluster).await?.value().cloned().unwrap_or_default())
     }
 
     fn query<T: Stored>(&self) -> Query<ConfigMap> {
@@ -115,27 +122,46 @@ impl Store {
 #[cfg(feature = "act")]
 impl Store {
     /// Stores `value` and brings `entry` up to date. An unchanged value costs no request.
-    pub async fn save<T: Stored>(&self, writer: &KubeWriter, entry: &mut Entry<T>, value: T) -> Result<(), Error> {
+    pub async fn save<T: Stored>(
+        &self,
+        writer: &KubeWriter,
+        entry: &mut Entry<T>,
+        value: T,
+    ) -> Result<(), Error> {
         if entry.value() == Some(&value) {
             return Ok(());
         }
         let mut config_map = seal(&entry.name, &value)?;
         config_map.metadata.namespace = Some(self.namespace.clone());
         config_map.metadata.resource_version = entry.revision().map(str::to_owned);
-        let written =
-            if entry.stored.is_some() { writer.replace(&config_map).await } else { writer.create(&config_map).await };
+        let written = if entry.stored.is_some() {
+            writer.replace(&config_map).await
+        } else {
+            writer.create(&config_map).await
+        };
         entry.stored = Some((value, written?.metadata.resource_version.unwrap_or_default()));
         Ok(())
     }
 
     /// Deletes the record, unless it has changed.
-    pub async fn remove<T: Stored>(&self, writer: &KubeWriter, entry: Entry<T>) -> Result<(), Error> {
+    pub async fn remove<T: Stored>(
+        &self,
+        writer: &KubeWriter,
+        entry: Entry<T>,
+    ) -> Result<(), Error> {
         let Some(revision) = entry.revision() else { return Ok(()) };
-        writer.delete::<ConfigMap>(Some(&self.namespace), &config_map_name(T::KIND, &entry.name), revision).await
+        writer
+            .delete::<ConfigMap>(
+                Some(&self.namespace),
+                &config_map_name(T::KIND, &entry.name),
+                revision,
+            )
+            .await
     }
 
-    /// Reads, changes and stores a record, starting again after a conflict. With [`Budget::claim`] or
-    /// [`Budget::release`] as the change, this takes or frees a budget.
+    /// Reads, changes and stores a record, starting again after a conflict. With
+    /// [`DisruptionLock::claim`] or [`DisruptionLock::release`] as the change, this takes or frees
+    /// a budget.
     pub async fn update<T: Stored + Default, R>(
         &self,
         writer: &KubeWriter,
@@ -163,14 +189,22 @@ impl Store {
 pub fn open<T: Stored>(config_map: &ConfigMap) -> Result<Entry<T>, Error> {
     let meta = &config_map.metadata;
     let unusable = |cause: String| {
-        let [namespace, name] = [&meta.namespace, &meta.name].map(|part| part.as_deref().unwrap_or_default());
-        Error::UnusableState(format!("the stored state in ConfigMap {namespace}/{name} {cause}; it is left as it is"))
+        let [namespace, name] =
+            [&meta.namespace, &meta.name].map(|part| part.as_deref().unwrap_or_default());
+        Error::UnusableState(format!(
+            "the stored state in ConfigMap {namespace}/{name} {cause}; it is left as it is"
+        ))
     };
     let corrupt = |cause: String| unusable(format!("is corrupt ({cause})"));
     let field = |key: &str| {
-        config_map.data.as_ref().and_then(|data| data.get(key)).ok_or_else(|| corrupt(format!("no key `{key}`")))
+        config_map
+            .data
+            .as_ref()
+            .and_then(|data| data.get(key))
+            .ok_or_else(|| corrupt(format!("no key `{key}`")))
     };
-    let version: u32 = field("version")?.parse().map_err(|_| corrupt("`version` is no number".to_owned()))?;
+    let version: u32 =
+        field("version")?.parse().map_err(|_| corrupt("`version` is no number".to_owned()))?;
     let value = match version.cmp(&T::VERSION) {
         std::cmp::Ordering::Greater => {
             return Err(unusable(format!(
@@ -178,7 +212,9 @@ pub fn open<T: Stored>(config_map: &ConfigMap) -> Result<Entry<T>, Error> {
                 T::VERSION
             )));
         }
-        std::cmp::Ordering::Equal => serde_json::from_str(field("state")?).map_err(|error| error.to_string()),
+        std::cmp::Ordering::Equal => {
+            serde_json::from_str(field("state")?).map_err(|error| error.to_string())
+        }
         std::cmp::Ordering::Less => T::migrate(version, field("state")?),
     };
     let revision = meta.resource_version.clone().unwrap_or_default();
@@ -187,13 +223,14 @@ pub fn open<T: Stored>(config_map: &ConfigMap) -> Result<Entry<T>, Error> {
 
 #[cfg(feature = "act")]
 fn seal<T: Stored>(name: &str, value: &T) -> Result<ConfigMap, Error> {
-    let state =
-        serde_json::to_string(value).map_err(|error| Error::Setup(format!("cannot store the state: {error}")))?;
+    let state = serde_json::to_string(value)
+        .map_err(|error| Error::Setup(format!("cannot store the state: {error}")))?;
     let mut config_map = ConfigMap::default();
     let labels = [("app.kubernetes.io/managed-by", super::FIELD_MANAGER), (KIND_LABEL, T::KIND)];
     let data = [("version", T::VERSION.to_string()), ("name", name.to_owned()), ("state", state)];
     config_map.metadata.name = Some(config_map_name(T::KIND, name));
-    config_map.metadata.labels = Some(labels.map(|(key, value)| (key.to_owned(), value.to_owned())).into());
+    config_map.metadata.labels =
+        Some(labels.map(|(key, value)| (key.to_owned(), value.to_owned())).into());
     config_map.data = Some(data.map(|(key, value)| (key.to_owned(), value)).into());
     Ok(config_map)
 }
@@ -205,10 +242,9 @@ fn config_map_name(kind: &str, name: &str) -> String {
             || byte.is_ascii_digit()
             || (byte == b'-' && name.as_bytes().get(at + 1).is_some_and(u8::is_ascii_alphanumeric))
     };
-    let spelt = name
-        .bytes()
-        .enumerate()
-        .map(|(at, byte)| if plain(at, byte) { char::from(byte).into() } else { format!("x.{byte:02x}") });
+    let spelt = name.bytes().enumerate().map(|(at, byte)| {
+        if plain(at, byte) { char::from(byte).into() } else { format!("x.{byte:02x}") }
+    });
     format!("leadsman-{kind}-{}", spelt.collect::<String>())
 }
 
@@ -219,27 +255,45 @@ mod tests {
     use super::*;
 
     fn stored(version: &str, state: &str) -> ConfigMap {
-        let metadata = serde_json::json!({"namespace": "ops", "name": "leadsman-x", "resourceVersion": "7"});
+        let metadata =
+            serde_json::json!({"namespace": "ops", "name": "leadsman-x", "resourceVersion": "7"});
         let data = serde_json::json!({"version": version, "name": "search", "state": state});
         serde_json::from_value(serde_json::json!({"metadata": metadata, "data": data})).unwrap()
     }
 
     #[test]
     fn format_1_of_a_budget_and_of_a_hold_opens() {
-        let budget =
-            open::<Budget>(&stored("1", r#"{"holder":{"controller":"es-scaling","name":"products"}}"#)).unwrap();
-        assert_eq!(budget.value().unwrap().holder(), Some(&Claimant::new(Controller::EsScaling, "products")));
-        let hold = open::<Hold>(&stored("1", r#"{"paused":true,"until":"2026-03-01T09:00:00Z","resumes":2}"#)).unwrap();
+        let budget = open::<DisruptionLock>(&stored(
+            "1",
+            r#"{"holder":{"controller":"es-scaling","name":"products"}}"#,
+        ))
+        .unwrap();
+        assert_eq!(
+            budget.value().unwrap().holder(),
+            Some(&Claimant::new(Controller::EsScaling, "products"))
+        );
+        let hold = open::<Pause>(&stored(
+            "1",
+            r#"{"paused":true,"until":"2026-03-01T09:00:00Z","resumes":2}"#,
+        ))
+        .unwrap();
         let hold = hold.value().unwrap();
-        assert_eq!((hold.is_paused("2026-03-01T08:59Z".parse().unwrap()), hold.resumes()), (true, 2));
+        assert_eq!(
+            (hold.is_paused("2026-03-01T08:59Z".parse().unwrap()), hold.resumes()),
+            (true, 2)
+        );
     }
 
     #[test]
     fn corrupt_and_newer_state_is_refused_by_name() {
-        let refusal = |version, state| open::<Hold>(&stored(version, state)).unwrap_err().to_string();
+        let refusal =
+            |version, state| open::<Pause>(&stored(version, state)).unwrap_err().to_string();
         assert!(refusal("2", "{}").contains("ops/leadsman-x has format 2, from a newer release"));
         for (version, state) in [("1", "{\"paused\":tr"), ("1", "{}"), ("one", "{}"), ("0", "{}")] {
-            assert!(refusal(version, state).contains("ops/leadsman-x is corrupt"), "{version} {state}");
+            assert!(
+                refusal(version, state).contains("ops/leadsman-x is corrupt"),
+                "{version} {state}"
+            );
         }
     }
 

@@ -3,7 +3,7 @@ use std::num::NonZeroU32;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use http::{Method, header::CONTENT_TYPE};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Event, ObjectReference, Pod};
+use k8s_openapi::api::core::v1::{self as core, ObjectReference, Pod};
 use leadsman_control::Permit;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -18,8 +18,9 @@ pub(super) fn rate() -> DefaultDirectRateLimiter {
     RateLimiter::direct(Quota::per_second(WRITES_PER_SECOND))
 }
 
-/// Changes a cluster while its permit holds. Every change of an existing object takes a precondition, so that a late
-/// writer gets a conflict. All writers of a [`Kube`] share 50 writes a second.
+/// Changes a cluster while its permit holds. Every change of an existing object takes a
+/// precondition, so that a late writer gets a conflict. All writers of a [`Kube`] share 50 writes a
+/// second.
 #[derive(Clone, Debug)]
 pub struct KubeWriter {
     kube: Kube,
@@ -29,7 +30,7 @@ pub struct KubeWriter {
 
 /// A Kubernetes Event about one object.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Notice {
+pub struct Event {
     about: ObjectReference,
     reason: String,
     message: String,
@@ -64,7 +65,8 @@ impl KubeWriter {
     pub async fn replace<K: Object>(&self, object: &K) -> Result<K, Error> {
         let meta = object.meta();
         required(meta.resource_version.as_deref().unwrap_or_default())?;
-        let path = object_path::<K>(meta.namespace.as_deref(), meta.name.as_deref().unwrap_or_default());
+        let path =
+            object_path::<K>(meta.namespace.as_deref(), meta.name.as_deref().unwrap_or_default());
         self.write(Method::PUT, &path, &json!(object)).await
     }
 
@@ -80,7 +82,8 @@ impl KubeWriter {
         self.write(Method::PATCH, &object_path::<K>(namespace, name), &patch).await
     }
 
-    /// Deletes an object and what it owns, if it still has `resource_version`. One that is gone counts as deleted.
+    /// Deletes an object and what it owns, if it still has `resource_version`. One that is gone
+    /// counts as deleted.
     pub async fn delete<K: Object>(
         &self,
         namespace: Option<&str>,
@@ -88,13 +91,17 @@ impl KubeWriter {
         resource_version: &str,
     ) -> Result<(), Error> {
         let options = json!({"propagationPolicy": "Background", "preconditions": {"resourceVersion": required(resource_version)?}});
-        match self.write::<Value>(Method::DELETE, &object_path::<K>(namespace, name), &options).await {
+        match self
+            .write::<Value>(Method::DELETE, &object_path::<K>(namespace, name), &options)
+            .await
+        {
             Err(error) if !error.is_not_found() => Err(error),
             _ => Ok(()),
         }
     }
 
-    /// Asks for the eviction of the pod with this `uid`. A disruption budget refuses with status 429.
+    /// Asks for the eviction of the pod with this `uid`. A disruption budget refuses with status
+    /// 429.
     pub async fn evict(&self, namespace: &str, name: &str, uid: &str) -> Result<(), Error> {
         let eviction = json!({
             "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"namespace": namespace, "name": name},
@@ -105,8 +112,9 @@ impl KubeWriter {
     }
 
     /// Records an Event. A failure is logged and no more, since no step may depend on one.
-    pub async fn notify(&self, notice: Notice) {
-        let (now, about) = (Timestamp::now().strftime("%FT%TZ").to_string(), notice.about);
+    pub async fn notify(&self, notice: Event) {
+        let now = Timestamp::now().strftime("%FT%TZ").to_string();
+        let about = notice.about;
         let event = json!({
             "metadata": {"generateName": format!("{}-", about.name.as_deref().unwrap_or(FIELD_MANAGER))},
             "involvedObject": about, "reason": notice.reason, "message": notice.message,
@@ -114,20 +122,30 @@ impl KubeWriter {
             "source": {"component": FIELD_MANAGER}, "firstTimestamp": now, "lastTimestamp": now, "count": 1,
         });
         // Kubernetes keeps Events about nodes in `default`.
-        let path = collection_path::<Event>(about.namespace.as_deref().or(Some("default")));
+        let path = collection_path::<core::Event>(about.namespace.as_deref().or(Some("default")));
         if let Err(error) = self.write::<Value>(Method::POST, &path, &event).await {
             tracing::warn!(%error, "cannot record an Event");
         }
     }
 
-    async fn write<T: DeserializeOwned>(&self, method: Method, path: &str, body: &Value) -> Result<T, Error> {
+    async fn write<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: &Value,
+    ) -> Result<T, Error> {
         if self.rate_limited {
             self.kube.0.write_rate.until_ready().await;
         }
         self.permit.check()?;
-        let media_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let media_type = if method == Method::PATCH {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
         let uri = format!("{path}?fieldManager={FIELD_MANAGER}");
-        let request = http::Request::builder().method(method).uri(uri).header(CONTENT_TYPE, media_type);
+        let request =
+            http::Request::builder().method(method).uri(uri).header(CONTENT_TYPE, media_type);
         let reply = self.kube.send(request, body.to_string().into_bytes()).await?;
         // A proxy's own 200 does not show that anything was stored.
         from_json::<Typed>(&reply)?;
@@ -144,9 +162,16 @@ fn required(precondition: &str) -> Result<&str, Error> {
     }
 }
 
-impl Notice {
-    /// A normal Event. `kubectl describe` finds it by the object's `uid`. By custom, `reason` is in UpperCamelCase.
-    pub fn about<K: Object>(namespace: Option<&str>, name: &str, uid: &str, reason: &str, message: &str) -> Self {
+impl Event {
+    /// A normal Event. `kubectl describe` finds it by the object's `uid`. By custom, `reason` is in
+    /// UpperCamelCase.
+    pub fn about<K: Object>(
+        namespace: Option<&str>,
+        name: &str,
+        uid: &str,
+        reason: &str,
+        message: &str,
+    ) -> Self {
         let about = ObjectReference {
             api_version: Some(K::api_version(&()).into_owned()),
             kind: Some(K::kind(&()).into_owned()),

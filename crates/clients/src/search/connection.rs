@@ -86,15 +86,17 @@ impl Connection {
     }
 
     pub(super) fn read_files(&self) -> Result<Files, Error> {
-        let secret =
-            self.authentication.as_ref().map(|(Authentication::Basic(_, secret) | Authentication::ApiKey(secret))| {
-                match secret {
-                    Secret::Text(text) => Ok(text.clone()),
-                    Secret::File(path) => read(path).map(|text| text.trim_end_matches(['\r', '\n']).to_owned()),
+        let secret = self.authentication.as_ref().map(
+            |(Authentication::Basic(_, secret) | Authentication::ApiKey(secret))| match secret {
+                Secret::Text(text) => Ok(text.clone()),
+                Secret::File(path) => {
+                    read(path).map(|text| text.trim_end_matches(['\r', '\n']).to_owned())
                 }
-            });
-        let identity =
-            |(certificate, key): &(PathBuf, PathBuf)| Ok::<_, Error>([read(certificate)?, read(key)?].join("\n"));
+            },
+        );
+        let identity = |(certificate, key): &(PathBuf, PathBuf)| {
+            Ok::<_, Error>([read(certificate)?, read(key)?].join("\n"))
+        };
         Ok(Files {
             secret: secret.transpose()?,
             ca: self.ca_file.as_deref().map(read).transpose()?,
@@ -103,30 +105,34 @@ impl Connection {
     }
 
     pub(super) fn transport(&self, files: &Files) -> Result<Transport, Error> {
-        let mut builder =
-            TransportBuilder::new(SingleNodeConnectionPool::new(self.uri.clone())).enable_meta_header(false);
+        let mut builder = TransportBuilder::new(SingleNodeConnectionPool::new(self.uri.clone()))
+            .enable_meta_header(false);
         if is_this_machine(&self.uri) {
             builder = builder.disable_proxy();
         }
         if self.skip_verify {
             builder = builder.cert_validation(CertificateValidation::None);
         } else if let Some(pem) = &files.ca {
-            let roots = Certificate::from_pem(pem.as_bytes())
-                .map_err(|error| Error::Setup(format!("the CA file is not usable: {}", root_cause(&error))))?;
+            let roots = Certificate::from_pem(pem.as_bytes()).map_err(|error| {
+                Error::Setup(format!("the CA file is not usable: {}", root_cause(&error)))
+            })?;
             builder = builder.cert_validation(CertificateValidation::Full(roots));
         }
         if let Some(pem) = &files.identity {
             builder = builder.auth(ClientCertificate::Pem(pem.clone().into_bytes()).into());
         }
-        let transport = builder
-            .build()
-            .map_err(|error| Error::Setup(format!("a certificate or key is not usable: {}", root_cause(&error))))?;
-        // Set afterwards, since the builder holds one kind of credential and a client certificate may be there already.
+        let transport = builder.build().map_err(|error| {
+            Error::Setup(format!("a certificate or key is not usable: {}", root_cause(&error)))
+        })?;
+        // Set afterwards, since the builder holds one kind of credential and a client certificate
+        // may be there already.
         match (&self.authentication, files.secret.clone()) {
             (Some(Authentication::Basic(user, _)), Some(password)) => {
                 transport.set_auth(Credentials::Basic(user.clone(), password));
             }
-            (Some(Authentication::ApiKey(_)), Some(key)) => transport.set_auth(api_key(key.trim())?),
+            (Some(Authentication::ApiKey(_)), Some(key)) => {
+                transport.set_auth(api_key(key.trim())?)
+            }
             _ => {}
         }
         Ok(transport)
@@ -142,7 +148,8 @@ fn api_key(key: &str) -> Result<Credentials, Error> {
 }
 
 fn read(path: &Path) -> Result<String, Error> {
-    std::fs::read_to_string(path).map_err(|error| Error::Setup(format!("cannot read {}: {error}", path.display())))
+    std::fs::read_to_string(path)
+        .map_err(|error| Error::Setup(format!("cannot read {}: {error}", path.display())))
 }
 
 impl fmt::Debug for Secret {

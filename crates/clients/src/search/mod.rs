@@ -21,7 +21,8 @@ pub use self::reply::MAX_REPLY_BYTES;
 pub use self::writer::SearchWriter;
 use crate::Error;
 
-/// Reads one cluster. Clones share connections. Replaced password and certificate files count from the next request.
+/// Reads one cluster. Clones share connections. Replaced password and certificate files count from
+/// the next request.
 #[derive(Clone)]
 pub struct SearchClient(Arc<Shared>);
 
@@ -48,13 +49,18 @@ impl SearchClient {
         &self.0.connection
     }
 
-    /// The body of a successful JSON reply. Put names into `path` with [`path_segment`](crate::path_segment).
+    /// The body of a successful JSON reply. Put names into `path` with
+    /// [`path_segment`](crate::path_segment).
     pub async fn get(&self, path: &str, query: &[(&str, &str)]) -> Result<Bytes, Error> {
         self.send(Method::Get, path, query, None).await
     }
 
     /// A reply, read into the fields of `T`.
-    pub async fn get_json<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<T, Error> {
+    pub async fn get_json<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+    ) -> Result<T, Error> {
         serde_json::from_slice(&self.get(path, query).await?).map_err(Error::bad_reply)
     }
 

@@ -16,8 +16,12 @@ pub(super) async fn read(response: Response) -> Result<Bytes, Error> {
     let is_html = media_type.is_some_and(|media_type| media_type.contains("html"));
     let body = bounded_body(response).await;
     if !status.is_success() {
-        let reply: Value = body.ok().and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_default();
-        return Err(Error::refused(status.as_u16(), reply["error"]["reason"].as_str().or(reply["error"].as_str())));
+        let reply: Value =
+            body.ok().and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_default();
+        return Err(Error::refused(
+            status.as_u16(),
+            reply["error"]["reason"].as_str().or(reply["error"].as_str()),
+        ));
     }
     let body = body?;
     match body.trim_ascii_start().first() {
@@ -32,7 +36,8 @@ async fn bounded_body(response: Response) -> Result<Bytes, Error> {
     if length.is_some_and(|length| length > MAX_REPLY_BYTES as u64) {
         return Err(Error::too_large(MAX_REPLY_BYTES));
     }
-    // The crate hands a body over only whole, so one of unknown length is bounded by what it costs while it arrives.
+    // The crate hands a body over only whole, so one of unknown length is bounded by what it costs
+    // while it arrives.
     let body = tokio::select! {
         biased;
         body = response.bytes() => body.map_err(|error| Error::unreachable(&error))?,

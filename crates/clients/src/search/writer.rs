@@ -29,16 +29,32 @@ impl SearchWriter {
     }
 
     /// Sends a `PUT`. A reply with `acknowledged: false` is an error.
-    pub async fn put(&self, path: &str, query: &[(&str, &str)], body: &Value) -> Result<Value, Error> {
+    pub async fn put(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+        body: &Value,
+    ) -> Result<Value, Error> {
         self.write(Method::Put, path, query, body).await
     }
 
     /// Sends a `POST`. A reply with `acknowledged: false` is an error.
-    pub async fn post(&self, path: &str, query: &[(&str, &str)], body: &Value) -> Result<Value, Error> {
+    pub async fn post(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+        body: &Value,
+    ) -> Result<Value, Error> {
         self.write(Method::Post, path, query, body).await
     }
 
-    async fn write(&self, method: Method, path: &str, query: &[(&str, &str)], body: &Value) -> Result<Value, Error> {
+    async fn write(
+        &self,
+        method: Method,
+        path: &str,
+        query: &[(&str, &str)],
+        body: &Value,
+    ) -> Result<Value, Error> {
         self.client.0.write_rate.until_ready().await;
         self.permit.check()?;
         let reply = self.client.send(method, path, query, Some(body.to_string())).await?;

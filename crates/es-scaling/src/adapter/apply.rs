@@ -46,13 +46,16 @@ pub struct Applied {
 }
 
 pub(super) async fn apply(plan: &Plan, servers: &mut impl Servers) -> Applied {
-    let mut applied = Applied { state: plan.state.clone(), made: 0, error: None, milestones: Vec::new() };
+    let mut applied =
+        Applied { state: plan.state.clone(), made: 0, error: None, milestones: Vec::new() };
     for action in &plan.actions {
         if let Err(error) = make(action, servers).await {
             return Applied { error: Some(error), ..applied };
         }
         if let Action::Store(stored) = action {
-            applied.milestones.extend(stored.milestone_since(&applied.state).map(|it| (applied.made, it)));
+            applied
+                .milestones
+                .extend(stored.milestone_since(&applied.state).map(|it| (applied.made, it)));
             applied.state.clone_from(stored);
         }
         applied.made += 1;
@@ -65,34 +68,54 @@ async fn make(action: &Action, servers: &mut impl Servers) -> Result<(), Error> 
         Action::Store(state) => servers.store(state).await,
         Action::ClaimBudget => servers.claim_budget().await,
         Action::ReleaseBudget => servers.release_budget().await,
-        Action::Resize { revision, nodes } => {
-            servers.patch_stateful_set(revision, json!({"spec": {"replicas": nodes}})).await.map(drop)
-        }
+        Action::Resize { revision, nodes } => servers
+            .patch_stateful_set(revision, json!({"spec": {"replicas": nodes}}))
+            .await
+            .map(drop),
         Action::Fence { revision } => {
             let annotation = |value: Option<&str>| json!({"metadata": {"annotations": {FENCE_ANNOTATION: value}}});
             let fenced = servers.patch_stateful_set(revision, annotation(Some(revision))).await?;
             servers.patch_stateful_set(&fenced, annotation(None)).await.map(drop)
         }
-        Action::FreezeRebalancing { found } => edit(servers, REBALANCE, |now| now.freezing(found)).await,
-        Action::RestoreRebalancing { found } => edit(servers, REBALANCE, |now| now.thawing(found)).await,
+        Action::FreezeRebalancing { found } => {
+            edit(servers, REBALANCE, |now| now.freezing(found)).await
+        }
+        Action::RestoreRebalancing { found } => {
+            edit(servers, REBALANCE, |now| now.thawing(found)).await
+        }
         Action::Exclude { nodes } => edit(servers, EXCLUDED_NAMES, |now| now.adding(nodes)).await,
         Action::RemoveExclusion { nodes, found } => {
             edit(servers, EXCLUDED_NAMES, |now| now.removing(nodes, found)).await
         }
         Action::HoldAllocation { indices } => {
-            set_on_indices(servers, INDEX_ALLOCATION, indices.iter().map(|index| (index, HELD)).collect()).await
+            set_on_indices(
+                servers,
+                INDEX_ALLOCATION,
+                indices.iter().map(|index| (index, HELD)).collect(),
+            )
+            .await
         }
-        Action::RestoreAllocation { found } => set_on_indices(servers, INDEX_ALLOCATION, found.iter().collect()).await,
-        Action::SetReplicas { replicas } => set_on_indices(servers, INDEX_REPLICAS, replicas.iter().collect()).await,
+        Action::RestoreAllocation { found } => {
+            set_on_indices(servers, INDEX_ALLOCATION, found.iter().collect()).await
+        }
+        Action::SetReplicas { replicas } => {
+            set_on_indices(servers, INDEX_REPLICAS, replicas.iter().collect()).await
+        }
         Action::CancelCopies { copies } => {
             let command = |Cancel { index, shard, node, primary }: &Cancel| json!({"cancel": {"index": index, "shard": shard, "node": node, "allow_primary": primary}});
-            servers.reroute(json!({"commands": copies.iter().map(command).collect::<Value>()})).await
+            servers
+                .reroute(json!({"commands": copies.iter().map(command).collect::<Value>()}))
+                .await
         }
     }
 }
 
 /// Cluster settings take no precondition, so they are read just before they are written.
-async fn edit(servers: &mut impl Servers, key: &str, edits: impl FnOnce(&Layered) -> Edits) -> Result<(), Error> {
+async fn edit(
+    servers: &mut impl Servers,
+    key: &str,
+    edits: impl FnOnce(&Layered) -> Edits,
+) -> Result<(), Error> {
     let edits = edits(&servers.cluster_setting(key).await?);
     if edits.is_empty() {
         return Ok(());
@@ -109,7 +132,8 @@ async fn set_on_indices<V: Ord + serde::Serialize>(
 ) -> Result<(), Error> {
     let mut batches: BTreeMap<V, Vec<String>> = BTreeMap::new();
     for (index, value) in values {
-        let (index, lists) = (path_segment(index), batches.entry(value).or_default());
+        let index = path_segment(index);
+        let lists = batches.entry(value).or_default();
         match lists.last_mut().filter(|list| list.len() + index.len() < LONGEST_PATH) {
             Some(list) => list.extend([",", &index]),
             None => lists.push(index),
@@ -143,7 +167,8 @@ mod tests {
     }
 
     fn up_to_the_exclusion() -> MockServers {
-        let (mut servers, mut order) = (MockServers::new(), Sequence::new());
+        let mut servers = MockServers::new();
+        let mut order = Sequence::new();
         servers.expect_store().once().in_sequence(&mut order).return_const(Ok(()));
         servers.expect_claim_budget().once().in_sequence(&mut order).return_const(Ok(()));
         servers
@@ -151,7 +176,9 @@ mod tests {
 
     #[test]
     fn nothing_is_changed_unless_the_intent_was_stored() {
-        for error in [Error::Refused { status: 409, message: "taken over".into() }, Error::Revoked(Revoked)] {
+        for error in
+            [Error::Refused { status: 409, message: "taken over".into() }, Error::Revoked(Revoked)]
+        {
             let mut servers = MockServers::new();
             servers.expect_store().once().return_const(Err(error.clone()));
             let applied = block_on(apply(&drain(), &mut servers));
@@ -162,7 +189,10 @@ mod tests {
     #[test]
     fn an_exclusion_list_that_cannot_be_read_is_not_written() {
         let mut servers = up_to_the_exclusion();
-        servers.expect_cluster_setting().once().return_const(Err(Error::BadReply("cut short".into())));
+        servers
+            .expect_cluster_setting()
+            .once()
+            .return_const(Err(Error::BadReply("cut short".into())));
         assert_eq!(block_on(apply(&drain(), &mut servers)).made, 2);
     }
 
@@ -186,9 +216,14 @@ mod tests {
     fn thousands_of_indices_go_in_batches_up_to_the_first_failure() {
         let replicas = (0..2000).map(|number| (format!("logs+{number:04}"), 1)).collect();
         let mut servers = MockServers::new();
-        let fits = |indices: &str, _: &Value| indices.len() <= LONGEST_PATH && indices.starts_with("logs%2B");
+        let fits = |indices: &str, _: &Value| {
+            indices.len() <= LONGEST_PATH && indices.starts_with("logs%2B")
+        };
         servers.expect_put_index_settings().withf(fits).times(3).return_const(Ok(()));
         servers.expect_put_index_settings().once().return_const(Err(Error::Revoked(Revoked)));
-        assert_eq!(block_on(make(&Action::SetReplicas { replicas }, &mut servers)), Err(Error::Revoked(Revoked)));
+        assert_eq!(
+            block_on(make(&Action::SetReplicas { replicas }, &mut servers)),
+            Err(Error::Revoked(Revoked))
+        );
     }
 }

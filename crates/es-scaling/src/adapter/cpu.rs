@@ -46,26 +46,36 @@ impl Request {
     /// `None` if the search node's own container requests no CPU.
     pub fn of(pod: &Pod) -> Option<Self> {
         let cpu = |resources: &Option<ResourceRequirements>| {
-            nanocores(&resources.as_ref()?.requests.as_ref()?.get("cpu")?.0).ok().filter(|cpu| *cpu > 0)
+            nanocores(&resources.as_ref()?.requests.as_ref()?.get("cpu")?.0)
+                .ok()
+                .filter(|cpu| *cpu > 0)
         };
         let spec = pod.spec.as_ref()?;
         if let Some(request) = cpu(&spec.resources) {
             return Some(Self::Pod(request));
         }
-        let is_node = |container: &&Container| ["elasticsearch", "opensearch"].contains(&container.name.as_str());
+        let is_node = |container: &&Container| {
+            ["elasticsearch", "opensearch"].contains(&container.name.as_str())
+        };
         cpu(&spec.containers.iter().find(is_node).or(spec.containers.first())?.resources)?;
-        let requests = spec.containers.iter().filter_map(|it| Some((it.name.clone(), cpu(&it.resources)?)));
+        let requests =
+            spec.containers.iter().filter_map(|it| Some((it.name.clone(), cpu(&it.resources)?)));
         Some(Self::Containers(requests.collect()))
     }
 
     /// `None` if the figure of any container that counts is missing.
     pub fn share(&self, metrics: &PodMetrics) -> Option<CpuFigure> {
-        let used = |container: &ContainerMetrics| Some(nanocores(container.usage.get("cpu")?).ok()? as f64);
+        let used = |container: &ContainerMetrics| {
+            Some(nanocores(container.usage.get("cpu")?).ok()? as f64)
+        };
         let (used, requested): (Option<f64>, f64) = match self {
             Self::Pod(_) if metrics.containers.is_empty() => return None,
             Self::Pod(request) => (metrics.containers.iter().map(used).sum(), *request as f64),
             Self::Containers(requests) => (
-                requests.keys().map(|name| used(metrics.containers.iter().find(|it| it.name == *name)?)).sum(),
+                requests
+                    .keys()
+                    .map(|name| used(metrics.containers.iter().find(|it| it.name == *name)?))
+                    .sum(),
                 requests.values().map(|request| *request as f64).sum(),
             ),
         };
@@ -84,8 +94,10 @@ mod tests {
             Some(cpu) => json!({"name": name, "resources": {"requests": {"cpu": cpu}}}),
             None => json!({"name": name}),
         };
-        let pod = json!({"spec": {"containers": requests.iter().map(container).collect::<Value>()}});
-        let usage: Value = usage.iter().map(|(name, cpu)| json!({"name": name, "usage": {"cpu": cpu}})).collect();
+        let pod =
+            json!({"spec": {"containers": requests.iter().map(container).collect::<Value>()}});
+        let usage: Value =
+            usage.iter().map(|(name, cpu)| json!({"name": name, "usage": {"cpu": cpu}})).collect();
         let metrics = json!({"metadata": {"name": "a"}, "timestamp": "2026-03-01T09:00:00Z", "containers": usage});
         let request = Request::of(&serde_json::from_value(pod).unwrap())?;
         Some(request.share(&serde_json::from_value(metrics).unwrap())?.percent)
@@ -94,7 +106,10 @@ mod tests {
     #[test]
     fn use_is_summed_over_the_containers_that_request_cpu() {
         let requests = [("proxy", Some("500m")), ("logs", None), ("opensearch", Some("1.5"))];
-        assert_eq!(percent(&requests, &[("proxy", "100m"), ("logs", "4"), ("opensearch", "900000000n")]), Some(50.0));
+        assert_eq!(
+            percent(&requests, &[("proxy", "100m"), ("logs", "4"), ("opensearch", "900000000n")]),
+            Some(50.0)
+        );
     }
 
     #[test]

@@ -1,4 +1,5 @@
-//! Real servers: reading them into a [`Snapshot`](crate::Snapshot) and, with the feature `act`, applying a plan.
+//! Real servers: reading them into a [`Snapshot`](crate::Snapshot) and, with the feature `act`,
+//! applying a plan.
 
 #[cfg(feature = "act")]
 mod apply;

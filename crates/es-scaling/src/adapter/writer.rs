@@ -5,12 +5,12 @@ use k8s_openapi::api::apps::v1::StatefulSet;
 use leadsman_clients::{
     Error,
     kubernetes::{
-        Kube, KubeWriter, Notice,
+        Event, Kube, KubeWriter,
         state::{Entry, Store},
     },
     search::{SearchClient, SearchWriter},
 };
-use leadsman_control::{Budget, Permit};
+use leadsman_control::{DisruptionLock, Permit};
 use serde_json::Value;
 
 use super::{
@@ -41,18 +41,27 @@ impl<'a> Writer<'a> {
         store: &'a Store,
         entry: &'a mut Entry<State>,
     ) -> Self {
-        let (kube, search_writer) = (KubeWriter::new(kube, permit.clone()), SearchWriter::new(search, permit.clone()));
+        let kube = KubeWriter::new(kube, permit.clone());
+        let search_writer = SearchWriter::new(search, permit.clone());
         Self { config, store, entry, kube, search, search_writer }
     }
 
-    /// Makes the writes of `plan`, up to the first that fails, and records an Event for each milestone.
+    /// Makes the writes of `plan`, up to the first that fails, and records an Event for each
+    /// milestone.
     pub async fn apply(&mut self, plan: &Plan, snapshot: &Snapshot) -> Applied {
         let applied = apply(plan, self).await;
         let Some(set) = &snapshot.stateful_set else { return applied };
         let (namespace, name) = self.stateful_set();
         for (_, milestone) in &applied.milestones {
-            let notice =
-                |reason| Notice::about::<StatefulSet>(Some(namespace), name, &set.uid, reason, &milestone.to_string());
+            let notice = |reason| {
+                Event::about::<StatefulSet>(
+                    Some(namespace),
+                    name,
+                    &set.uid,
+                    reason,
+                    &milestone.to_string(),
+                )
+            };
             let notice = match milestone {
                 Milestone::Began(_) => notice("ScalingBegan"),
                 Milestone::Finished(_) => notice("ScalingFinished"),
@@ -76,14 +85,21 @@ impl Servers for Writer<'_> {
 
     async fn claim_budget(&mut self) -> Result<(), Error> {
         let claimant = self.config.claimant();
-        let claimed =
-            self.store.update(&self.kube, &self.config.cluster, |it: &mut Budget| it.claim(&claimant)).await?;
-        claimed.map_err(|holder| Error::Refused { status: 409, message: format!("{holder} holds it") })
+        let claimed = self
+            .store
+            .update(&self.kube, &self.config.cluster, |it: &mut DisruptionLock| it.claim(&claimant))
+            .await?;
+        claimed
+            .map_err(|holder| Error::Refused { status: 409, message: format!("{holder} holds it") })
     }
 
     async fn release_budget(&mut self) -> Result<(), Error> {
         let claimant = self.config.claimant();
-        self.store.update(&self.kube, &self.config.cluster, |budget: &mut Budget| budget.release(&claimant)).await
+        self.store
+            .update(&self.kube, &self.config.cluster, |budget: &mut DisruptionLock| {
+                budget.release(&claimant)
+            })
+            .await
     }
 
     async fn patch_stateful_set(&mut self, revision: &str, patch: Value) -> Result<String, Error> {
@@ -108,6 +124,9 @@ impl Servers for Writer<'_> {
     }
 
     async fn reroute(&mut self, body: Value) -> Result<(), Error> {
-        self.search_writer.post("_cluster/reroute", &[("filter_path", "acknowledged")], &body).await.map(drop)
+        self.search_writer
+            .post("_cluster/reroute", &[("filter_path", "acknowledged")], &body)
+            .await
+            .map(drop)
     }
 }

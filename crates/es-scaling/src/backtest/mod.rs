@@ -1,7 +1,9 @@
-//! Replays a load history through a policy, beside what hindsight and simpler rules would have done.
+//! Replays a load history through a policy, beside what hindsight and simpler rules would have
+//! done.
 //!
-//! Time moves by the minute, with the load interpolated between rows. A node costs from when it is asked for and
-//! serves after `nodeStartDelay`; a removed node stops at once. A policy sees only the past, and CPU capped at 100%.
+//! Time moves by the minute, with the load interpolated between rows. A node costs from when it is
+//! asked for and serves after `nodeStartDelay`; a removed node stops at once. A policy sees only
+//! the past, and CPU capped at 100%.
 
 mod csv;
 mod fleet;
@@ -89,8 +91,8 @@ pub struct Resize {
 }
 
 impl Backtest {
-    /// `node_capacity` is the load, in the trace's unit, that takes one node to 100% CPU. A minute is overloaded when
-    /// CPU is above the percentage `overload_cpu`.
+    /// `node_capacity` is the load, in the trace's unit, that takes one node to 100% CPU. A minute
+    /// is overloaded when CPU is above the percentage `overload_cpu`.
     pub fn new(
         scaling: &Scaling,
         situation: &Situation,
@@ -102,18 +104,33 @@ impl Backtest {
             return Err(problem);
         }
         let load: Vec<f64> = trace.by_minute().map(|load| load / node_capacity).collect();
-        for (name, value) in [("the node capacity", node_capacity), ("the overload CPU", overload_cpu)] {
+        for (name, value) in
+            [("the node capacity", node_capacity), ("the overload CPU", overload_cpu)]
+        {
             if !(value > 0.0 && value.is_finite()) {
-                return Err(Problem::new("", format!("{name} must be a number above 0, not {value}")));
+                return Err(Problem::new(
+                    "",
+                    format!("{name} must be a number above 0, not {value}"),
+                ));
             }
         }
         if load.iter().any(|load| *load > 1e12) {
-            return Err(Problem::new("", "the load is over a trillion times the node capacity; check their units"));
+            return Err(Problem::new(
+                "",
+                "the load is over a trillion times the node capacity; check their units",
+            ));
         }
         let rungs = Rungs::within(scaling, situation)
             .map_err(|reason| Problem::new("", format!("there is nothing to replay. {reason}")))?;
         let situation = condensed(scaling, situation);
-        Ok(Self { scaling: scaling.clone(), situation, rungs, start: trace.start(), load, overload_cpu })
+        Ok(Self {
+            scaling: scaling.clone(),
+            situation,
+            rungs,
+            start: trace.start(),
+            load,
+            overload_cpu,
+        })
     }
 
     /// The load in each minute, in fully busy nodes.
@@ -135,7 +152,9 @@ impl Backtest {
     pub fn run_with_progress(&self, strategy: Strategy, progress: impl FnMut(f64)) -> Replay {
         let enough = |load: f64| self.rungs.covering(load * 100.0 / self.overload_cpu).nodes;
         match strategy {
-            Strategy::Policy(policy) => self.replay(self.situation.nodes, self.policy(policy), progress),
+            Strategy::Policy(policy) => {
+                self.replay(self.situation.nodes, self.policy(policy), progress)
+            }
             Strategy::Hpa { target_cpu, window } => {
                 self.replay(self.situation.nodes, self.hpa(target_cpu, window), progress)
             }
@@ -144,7 +163,8 @@ impl Backtest {
                 self.replay(nodes, |_| nodes, progress)
             }
             Strategy::Optimal => {
-                let (mut coming, delay) = (Peak::default(), self.delay() as i64);
+                let mut coming = Peak::default();
+                let delay = self.delay() as i64;
                 let from_the_end = self.load.iter().rev().zip(0..).map(|(load, minute)| {
                     coming.push_exact(minute, *load, delay);
                     enough(coming.highest())
@@ -162,7 +182,8 @@ impl Backtest {
 
     fn policy(&self, policy: Policy) -> impl FnMut(Look) -> Nodes {
         let scaling = Scaling { policy, ..self.scaling.clone() };
-        let (mut advisor, mut situation) = (Advisor::default(), self.situation.clone());
+        let mut advisor = Advisor::default();
+        let mut situation = self.situation.clone();
         move |Look { now, percent, serving, .. }| {
             let cpu = CpuSample::uniform(percent, serving);
             let decision = advisor.advise(&scaling, &situation, cpu, now);
@@ -182,15 +203,25 @@ impl Backtest {
         move |Look { now, percent, serving, asked, .. }| {
             let ratio = percent / target_cpu;
             let is_near = (ratio - 1.0).abs() <= HPA_TOLERANCE;
-            let wish = if is_near { asked } else { self.rungs.covering(ratio * f64::from(serving.0)).nodes };
+            let wish = if is_near {
+                asked
+            } else {
+                self.rungs.covering(ratio * f64::from(serving.0)).nodes
+            };
             wishes.push_exact(now.as_second(), wish.0.into(), window.as_secs() as i64);
             wish.max(asked.min(Nodes(wishes.highest() as u32)))
         }
     }
 
-    fn replay(&self, first: Nodes, mut size: impl FnMut(Look) -> Nodes, mut progress: impl FnMut(f64)) -> Replay {
+    fn replay(
+        &self,
+        first: Nodes,
+        mut size: impl FnMut(Look) -> Nodes,
+        mut progress: impl FnMut(f64),
+    ) -> Replay {
         let mut fleet = Fleet::new(first, self.delay());
-        let (mut node_minutes, mut minutes_overloaded) = (0, 0);
+        let mut node_minutes = 0;
+        let mut minutes_overloaded = 0;
         let mut steps = vec![Resize { time: self.start, nodes: first }];
         let mut serving = Vec::with_capacity(self.load.len());
         for (minute, &load) in self.load().iter().enumerate() {
@@ -198,7 +229,8 @@ impl Backtest {
                 progress(minute as f64 / self.load.len() as f64);
             }
             let now = Period::minutes(minute as u64).after(self.start);
-            let (asked, seen_on) = (fleet.asked(), fleet.serving(minute));
+            let asked = fleet.asked();
+            let seen_on = fleet.serving(minute);
             let percent = (100.0 * load / f64::from(seen_on.0)).min(100.0);
             let nodes = size(Look { minute, now, percent, serving: seen_on, asked });
             if nodes != asked {
@@ -210,9 +242,17 @@ impl Backtest {
             minutes_overloaded += u32::from(self.overloads(load, carried_by));
             serving.push(carried_by);
         }
-        let scale_ups = steps.windows(2).filter(|pair| pair[0].nodes < pair[1].nodes).count() as u32;
+        let scale_ups =
+            steps.windows(2).filter(|pair| pair[0].nodes < pair[1].nodes).count() as u32;
         let scale_downs = steps.len() as u32 - 1 - scale_ups;
-        Replay { node_hours: node_minutes as f64 / 60.0, minutes_overloaded, scale_ups, scale_downs, steps, serving }
+        Replay {
+            node_hours: node_minutes as f64 / 60.0,
+            minutes_overloaded,
+            scale_ups,
+            scale_downs,
+            steps,
+            serving,
+        }
     }
 }
 
@@ -225,7 +265,8 @@ struct Look {
     asked: Nodes,
 }
 
-/// The same situation with as few indices as give the same node counts, since each is visited every minute.
+/// The same situation with as few indices as give the same node counts, since each is visited every
+/// minute.
 fn condensed(scaling: &Scaling, situation: &Situation) -> Situation {
     let mut indices: Vec<Index> = Vec::new();
     let mut alike = BTreeMap::new();
@@ -233,8 +274,13 @@ fn condensed(scaling: &Scaling, situation: &Situation) -> Situation {
         if scaling.alias().is_some_and(|alias| !index.aliases.iter().any(|name| name == alias)) {
             continue;
         }
-        let merged = alike.get(&index.replicas).map(|&at: &usize| &mut indices[at]).filter(|_| index.is_adjustable());
-        match merged.and_then(|merged| Some((merged.primaries.checked_add(index.primaries)?, merged))) {
+        let merged = alike
+            .get(&index.replicas)
+            .map(|&at: &usize| &mut indices[at])
+            .filter(|_| index.is_adjustable());
+        match merged
+            .and_then(|merged| Some((merged.primaries.checked_add(index.primaries)?, merged)))
+        {
             Some((primaries, merged)) => merged.primaries = primaries,
             None => {
                 alike.extend(index.is_adjustable().then_some((index.replicas, indices.len())));

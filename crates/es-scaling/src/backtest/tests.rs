@@ -13,13 +13,18 @@ fn at(minute: u64) -> Timestamp {
 /// From 8 to 40 nodes in steps of 4, starting at 8. Loads are in fully busy nodes.
 fn backtest(loads: impl IntoIterator<Item = (u64, f64)>) -> Backtest {
     let scaling = json!({"mainIndexAlias": "main", "maxIndexReplicas": 9, "targetCPU": 75});
-    let situation = Situation::new(Nodes(8), vec![Index::new("a", 4, Replicas(1)).with_alias("main")]);
+    let situation =
+        Situation::new(Nodes(8), vec![Index::new("a", 4, Replicas(1)).with_alias("main")]);
     let trace = Trace::new(loads.into_iter().map(|(minute, load)| (at(minute), load))).unwrap();
     Backtest::new(&serde_json::from_value(scaling).unwrap(), &situation, &trace, 1.0, 80.0).unwrap()
 }
 
 fn steps(replay: &Replay) -> Vec<(u64, u32)> {
-    replay.steps.iter().map(|step| (Period::between(at(0), step.time).as_secs() / 60, step.nodes.0)).collect()
+    replay
+        .steps
+        .iter()
+        .map(|step| (Period::between(at(0), step.time).as_secs() / 60, step.nodes.0))
+        .collect()
 }
 
 #[test]
@@ -30,9 +35,13 @@ fn a_plateau_costs_what_can_be_worked_out_by_hand() {
         (steps(&replay), (replay.node_hours * 60.0).round(), replay.minutes_overloaded)
     };
     assert_eq!(figures(Strategy::Static), (vec![(0, 16)], 16.0 * 240.0, 0));
-    assert_eq!(figures(Strategy::Optimal), (vec![(0, 8), (50, 16), (120, 8)], 8.0 * (240.0 + 70.0), 0));
+    assert_eq!(
+        figures(Strategy::Optimal),
+        (vec![(0, 8), (50, 16), (120, 8)], 8.0 * (240.0 + 70.0), 0)
+    );
     // CPU stops at 100%, so the first move falls short.
-    let target = (vec![(0, 8), (60, 12), (70, 16), (150, 8)], 8.0 * 240.0 + 4.0 * 10.0 + 8.0 * 80.0, 20);
+    let target =
+        (vec![(0, 8), (60, 12), (70, 16), (150, 8)], 8.0 * 240.0 + 4.0 * 10.0 + 8.0 * 80.0, 20);
     assert_eq!(figures(Strategy::Policy(Policy::Target)), target);
     let hpa = figures(Strategy::Hpa { target_cpu: 75.0, window: Period::minutes(5) });
     assert_eq!(hpa.0, [(0, 8), (60, 12), (70, 16), (125, 8)]);
@@ -82,19 +91,24 @@ struct Site {
 }
 
 const DAYS: u64 = 12;
-const PLAIN: Site = Site { step: 5, noise: 0.05, weekend: 1.0, growth: 0.0, bursts_a_day: 0.0, holiday: 1.0 };
+const PLAIN: Site =
+    Site { step: 5, noise: 0.05, weekend: 1.0, growth: 0.0, bursts_a_day: 0.0, holiday: 1.0 };
 
 impl Site {
     fn loads(self) -> Vec<(u64, f64)> {
-        let (mut random, mut burst) = (fastrand::Rng::with_seed(1), 0.0);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut burst = 0.0;
         let load = |minute: u64| {
-            let (day, hour) = (minute / 1440, (minute % 1440) as f64 / 60.0);
+            let day = minute / 1440;
+            let hour = (minute % 1440) as f64 / 60.0;
             let hump = |centre: f64, width: f64| (-((hour - centre) / width).powi(2)).exp();
-            let kind = [1.0, self.weekend][usize::from(day % 7 >= 5)] * [1.0, self.holiday][usize::from(day == 9)];
+            let kind = [1.0, self.weekend][usize::from(day % 7 >= 5)]
+                * [1.0, self.holiday][usize::from(day == 9)];
             let usual = (4.0 + kind * (9.0 * hump(11.0, 3.5) + 12.0 * hump(19.0, 2.2)))
                 * (1.0 + self.growth * minute as f64 / (DAYS * 1440) as f64);
             burst *= (-(self.step as f64) / 20.0).exp();
-            burst += f64::from(random.f64() < self.bursts_a_day * self.step as f64 / 1440.0) * random.f64();
+            burst += f64::from(random.f64() < self.bursts_a_day * self.step as f64 / 1440.0)
+                * random.f64();
             let normal = (0..12).map(|_| random.f64()).sum::<f64>() - 6.0;
             (minute, usual * (1.0 + burst) * (self.noise * normal).exp())
         };
@@ -113,30 +127,42 @@ fn on_varied_sites_the_forecast_is_calm_safe_and_near_hindsight() {
         (Site { noise: 0.3, bursts_a_day: 4.0, ..PLAIN }, 3.0, 1.70),
     ] {
         let backtest = backtest(site.loads());
-        let (forecast, optimal) = (backtest.run(FORECAST), backtest.run(Strategy::Optimal));
+        let forecast = backtest.run(FORECAST);
+        let optimal = backtest.run(Strategy::Optimal);
         let figures = (
             100.0 * f64::from(forecast.minutes_overloaded) / (DAYS * 1440) as f64,
             forecast.node_hours / optimal.node_hours,
             f64::from(forecast.scale_ups + forecast.scale_downs) / DAYS as f64,
         );
-        assert!(figures.0 < overload && figures.1 < cost && figures.2 <= 24.0, "{site:?}: {figures:?}");
+        assert!(
+            figures.0 < overload && figures.1 < cost && figures.2 <= 24.0,
+            "{site:?}: {figures:?}"
+        );
     }
 }
 
 #[test]
 fn the_forecast_follows_target_for_a_day_and_then_is_ahead_of_it() {
     let backtest = backtest(Site { noise: 0.0, ..PLAIN }.loads().into_iter().take(4 * 288));
-    let [forecast, target] = [FORECAST, Strategy::Policy(Policy::Target)].map(|it| backtest.run(it).serving);
+    let [forecast, target] =
+        [FORECAST, Strategy::Policy(Policy::Target)].map(|it| backtest.run(it).serving);
     assert_eq!(forecast[..1439], target[..1439]);
     let above_target = |serving: &[Nodes]| {
-        serving.iter().zip(backtest.load()).skip(2 * 1440).filter(|(nodes, load)| !nodes.cover(*load / 0.75)).count()
+        serving
+            .iter()
+            .zip(backtest.load())
+            .skip(2 * 1440)
+            .filter(|(nodes, load)| !nodes.cover(*load / 0.75))
+            .count()
     };
     assert!(4 * above_target(&forecast) < above_target(&target));
 }
 
 #[test]
 fn a_sudden_daily_rise_that_saturates_the_nodes_is_met_from_its_fourth_day() {
-    let backtest = backtest((0..=6 * 1440).map(|at| (at, if (540..1020).contains(&(at % 1440)) { 23.5 } else { 5.0 })));
+    let backtest = backtest(
+        (0..=6 * 1440).map(|at| (at, if (540..1020).contains(&(at % 1440)) { 23.5 } else { 5.0 })),
+    );
     let replay = backtest.run(FORECAST);
     let overloaded = |at: &usize| backtest.overloads(backtest.load()[*at], replay.serving[*at]);
     assert!(overloaded(&540));
@@ -146,7 +172,8 @@ fn a_sudden_daily_rise_that_saturates_the_nodes_is_met_from_its_fourth_day() {
 
 #[test]
 fn the_forecast_never_has_fewer_nodes_than_the_cpu_that_it_sees_needs() {
-    let backtest = backtest(Site { noise: 0.2, bursts_a_day: 4.0, ..PLAIN }.loads().into_iter().take(4 * 288));
+    let backtest =
+        backtest(Site { noise: 0.2, bursts_a_day: 4.0, ..PLAIN }.loads().into_iter().take(4 * 288));
     let mut policy = backtest.policy(Policy::Forecast);
     let checked = |look: Look| {
         let needed = look.percent * f64::from(look.serving.0) / 75.0;
@@ -160,6 +187,10 @@ fn the_forecast_never_has_fewer_nodes_than_the_cpu_that_it_sees_needs() {
 #[test]
 fn cutting_a_trace_short_changes_no_earlier_decision() {
     let loads = Site { noise: 0.1, ..PLAIN }.loads();
-    let [short, long] = [700, 1000].map(|rows| steps(&backtest(loads[..rows].to_vec()).run(FORECAST)));
-    assert_eq!(short, long.into_iter().take_while(|(minute, _)| *minute < loads[699].0).collect::<Vec<_>>());
+    let [short, long] =
+        [700, 1000].map(|rows| steps(&backtest(loads[..rows].to_vec()).run(FORECAST)));
+    assert_eq!(
+        short,
+        long.into_iter().take_while(|(minute, _)| *minute < loads[699].0).collect::<Vec<_>>()
+    );
 }

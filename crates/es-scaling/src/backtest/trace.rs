@@ -25,7 +25,8 @@ pub struct Gap {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TraceError {
-    /// The line of the file, or the position of the point, counted from 1. Absent if the whole is at fault.
+    /// The line of the file, or the position of the point, counted from 1. Absent if the whole is
+    /// at fault.
     pub line: Option<u64>,
     /// What is wrong, and what to do about it.
     pub message: String,
@@ -43,18 +44,26 @@ impl Trace {
 
     /// A trace of points in any order.
     pub fn new(points: impl IntoIterator<Item = (Timestamp, f64)>) -> Result<Self, TraceError> {
-        Self::of_rows(points.into_iter().zip(1..).map(|((time, load), line)| Row { line, time, load }).collect())
+        Self::of_rows(
+            points
+                .into_iter()
+                .zip(1..)
+                .map(|((time, load), line)| Row { line, time, load })
+                .collect(),
+        )
     }
 
     pub(super) fn of_rows(mut rows: Vec<Row>) -> Result<Self, TraceError> {
         if let Some(row) = rows.iter().find(|row| !(0.0..=f64::MAX).contains(&row.load)) {
-            let message = format!("the load at {} is {}, and must be a number from 0 up", row.time, row.load);
+            let message =
+                format!("the load at {} is {}, and must be a number from 0 up", row.time, row.load);
             return Err(TraceError::at(row.line, message));
         }
         rows.sort_by_key(|row| row.time);
         check_span(&rows)?;
 
-        let (count, mut conflicts) = (rows.len(), Vec::new());
+        let count = rows.len();
+        let mut conflicts = Vec::new();
         rows.dedup_by(|row, kept| {
             if row.time == kept.time && row.load != kept.load {
                 conflicts.push((row.time, kept.line, row.line));
@@ -62,9 +71,14 @@ impl Trace {
             }
             row.time == kept.time
         });
-        // A few come of a clock change. Many are several series in one column, or times that lost their last digits.
-        if let Some((time, earlier, line)) = conflicts.first().filter(|_| conflicts.len() * 10 > count) {
-            let message = format!("{time} has another load on line {earlier}; give one series, with one load a time");
+        // A few come of a clock change. Many are several series in one column, or times that lost
+        // their last digits.
+        if let Some((time, earlier, line)) =
+            conflicts.first().filter(|_| conflicts.len() * 10 > count)
+        {
+            let message = format!(
+                "{time} has another load on line {earlier}; give one series, with one load a time"
+            );
             return Err(TraceError::at(*line, message));
         }
         let points = rows.into_iter().map(|row| (row.time, row.load)).collect();
@@ -127,7 +141,10 @@ fn check_span(rows: &[Row]) -> Result<(), TraceError> {
     };
     let span = Period::between(first.time, last.time);
     if span < Period::minutes(1) {
-        return Err(TraceError::at(last.line, "a trace needs rows that are at least a minute apart"));
+        return Err(TraceError::at(
+            last.line,
+            "a trace needs rows that are at least a minute apart",
+        ));
     }
     if span > Trace::LONGEST {
         // A mistyped year is the end that lies further from the middle.
@@ -135,7 +152,8 @@ fn check_span(rows: &[Row]) -> Result<(), TraceError> {
         let is_first = middle.duration_since(first.time) > last.time.duration_since(middle);
         let (stray, other) = if is_first { (first, last) } else { (last, first) };
         let days = Trace::LONGEST.as_secs() / 86_400;
-        let message = format!("{} is more than the limit of {days} days from {}", stray.time, other.time);
+        let message =
+            format!("{} is more than the limit of {days} days from {}", stray.time, other.time);
         return Err(TraceError::at(stray.line, message));
     }
     Ok(())

@@ -32,7 +32,8 @@ pub struct Plan {
     pub cpu_percent: Option<f64>,
     /// Why nothing is done about the recommendation just now.
     pub wait: Option<Wait>,
-    /// Why a person should look: a step is overdue, or the last one was given up and the cause may remain.
+    /// Why a person should look: a step is overdue, or the last one was given up and the cause may
+    /// remain.
     pub stuck: Option<Failure>,
     /// What else people should see to.
     pub warnings: Vec<Warning>,
@@ -47,15 +48,28 @@ pub fn plan(config: &DataSet, state: &State, snapshot: &Snapshot, now: Timestamp
     Planner::new(config, state, snapshot, now).plan(Looks::Many)
 }
 
-/// As [`plan`], for a caller that has only one look: its CPU sample is taken to have held for long enough.
-pub fn plan_from_one_look(config: &DataSet, state: &State, snapshot: &Snapshot, now: Timestamp) -> Plan {
+/// As [`plan`], for a caller that has only one look: its CPU sample is taken to have held for long
+/// enough.
+pub fn plan_from_one_look(
+    config: &DataSet,
+    state: &State,
+    snapshot: &Snapshot,
+    now: Timestamp,
+) -> Plan {
     Planner::new(config, state, snapshot, now).plan(Looks::One)
 }
 
-/// The writes that end the step of the data set `name` as soon as is safe, or what they wait for. `None` if there is
-/// no step. It needs no configuration, so it serves for a data set that has been dropped from one.
-pub fn plan_release(name: &str, state: &State, snapshot: &Snapshot, now: Timestamp) -> Option<Plan> {
+/// The writes that end the step of the data set `name` as soon as is safe, or what they wait for.
+/// `None` if there is no step. It needs no configuration, so it serves for a data set that has been
+/// dropped from one.
+pub fn plan_release(
+    name: &str,
+    state: &State,
+    snapshot: &Snapshot,
+    now: Timestamp,
+) -> Option<Plan> {
     let step = state.step.as_ref()?;
-    let config = DataSet::of_stateful_set(name, &step.cluster, &step.stateful_set, Scaling::default());
+    let config =
+        DataSet::of_stateful_set(name, &step.cluster, &step.stateful_set, Scaling::default());
     Some(Planner::new(&config, state, snapshot, now).release(step))
 }

@@ -3,7 +3,8 @@ use leadsman_control::{Claimant, Controller, Period};
 
 use super::{Plan, Recommendation, State, Warning, state::Setback, survey::Survey};
 use crate::{
-    Action, DataSet, Decision, Direction, Failure, Nodes, Obstacle, Reason, Replicas, Situation, Snapshot, Step, Wait,
+    Action, DataSet, Decision, Direction, Failure, Nodes, Obstacle, Reason, Replicas, Situation,
+    Snapshot, Step, Wait,
     members::{Member, joined},
     shrink::Shrink,
     snapshot::Owner,
@@ -41,8 +42,18 @@ struct Course {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(config: &'a DataSet, before: &'a State, snapshot: &'a Snapshot, now: Timestamp) -> Self {
-        Self { survey: Survey::of(config, snapshot, now), claimant: config.claimant(), before, state: before.clone() }
+    pub fn new(
+        config: &'a DataSet,
+        before: &'a State,
+        snapshot: &'a Snapshot,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            survey: Survey::of(config, snapshot, now),
+            claimant: config.claimant(),
+            before,
+            state: before.clone(),
+        }
     }
 
     pub fn plan(mut self, looks: Looks) -> Plan {
@@ -55,7 +66,8 @@ impl<'a> Planner<'a> {
 
     pub fn release(self, step: &Step) -> Plan {
         let step = step.given_up(Failure::Released);
-        let recommendation = Recommendation::during(&step, &self.survey.situation, &self.survey.situation);
+        let recommendation =
+            Recommendation::during(&step, &self.survey.situation, &self.survey.situation);
         let next = Some(step.advance(&self.scene(Demand::Uncertain, self.is_overdue(&step))));
         self.conclude(Course { recommendation, reason: None, obstacle: None, next })
     }
@@ -69,7 +81,10 @@ impl<'a> Planner<'a> {
         if joined(members.all()).next().is_none() {
             self.state.note_failed_look(config, *now);
             let missing = config.stateful_set.is_some() && snapshot.stateful_set.is_none();
-            return held_back(None, if missing { Obstacle::StatefulSetMissing } else { Obstacle::NoNodes });
+            return held_back(
+                None,
+                if missing { Obstacle::StatefulSetMissing } else { Obstacle::NoNodes },
+            );
         }
         let cpu = self.survey.sample(members.all());
         let decision = match looks {
@@ -85,7 +100,11 @@ impl<'a> Planner<'a> {
                 cluster: &snapshot.cluster,
                 members,
                 nodes: proposal.nodes.to,
-                replicas: &proposal.replicas.iter().map(|(index, change)| (index.clone(), change.to)).collect(),
+                replicas: &proposal
+                    .replicas
+                    .iter()
+                    .map(|(index, change)| (index.clone(), change.to))
+                    .collect(),
                 projected_cpu: self.survey.sample_on(proposal.nodes.to).percent(),
                 cpu_ceiling: config.scaling.cpu_ceiling(),
             };
@@ -105,7 +124,8 @@ impl<'a> Planner<'a> {
     fn propose(&self, decision: &Decision) -> Proposal {
         let Survey { config, situation, .. } = &self.survey;
         let replicas = situation.indices.iter().filter_map(|index| {
-            let to = decision.index_replicas.get(&index.name).filter(|to| **to != index.replicas)?;
+            let to =
+                decision.index_replicas.get(&index.name).filter(|to| **to != index.replicas)?;
             Some((index.name.clone(), Change { from: index.replicas.0, to: to.0 }))
         });
         let proposal = Proposal {
@@ -122,29 +142,43 @@ impl<'a> Planner<'a> {
     /// Growth needs neither the budget nor a healthy cluster: it may be what the cluster lacks.
     fn gate(&self, proposal: &Proposal) -> Option<Wait> {
         let Survey { config, snapshot, members, now, .. } = &self.survey;
-        let Some(set) = snapshot.stateful_set.as_ref().filter(|_| config.stateful_set.is_some()) else {
+        let Some(set) = snapshot.stateful_set.as_ref().filter(|_| config.stateful_set.is_some())
+        else {
             return Some(Wait::NoStatefulSet);
         };
         let direction = if proposal.grows() { Direction::Up } else { Direction::Down };
         let setback = self.state.setback.as_ref().filter(|setback| setback.direction == direction);
-        let rival = snapshot.budget.holder().filter(|holder| **holder != self.claimant && !proposal.grows());
-        // A pod that a rollout has evicted waits for its own machine, which says nothing of the room for others.
-        let is_upgrading = snapshot.budget.holder().is_some_and(|holder| holder.controller == Controller::NodeUpgrade);
-        let unscheduled =
-            members.all().last().filter(|last| last.is_unscheduled() && proposal.grows() && !is_upgrading);
+        let rival = snapshot
+            .budget
+            .holder()
+            .filter(|holder| **holder != self.claimant && !proposal.grows());
+        // A pod that a rollout has evicted waits for its own machine, which says nothing of the
+        // room for others.
+        let is_upgrading = snapshot
+            .budget
+            .holder()
+            .is_some_and(|holder| holder.controller == Controller::NodeUpgrade);
+        let unscheduled = members
+            .all()
+            .last()
+            .filter(|last| last.is_unscheduled() && proposal.grows() && !is_upgrading);
         match &set.owner {
             Owner::Other(owner) => Some(Wait::OwnedElsewhere { owner: owner.clone() }),
             Owner::Unknown(cause) => Some(Wait::OwnerUnknown { cause: cause.clone() }),
-            Owner::Nobody if snapshot.hold.is_paused(*now) => Some(Wait::Paused { until: snapshot.hold.until() }),
-            Owner::Nobody => (unscheduled.map(|member| Wait::PodUnscheduled { pod: member.name.clone() }))
-                .or_else(|| self.backoff(setback?).map(|until| Wait::BackingOff { until }))
-                .or_else(|| rival.map(|holder| Wait::BudgetHeld { holder: holder.clone() })),
+            Owner::Nobody if snapshot.hold.is_paused(*now) => {
+                Some(Wait::Paused { until: snapshot.hold.until() })
+            }
+            Owner::Nobody => (unscheduled
+                .map(|member| Wait::PodUnscheduled { pod: member.name.clone() }))
+            .or_else(|| self.backoff(setback?).map(|until| Wait::BackingOff { until }))
+            .or_else(|| rival.map(|holder| Wait::BudgetHeld { holder: holder.clone() })),
         }
     }
 
     /// When the next attempt is due, if that is still to come.
     fn backoff(&self, setback: &Setback) -> Option<Timestamp> {
-        let (timeout, now) = (self.survey.config.step_timeout, self.survey.now);
+        let timeout = self.survey.config.step_timeout;
+        let now = self.survey.now;
         let pause = match setback.direction {
             _ if setback.failure.needs_attention() => timeout,
             Direction::Down => BRIEF_BACKOFF.min(timeout),
@@ -157,7 +191,8 @@ impl<'a> Planner<'a> {
         let all_joined = self.survey.members.all().iter().all(|member| member.node.is_some());
         self.state.setback.as_ref().is_some_and(|setback| {
             let is_moot = wish != setback.direction && self.backoff(setback).is_none();
-            setback.resumes != self.survey.snapshot.hold.resumes() || (all_joined && (setback.awaits_nodes || is_moot))
+            setback.resumes != self.survey.snapshot.hold.resumes()
+                || (all_joined && (setback.awaits_nodes || is_moot))
         })
     }
 
@@ -166,32 +201,45 @@ impl<'a> Planner<'a> {
         let mut goal = situation.clone();
         goal.nodes = Nodes(step.nodes.to);
         for index in &mut goal.indices {
-            index.replicas = step.replicas.get(&index.name).map_or(index.replicas, |change| Replicas(change.to));
+            index.replicas =
+                step.replicas.get(&index.name).map_or(index.replicas, |change| Replicas(change.to));
         }
         let recommendation = Recommendation::during(step, situation, &goal);
-        let next = if config.cluster == step.cluster && config.stateful_set.as_ref() == Some(&step.stateful_set) {
+        let next = if config.cluster == step.cluster
+            && config.stateful_set.as_ref() == Some(&step.stateful_set)
+        {
             let demand = self.demand(step, &goal);
             step.advance(&self.scene(demand, self.is_overdue(step)))
         } else {
-            Move::Wait(Wait::OtherTarget { cluster: step.cluster.clone(), stateful_set: step.stateful_set.clone() })
+            Move::Wait(Wait::OtherTarget {
+                cluster: step.cluster.clone(),
+                stateful_set: step.stateful_set.clone(),
+            })
         };
         Course { recommendation, reason: None, obstacle: None, next: Some(next) }
     }
 
-    /// Shows the policy the data set as the step will leave it, which also keeps its samples unbroken.
+    /// Shows the policy the data set as the step will leave it, which also keeps its samples
+    /// unbroken.
     fn demand(&mut self, step: &Step, goal: &Situation) -> Demand {
         let Survey { config: DataSet { scaling, .. }, members, now, .. } = &self.survey;
         let (staying, leaving) = members.split(step.nodes.to);
-        let cpu = if step.grows() { self.survey.sample(members.all()) } else { self.survey.sample_on(step.nodes.to) };
+        let cpu = if step.grows() {
+            self.survey.sample(members.all())
+        } else {
+            self.survey.sample_on(step.nodes.to)
+        };
         let decision = self.state.advisor.advise(scaling, goal, cpu, *now);
         if step.grows() || leaving.iter().all(Member::is_unscheduled) {
             return Demand::Met;
         }
         if let Some(percent) = cpu.percent() {
             let since = self.state.strained_since.map_or(*now, |since| since.min(*now));
-            self.state.strained_since = (percent > STRAIN_MARGIN * scaling.cpu_ceiling()).then_some(since);
+            self.state.strained_since =
+                (percent > STRAIN_MARGIN * scaling.cpu_ceiling()).then_some(since);
         }
-        let patience = LONGEST_STRAIN.min(Period::seconds(scaling.scale_up_threshold_duration_seconds.into()));
+        let patience =
+            LONGEST_STRAIN.min(Period::seconds(scaling.scale_up_threshold_duration_seconds.into()));
         let called_for = decision.nodes > goal.nodes
             && !matches!(decision.reason, Reason::CpuHigh { .. } | Reason::TooManyShards { .. });
         match self.state.strained_since {
@@ -203,7 +251,8 @@ impl<'a> Planner<'a> {
     }
 
     fn is_overdue(&self, step: &Step) -> bool {
-        let (timeout, now) = (self.survey.config.step_timeout, self.survey.now);
+        let timeout = self.survey.config.step_timeout;
+        let now = self.survey.now;
         // A start far ahead of the clock, which has gone back, must not put the timeout off.
         !(timeout.before(step.started)..timeout.after(step.started)).contains(&now)
     }
@@ -228,12 +277,16 @@ impl<'a> Planner<'a> {
             _ => None,
         };
         let (wait, actions) = match course.next {
-            Some(Move::Act { intent, actions, next }) => (None, self.writes(*intent, actions, next.map(|step| *step))),
+            Some(Move::Act { intent, actions, next }) => {
+                (None, self.writes(*intent, actions, next.map(|step| *step)))
+            }
             Some(Move::Wait(wait)) => (Some(wait), self.housekeeping()),
             None => (None, self.housekeeping()),
         };
         let overdue = self.before.step.as_ref().filter(|step| self.is_overdue(step)).map(|step| {
-            let waiting = || wait.as_ref().map_or_else(|| format!("It is {}.", step.phase()), Wait::to_string);
+            let waiting = || {
+                wait.as_ref().map_or_else(|| format!("It is {}.", step.phase()), Wait::to_string)
+            };
             undoing.or_else(|| step.failure.clone()).unwrap_or_else(|| Failure::TimedOut(waiting()))
         });
         let setback = self.state.setback.as_ref().map(|setback| setback.failure.clone());
@@ -251,7 +304,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Intent, deed, record. The first store also fails for a process that another has taken over from.
+    /// Intent, deed, record. The first store also fails for a process that another has taken over
+    /// from.
     fn writes(&self, intent: Step, actions: Vec<Action>, next: Option<Step>) -> Vec<Action> {
         let now = self.survey.now;
         let mut after = State { step: next, ..self.state.clone() };
@@ -272,12 +326,14 @@ impl<'a> Planner<'a> {
     }
 
     fn housekeeping(&self) -> Vec<Action> {
-        let (state, now) = (&self.state, self.survey.now);
+        let state = &self.state;
+        let now = self.survey.now;
         // Only a claim that landed late can have outlived its step.
         if state.step.is_none() && self.survey.snapshot.budget.holder() == Some(&self.claimant) {
             return vec![self.store(state.clone()), Action::ReleaseBudget];
         }
-        let recent = state.stored_at.is_some_and(|at| (at..SAMPLES_STORED_EVERY.after(at)).contains(&now));
+        let recent =
+            state.stored_at.is_some_and(|at| (at..SAMPLES_STORED_EVERY.after(at)).contains(&now));
         let due = state.unsaved && !recent && self.survey.config.stateful_set.is_some();
         due.then(|| self.store(state.clone())).into_iter().collect()
     }

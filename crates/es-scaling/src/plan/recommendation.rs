@@ -5,7 +5,8 @@ use strum::VariantNames;
 
 use crate::{Decision, Direction, Nodes, Obstacle, Reason, Replicas, Situation, Step};
 
-/// The size that a live data set should have, and why. While a step is under way, that is the step's goal.
+/// The size that a live data set should have, and why. While a step is under way, that is the
+/// step's goal.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -25,11 +26,21 @@ pub struct Recommendation {
 impl Recommendation {
     pub(super) fn of(decision: Decision) -> Self {
         let Decision { direction, nodes, index_replicas, reason } = decision;
-        Self { direction, nodes, index_replicas, reason: reason.code(), explanation: reason.to_string() }
+        Self {
+            direction,
+            nodes,
+            index_replicas,
+            reason: reason.code(),
+            explanation: reason.to_string(),
+        }
     }
 
     /// No change, because of `obstacle`, although `wish` may call for one.
-    pub(super) fn held_back(situation: &Situation, wish: Option<&Reason>, obstacle: &Obstacle) -> Self {
+    pub(super) fn held_back(
+        situation: &Situation,
+        wish: Option<&Reason>,
+        obstacle: &Obstacle,
+    ) -> Self {
         let explanation = match wish {
             Some(wish) => format!("{wish} A shrink is held back. {obstacle}"),
             None => obstacle.to_string(),
@@ -40,10 +51,18 @@ impl Recommendation {
     /// `goal` is the situation that the step leads to.
     pub(super) fn during(step: &Step, present: &Situation, goal: &Situation) -> Self {
         match &step.failure {
-            Some(failure) => Self::stay(present, failure.code(), format!("Giving up going {step}. {failure}")),
+            Some(failure) => {
+                Self::stay(present, failure.code(), format!("Giving up going {step}. {failure}"))
+            }
             None => {
-                let code = Reason::VARIANTS.iter().find(|code| **code == step.reason).unwrap_or(&"step-under-way");
-                Self { direction: step.direction(), ..Self::stay(goal, code, step.explanation.clone()) }
+                let code = Reason::VARIANTS
+                    .iter()
+                    .find(|code| **code == step.reason)
+                    .unwrap_or(&"step-under-way");
+                Self {
+                    direction: step.direction(),
+                    ..Self::stay(goal, code, step.explanation.clone())
+                }
             }
         }
     }
@@ -52,7 +71,11 @@ impl Recommendation {
         Self {
             direction: Direction::None,
             nodes: situation.nodes,
-            index_replicas: situation.indices.iter().map(|index| (index.name.clone(), index.replicas)).collect(),
+            index_replicas: situation
+                .indices
+                .iter()
+                .map(|index| (index.name.clone(), index.replicas))
+                .collect(),
             reason,
             explanation,
         }

@@ -63,7 +63,12 @@ impl State {
 
     /// Takes in a look that showed nothing, since low load must have no gap.
     pub fn note_failed_look(&mut self, config: &DataSet, now: Timestamp) {
-        self.advisor.advise(&config.scaling, &Situation::new(Nodes(0), Vec::new()), CpuSample::default(), now);
+        self.advisor.advise(
+            &config.scaling,
+            &Situation::new(Nodes(0), Vec::new()),
+            CpuSample::default(),
+            now,
+        );
     }
 
     /// What has happened since `earlier`, the state that was stored just before this one.

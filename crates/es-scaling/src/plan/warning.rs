@@ -8,7 +8,8 @@ use crate::{Step, members::joined, step::few};
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Warning {
-    /// These field managers declare `spec.replicas`, and a sync of theirs would remove nodes undrained.
+    /// These field managers declare `spec.replicas`, and a sync of theirs would remove nodes
+    /// undrained.
     ReplicasManagedElsewhere(Vec<String>),
     /// These volume claims belong to pods that were removed.
     VolumesLeftBehind(Vec<String>),
@@ -25,13 +26,16 @@ impl Warning {
     }
 
     pub(super) fn all(survey: &Survey, step: Option<&Step>) -> Vec<Self> {
-        let (set, settings) = (survey.snapshot.stateful_set.as_ref(), &survey.snapshot.cluster.settings);
+        let set = survey.snapshot.stateful_set.as_ref();
+        let settings = &survey.snapshot.cluster.settings;
         let some = |names: Vec<String>| Some(names).filter(|names| !names.is_empty());
         let excluded: HashSet<_> = settings.excluded_names.names().collect();
         let staying = joined(survey.members.split(step.map_or(u32::MAX, |step| step.nodes.to)).0);
-        let excluded = staying.map(|node| &node.name).filter(|name| excluded.contains(name.as_str()));
+        let excluded =
+            staying.map(|node| &node.name).filter(|name| excluded.contains(name.as_str()));
         let warnings = [
-            set.and_then(|set| some(set.replicas_managers.clone())).map(Self::ReplicasManagedElsewhere),
+            set.and_then(|set| some(set.replicas_managers.clone()))
+                .map(Self::ReplicasManagedElsewhere),
             set.and_then(|set| some(set.leftover_volumes.clone())).map(Self::VolumesLeftBehind),
             some(excluded.cloned().collect()).map(Self::NodesExcluded),
             (step.is_none() && settings.rebalance.is_frozen()).then_some(Self::RebalancingOff),
@@ -45,8 +49,8 @@ impl fmt::Display for Warning {
         match self {
             Self::ReplicasManagedElsewhere(managers) => write!(
                 f,
-                "spec.replicas is declared by {}, whose next sync could remove nodes undrained. Take it out of the \
-                 manifest.",
+                "spec.replicas is declared by {}, whose next sync could remove nodes undrained. \
+                 Take it out of the manifest.",
                 few(managers.iter())
             ),
             Self::VolumesLeftBehind(claims) => {
@@ -55,7 +59,9 @@ impl fmt::Display for Warning {
             Self::NodesExcluded(nodes) => {
                 write!(f, "Someone else's exclusion keeps shards off {}.", few(nodes.iter()))
             }
-            Self::RebalancingOff => write!(f, "Rebalancing is turned off, so added nodes would stay empty."),
+            Self::RebalancingOff => {
+                write!(f, "Rebalancing is turned off, so added nodes would stay empty.")
+            }
         }
     }
 }

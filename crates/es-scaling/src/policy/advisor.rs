@@ -14,7 +14,8 @@ use super::{
     streak::Streak,
 };
 
-/// What a data set's policy remembers from look to look. Store it, with serde, to carry it over a restart.
+/// What a data set's policy remembers from look to look. Store it, with serde, to carry it over a
+/// restart.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Advisor {
@@ -38,7 +39,8 @@ pub struct Advisor {
 
 impl PartialEq for Advisor {
     fn eq(&self, other: &Self) -> bool {
-        (self.high, self.low, self.last_up, self.last_down) == (other.high, other.low, other.last_up, other.last_down)
+        (self.high, self.low, self.last_up, self.last_down)
+            == (other.high, other.low, other.last_up, other.last_down)
             && (&self.peak, self.pace, &self.history) == (&other.peak, other.pace, &other.history)
     }
 }
@@ -49,8 +51,15 @@ impl Advisor {
         self.interval = Some(interval);
     }
 
-    /// Takes in one look, and decides under the configured policy and campaigns. Call it at every look.
-    pub fn advise(&mut self, scaling: &Scaling, situation: &Situation, cpu: CpuSample, now: Timestamp) -> Decision {
+    /// Takes in one look, and decides under the configured policy and campaigns. Call it at every
+    /// look.
+    pub fn advise(
+        &mut self,
+        scaling: &Scaling,
+        situation: &Situation,
+        cpu: CpuSample,
+        now: Timestamp,
+    ) -> Decision {
         self.observe(scaling, cpu, now);
         let layout = match Layout::of(scaling, situation) {
             Ok(layout) => layout,
@@ -63,8 +72,15 @@ impl Advisor {
         self.keep_floor(&layout, decision, now)
     }
 
-    /// The decision from a single look, as if `cpu` had held for as long as the policy asks. Nothing is remembered.
-    pub fn advise_once(&self, scaling: &Scaling, situation: &Situation, cpu: CpuSample, now: Timestamp) -> Decision {
+    /// The decision from a single look, as if `cpu` had held for as long as the policy asks.
+    /// Nothing is remembered.
+    pub fn advise_once(
+        &self,
+        scaling: &Scaling,
+        situation: &Situation,
+        cpu: CpuSample,
+        now: Timestamp,
+    ) -> Decision {
         let at_once = Scaling {
             scale_up_threshold_duration_seconds: 0,
             scale_down_threshold_duration_seconds: 0,
@@ -114,15 +130,21 @@ impl Advisor {
         self.last_up = self.last_up.min(Some(now));
         self.last_down = self.last_down.min(Some(now));
         let patience = FRESH.max(Period::seconds(2 * self.interval().as_secs()));
-        let (up, down) = (scaling.cpu_ceiling(), scaling.scale_down_cpu_boundary);
+        let up = scaling.cpu_ceiling();
+        let down = scaling.scale_down_cpu_boundary;
         if let Some(percent) = cpu.percent() {
             self.high = (percent > up).then(|| Streak::extended(self.high, up, now, patience));
         }
-        let low = cpu.is_complete() && (scaling.policy != Policy::Ladder || cpu.percent() < Some(down));
+        let low =
+            cpu.is_complete() && (scaling.policy != Policy::Ladder || cpu.percent() < Some(down));
         self.low = low.then(|| Streak::extended(self.low, down, now, patience));
 
         if let Some(busy) = cpu.busy_nodes().filter(|_| scaling.policy != Policy::Ladder) {
-            self.peak.push(now.as_second(), busy, scaling.scale_down_threshold_duration_seconds.into());
+            self.peak.push(
+                now.as_second(),
+                busy,
+                scaling.scale_down_threshold_duration_seconds.into(),
+            );
         }
         if scaling.policy != Policy::Forecast {
             self.history = None;
@@ -130,13 +152,23 @@ impl Advisor {
             let interval = self.interval();
             self.history.get_or_insert_default().observe(scaling, interval, load, now);
         }
-        (self.load, self.outlook) = (cpu.total(), self.history().and_then(|history| history.outlook(now)));
+        (self.load, self.outlook) =
+            (cpu.total(), self.history().and_then(|history| history.outlook(now)));
     }
 
     /// Why a move that CPU calls for is not yet due.
-    fn wait(&self, scaling: &Scaling, direction: Direction, percent: f64, now: Timestamp) -> Option<Reason> {
-        let (streak, last) =
-            if direction == Direction::Up { (self.high, self.last_up) } else { (self.low, self.last_down) };
+    fn wait(
+        &self,
+        scaling: &Scaling,
+        direction: Direction,
+        percent: f64,
+        now: Timestamp,
+    ) -> Option<Reason> {
+        let (streak, last) = if direction == Direction::Up {
+            (self.high, self.last_up)
+        } else {
+            (self.low, self.last_down)
+        };
         let (needed, cooldown) = self.delays(scaling, direction, now);
         let so_far = streak.map_or(Period::ZERO, |streak| streak.length());
         if so_far < needed {
@@ -146,19 +178,24 @@ impl Advisor {
         (now < over).then(|| Reason::Cooldown { direction, remaining: Period::between(now, over) })
     }
 
-    /// How long CPU must have called for a move, and the least time since the last one in that direction.
+    /// How long CPU must have called for a move, and the least time since the last one in that
+    /// direction.
     fn delays(&self, scaling: &Scaling, direction: Direction, now: Timestamp) -> (Period, Period) {
         let seconds = |seconds: u32| Period::seconds(seconds.into());
         // A look stands for the interval before it.
-        let a_minute_at_most =
-            |seconds: u32| Period::seconds(u64::from(seconds.min(60)).saturating_sub(self.interval().as_secs()));
-        let (up, down) = (scaling.scale_up_threshold_duration_seconds, scaling.scale_down_threshold_duration_seconds);
+        let a_minute_at_most = |seconds: u32| {
+            Period::seconds(u64::from(seconds.min(60)).saturating_sub(self.interval().as_secs()))
+        };
+        let up = scaling.scale_up_threshold_duration_seconds;
+        let down = scaling.scale_down_threshold_duration_seconds;
         match direction {
             Direction::Up if scaling.policy == Policy::Ladder => {
                 (seconds(up), seconds(scaling.scale_up_cooldown_seconds))
             }
             Direction::Up => (a_minute_at_most(up), Period::ZERO),
-            _ if self.outlook.is_some() => (a_minute_at_most(down), self.pace.caution(now).cooldown()),
+            _ if self.outlook.is_some() => {
+                (a_minute_at_most(down), self.pace.caution(now).cooldown())
+            }
             _ => (seconds(down), seconds(scaling.scale_down_cooldown_seconds)),
         }
     }
@@ -173,22 +210,33 @@ impl Advisor {
             _ if percent < scaling.scale_down_cpu_boundary => return hold(cpu.missing()),
             _ => return hold(Reason::Steady { percent: Some(percent) }),
         };
-        self.wait(scaling, direction, percent, now).map_or_else(|| ladder::step(layout, load, Some(percent)), hold)
+        self.wait(scaling, direction, percent, now)
+            .map_or_else(|| ladder::step(layout, load, Some(percent)), hold)
     }
 
     /// `target` and `forecast`, which differ only in the load that they provide for.
     fn track(&self, layout: &Layout, cpu: CpuSample, now: Timestamp) -> Decision {
-        let (scaling, limit) = (layout.scaling, layout.scaling.target_cpu);
-        let Some((percent, busy)) = cpu.percent().zip(cpu.busy_nodes()) else { return hold(layout, cpu.missing()) };
+        let scaling = layout.scaling;
+        let limit = layout.scaling.target_cpu;
+        let Some((percent, busy)) = cpu.percent().zip(cpu.busy_nodes()) else {
+            return hold(layout, cpu.missing());
+        };
         let forecast = self.outlook.map(|outlook| (outlook, self.pace.caution(now)));
-        let ample = |load| forecast.map_or(load, |(outlook, caution)| outlook.to_grow_for(load, caution));
+        let ample =
+            |load| forecast.map_or(load, |(outlook, caution)| outlook.to_grow_for(load, caution));
         let unsustained = self.wait(scaling, Direction::Up, percent, now);
         if !layout.carries(busy) && unsustained.is_none() {
             return grow(layout, ample(busy), Reason::CpuHigh { percent: Some(percent), limit });
         }
-        if let Some(expected) = forecast.map(|(it, _)| it.load + it.margin).filter(|load| !layout.carries(*load)) {
+        if let Some(expected) =
+            forecast.map(|(it, _)| it.load + it.margin).filter(|load| !layout.carries(*load))
+        {
             let percent = 100.0 * expected / f64::from(layout.nodes().0.max(1));
-            return grow(layout, ample(expected), Reason::LoadExpected { percent, within: scaling.node_start_delay });
+            return grow(
+                layout,
+                ample(expected),
+                Reason::LoadExpected { percent, within: scaling.node_start_delay },
+            );
         }
         if let Some(reason) = unsustained.filter(|_| !layout.carries(busy)) {
             return hold(layout, reason);
@@ -202,9 +250,10 @@ impl Advisor {
             return hold(layout, cpu.missing());
         }
         let (kept, otherwise) = match forecast {
-            Some((outlook, caution)) => {
-                (outlook.to_keep_for(busy, caution), Reason::ShortDip { within: History::dip(scaling) })
-            }
+            Some((outlook, caution)) => (
+                outlook.to_keep_for(busy, caution),
+                Reason::ShortDip { within: History::dip(scaling) },
+            ),
             None => {
                 let within = Period::seconds(scaling.scale_down_threshold_duration_seconds.into());
                 (self.peak.highest().max(busy), Reason::RecentPeak { within })
@@ -227,7 +276,9 @@ impl Advisor {
         }
         // What the next look would ask for too late, this one asks for.
         let horizon = layout.scaling.node_start_delay.after(self.interval().after(now));
-        let Some((floor, reason)) = self.calendar.floor(layout.scaling, now, horizon) else { return decision };
+        let Some((floor, reason)) = self.calendar.floor(layout.scaling, now, horizon) else {
+            return decision;
+        };
         if decision.nodes >= floor {
             return decision;
         }
@@ -237,7 +288,11 @@ impl Advisor {
         }
         // A floor above the top rung is met with nodes alone, as `minReplicas` would be.
         let nodes = rung.nodes.max(layout.scaling.clamp_nodes(floor.count()));
-        if nodes == layout.nodes() { layout.stay(reason) } else { Rung { nodes, ..rung }.reach(layout, reason) }
+        if nodes == layout.nodes() {
+            layout.stay(reason)
+        } else {
+            Rung { nodes, ..rung }.reach(layout, reason)
+        }
     }
 }
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Nodes, Reason, Scaling, size::MOST_NODES};
 
-/// A floor on the nodes for a dated or recurring time. They are asked for `nodeStartDelay` before it opens.
+/// A floor on the nodes for a dated or recurring time. They are asked for `nodeStartDelay` before
+/// it opens.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -14,10 +15,12 @@ use super::{Nodes, Reason, Scaling, size::MOST_NODES};
 pub struct Campaign {
     /// What reasons call it.
     pub name: String,
-    /// When it opens: once, as `2026-11-27T00:00+03:00` (the offset is optional), or on each of `days`, as `"18:00"`.
+    /// When it opens: once, as `2026-11-27T00:00+03:00` (the offset is optional), or on each of
+    /// `days`, as `"18:00"`.
     #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub from: Moment,
-    /// When it closes, written like `from`. A time of day that is not after `from` is on the next day.
+    /// When it closes, written like `from`. A time of day that is not after `from` is on the next
+    /// day.
     #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub to: Moment,
     /// The days on which a recurring campaign opens. Every day if empty.
@@ -56,17 +59,26 @@ impl Campaign {
         }
         let most = scaling.most_nodes().min(MOST_NODES);
         if self.min_replicas.0 == 0 || self.min_replicas > most {
-            let message = format!("{} is not from 1 to the most nodes allowed ({most})", self.min_replicas);
+            let message =
+                format!("{} is not from 1 to the most nodes allowed ({most})", self.min_replicas);
             problems.push(Problem::new("minReplicas", message));
         }
         let zone = self.zone(scaling);
         match (self.from.instant(zone), self.to.instant(zone)) {
-            (Some(from), Some(to)) if to <= from => problems.push(Problem::new("to", "must be after `from`")),
+            (Some(from), Some(to)) if to <= from => {
+                problems.push(Problem::new("to", "must be after `from`"))
+            }
             (Some(_), Some(_)) if !self.days.is_empty() => {
-                problems.push(Problem::new("days", "needs `from` and `to` to be times of day, such as \"18:00\""));
+                problems.push(Problem::new(
+                    "days",
+                    "needs `from` and `to` to be times of day, such as \"18:00\"",
+                ));
             }
             (Some(_), None) | (None, Some(_)) => {
-                problems.push(Problem::new("to", "`from` and `to` must both be dates, or both be times of day"));
+                problems.push(Problem::new(
+                    "to",
+                    "`from` and `to` must both be dates, or both be times of day",
+                ));
             }
             _ => {}
         }
@@ -87,7 +99,8 @@ impl Campaign {
     }
 }
 
-/// Each campaign's present or next opening, kept so that calendars are consulted once an opening, not once a look.
+/// Each campaign's present or next opening, kept so that calendars are consulted once an opening,
+/// not once a look.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Calendar {
     campaigns: Vec<Campaign>,
@@ -98,15 +111,35 @@ pub(super) struct Calendar {
 
 impl Calendar {
     /// The highest floor among the campaigns that are open at `now` or open before `horizon`.
-    pub fn floor(&mut self, scaling: &Scaling, now: Timestamp, horizon: Timestamp) -> Option<(Nodes, Reason)> {
-        if !self.valid.contains(&now) || self.campaigns != scaling.campaigns || self.zone != scaling.time_zone {
-            let openings: Vec<_> = scaling.campaigns.iter().map(|each| each.current_or_next(scaling, now)).collect();
-            let valid = now..openings.iter().flatten().map(|(_, closes)| *closes).min().unwrap_or(Timestamp::MAX);
-            *self = Self { campaigns: scaling.campaigns.clone(), zone: scaling.time_zone.clone(), openings, valid };
+    pub fn floor(
+        &mut self,
+        scaling: &Scaling,
+        now: Timestamp,
+        horizon: Timestamp,
+    ) -> Option<(Nodes, Reason)> {
+        if !self.valid.contains(&now)
+            || self.campaigns != scaling.campaigns
+            || self.zone != scaling.time_zone
+        {
+            let openings: Vec<_> =
+                scaling.campaigns.iter().map(|each| each.current_or_next(scaling, now)).collect();
+            let valid = now..openings
+                .iter()
+                .flatten()
+                .map(|(_, closes)| *closes)
+                .min()
+                .unwrap_or(Timestamp::MAX);
+            *self = Self {
+                campaigns: scaling.campaigns.clone(),
+                zone: scaling.time_zone.clone(),
+                openings,
+                valid,
+            };
         }
         let openings = self.campaigns.iter().zip(&self.openings);
-        let due =
-            openings.filter_map(|(campaign, opening)| Some(campaign).zip(opening.filter(|(at, _)| *at < horizon)));
+        let due = openings.filter_map(|(campaign, opening)| {
+            Some(campaign).zip(opening.filter(|(at, _)| *at < horizon))
+        });
         let (campaign, (opens, closes)) = due.max_by_key(|(campaign, _)| campaign.min_replicas)?;
         let floor = campaign.min_replicas;
         Some((floor, Reason::Campaign { name: campaign.name.clone(), floor, opens, closes }))
@@ -130,7 +163,10 @@ impl FromStr for Moment {
         let text = text.trim();
         let dated = || text.parse().map(Self::Instant).or_else(|_| text.parse().map(Self::Local));
         text.parse().map(Self::Recurring).or_else(|_| dated()).map_err(|_| {
-            format!("{text:?} is not a date such as 2026-11-27T00:00+03:00, nor a time of day such as \"18:00\"")
+            format!(
+                "{text:?} is not a date such as 2026-11-27T00:00+03:00, nor a time of day such as \
+                 \"18:00\""
+            )
         })
     }
 }

@@ -50,7 +50,8 @@ pub struct CpuSample {
 const MOST_PERCENT: f64 = 1e6;
 
 impl CpuSample {
-    /// The sample from every ready pod. A figure that is negative, or over two minutes from `now`, is unknown.
+    /// The sample from every ready pod. A figure that is negative, or over two minutes from `now`,
+    /// is unknown.
     pub fn of(pods: impl IntoIterator<Item = PodCpu>, now: Timestamp) -> Self {
         let mut sample = Self::default();
         let mut figures = Vec::new();
@@ -77,13 +78,19 @@ impl CpuSample {
     /// The sample from `serving` nodes that are all at `percent`.
     pub fn uniform(percent: f64, serving: Nodes) -> Self {
         if (0.0..=MOST_PERCENT).contains(&percent) {
-            Self { median: percent, sum: percent * f64::from(serving.0), known: serving.0, ..Self::default() }
+            Self {
+                median: percent,
+                sum: percent * f64::from(serving.0),
+                known: serving.0,
+                ..Self::default()
+            }
         } else {
             Self { unknown: serving.0, ..Self::default() }
         }
     }
 
-    /// The median (the lower one of an even count), if at least half of the pods that count have a figure.
+    /// The median (the lower one of an even count), if at least half of the pods that count have a
+    /// figure.
     pub fn percent(&self) -> Option<f64> {
         (self.known > 0 && self.known >= self.unknown).then_some(self.median)
     }
@@ -93,13 +100,14 @@ impl CpuSample {
         self.known > 0 && self.unknown == 0
     }
 
-    /// The load in fully busy nodes, which does not depend on how many share it. Too low while pods warm up.
+    /// The load in fully busy nodes, which does not depend on how many share it. Too low while pods
+    /// warm up.
     pub fn busy_nodes(&self) -> Option<f64> {
         self.percent().map(|percent| percent / 100.0 * f64::from(self.known + self.unknown))
     }
 
-    /// The CPU of all pods together, in fully busy nodes, if each has a figure. The forecast learns from this, since
-    /// the median misleads while new nodes are still empty.
+    /// The CPU of all pods together, in fully busy nodes, if each has a figure. The forecast learns
+    /// from this, since the median misleads while new nodes are still empty.
     pub fn total(&self) -> Option<f64> {
         self.is_whole_load().then_some(self.sum / 100.0)
     }
@@ -110,7 +118,8 @@ impl CpuSample {
     }
 
     pub(super) fn missing(&self) -> Reason {
-        let waited_for = if self.unknown == 0 && self.known > 0 { self.warming_up } else { self.unknown };
+        let waited_for =
+            if self.unknown == 0 && self.known > 0 { self.warming_up } else { self.unknown };
         Reason::CpuUnknown { known: self.known, pods: self.known + waited_for }
     }
 }

@@ -21,7 +21,9 @@ pub struct Decision {
 }
 
 /// Which way a data set moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Direction {
@@ -47,7 +49,8 @@ impl Decision {
     pub fn apply_to(&self, situation: &mut Situation) {
         situation.nodes = self.nodes;
         for index in &mut situation.indices {
-            index.replicas = self.index_replicas.get(&index.name).copied().unwrap_or(index.replicas);
+            index.replicas =
+                self.index_replicas.get(&index.name).copied().unwrap_or(index.replicas);
         }
     }
 }

@@ -6,7 +6,8 @@ use super::{
     one_shard::OneShard,
 };
 
-/// The ladder's step from `situation` under `load`, whatever `policy` says. It knows no clock, so no campaign.
+/// The ladder's step from `situation` under `load`, whatever `policy` says. It knows no clock, so
+/// no campaign.
 pub fn decide(scaling: &Scaling, situation: &Situation, load: Load) -> Decision {
     match Layout::of(scaling, situation) {
         Ok(layout) => repair(&layout).unwrap_or_else(|| step(&layout, load, None)),
@@ -19,27 +20,41 @@ pub(super) fn repair(layout: &Layout) -> Option<Decision> {
     if let Some(main) = OneShard::of(layout) {
         return main.repair();
     }
-    let (scaling, nodes) = (layout.scaling, layout.nodes());
-    let (shards, limit) = (layout.shards_after(ReplicaChange::Keep), scaling.max_shards_per_node);
+    let scaling = layout.scaling;
+    let nodes = layout.nodes();
+    let shards = layout.shards_after(ReplicaChange::Keep);
+    let limit = scaling.max_shards_per_node;
     if shards > u64::from(limit) * nodes.count() {
         let enough = scaling.clamp_nodes(shards.div_ceil(limit.max(1).into()));
-        return Some(layout.move_to(enough, ReplicaChange::Keep, Reason::TooManyShards { shards, nodes, limit }));
+        return Some(layout.move_to(
+            enough,
+            ReplicaChange::Keep,
+            Reason::TooManyShards { shards, nodes, limit },
+        ));
     }
-    let index = layout.adjustable().find(|index| scaling.clamp_replicas(index.replicas) != index.replicas)?;
+    let index = layout
+        .adjustable()
+        .find(|index| scaling.clamp_replicas(index.replicas) != index.replicas)?;
     let bound = scaling.clamp_replicas(index.replicas);
-    let reason = Reason::ReplicasOutOfBounds { index: index.name.clone(), replicas: index.replicas, bound };
+    let reason =
+        Reason::ReplicasOutOfBounds { index: index.name.clone(), replicas: index.replicas, bound };
     Some(layout.move_to(scaling.clamp_nodes(nodes.count()), ReplicaChange::IntoBounds, reason))
 }
 
 /// The move into the node bounds, if one is due.
 pub(super) fn into_node_bounds(layout: &Layout) -> Option<Decision> {
-    let (nodes, bound) = (layout.nodes(), layout.scaling.clamp_nodes(layout.nodes().count()));
-    (nodes != bound).then(|| layout.move_to(bound, ReplicaChange::Keep, Reason::NodesOutOfBounds { nodes, bound }))
+    let nodes = layout.nodes();
+    let bound = layout.scaling.clamp_nodes(layout.nodes().count());
+    (nodes != bound).then(|| {
+        layout.move_to(bound, ReplicaChange::Keep, Reason::NodesOutOfBounds { nodes, bound })
+    })
 }
 
 /// The step that `load` calls for, in a layout that needs no repair.
 pub(super) fn step(layout: &Layout, load: Load, percent: Option<f64>) -> Decision {
-    let (scaling, nodes, main) = (layout.scaling, layout.nodes(), OneShard::of(layout));
+    let scaling = layout.scaling;
+    let nodes = layout.nodes();
+    let main = OneShard::of(layout);
     let (step, reason, otherwise) = match load {
         Load::High => (
             main.map_or_else(|| up(layout), |main| main.up()),
@@ -60,7 +75,8 @@ pub(super) fn step(layout: &Layout, load: Load, percent: Option<f64>) -> Decisio
 }
 
 fn up(layout: &Layout) -> Option<(Nodes, ReplicaChange)> {
-    let (scaling, nodes) = (layout.scaling, layout.nodes());
+    let scaling = layout.scaling;
+    let nodes = layout.nodes();
     let shards = layout.shards_after(ReplicaChange::Keep);
     if let Some(spread) = spread(scaling, shards, nodes) {
         return (spread >= nodes).then_some((spread, ReplicaChange::Keep));
@@ -86,7 +102,12 @@ pub(super) fn spread(scaling: &Scaling, shards: u64, nodes: Nodes) -> Option<Nod
 }
 
 /// The nodes that go with an added replica.
-pub(super) fn with_more_shards(scaling: &Scaling, shards: u64, more_shards: u64, nodes: Nodes) -> Nodes {
+pub(super) fn with_more_shards(
+    scaling: &Scaling,
+    shards: u64,
+    more_shards: u64,
+    nodes: Nodes,
+) -> Nodes {
     if more_shards >= u64::from(scaling.min_shards_per_node) * nodes.count() {
         keeping_density(scaling, shards, more_shards, nodes)
     } else {
@@ -95,20 +116,26 @@ pub(super) fn with_more_shards(scaling: &Scaling, shards: u64, more_shards: u64,
 }
 
 fn keeping_density(scaling: &Scaling, shards: u64, new_shards: u64, nodes: Nodes) -> Nodes {
-    let scaled = (u128::from(new_shards) * u128::from(nodes.0)).div_ceil(shards.max(nodes.count()).max(1).into());
+    let scaled = (u128::from(new_shards) * u128::from(nodes.0))
+        .div_ceil(shards.max(nodes.count()).max(1).into());
     scaling.clamp_nodes(scaled.try_into().unwrap_or(u64::MAX))
 }
 
 fn pack(layout: &Layout) -> Option<(Nodes, ReplicaChange)> {
-    let (scaling, nodes) = (layout.scaling, layout.nodes().count().max(1));
+    let scaling = layout.scaling;
+    let nodes = layout.nodes().count().max(1);
     let shards = layout.shards_after(ReplicaChange::Keep);
-    let packed = scaling.clamp_nodes((nodes - 1).min(shards.div_ceil((shards / nodes).saturating_add(1))));
+    let packed =
+        scaling.clamp_nodes((nodes - 1).min(shards.div_ceil((shards / nodes).saturating_add(1))));
     let fits = shards <= u64::from(scaling.max_shards_per_node) * packed.count()
         && packed.count() >= layout.most_copies_after(ReplicaChange::Keep);
     (packed < layout.nodes() && fits).then_some((packed, ReplicaChange::Keep))
 }
 
 fn drop_replica(layout: &Layout) -> Option<(Nodes, ReplicaChange)> {
-    let (shards, fewer) = (layout.shards_after(ReplicaChange::Keep), layout.shards_after(ReplicaChange::OneFewer));
-    (fewer < shards).then(|| (keeping_density(layout.scaling, shards, fewer, layout.nodes()), ReplicaChange::OneFewer))
+    let shards = layout.shards_after(ReplicaChange::Keep);
+    let fewer = layout.shards_after(ReplicaChange::OneFewer);
+    (fewer < shards).then(|| {
+        (keeping_density(layout.scaling, shards, fewer, layout.nodes()), ReplicaChange::OneFewer)
+    })
 }

@@ -61,20 +61,25 @@ impl<'a> Layout<'a> {
             ReplicaChange::Keep => index.replicas,
             ReplicaChange::IntoBounds => self.scaling.clamp_replicas(index.replicas),
             ReplicaChange::OneMore => index.replicas.one_more(),
-            ReplicaChange::OneFewer => index.replicas.one_fewer().max(self.scaling.min_index_replicas),
+            ReplicaChange::OneFewer => {
+                index.replicas.one_fewer().max(self.scaling.min_index_replicas)
+            }
             ReplicaChange::AtLeast(replicas) => index.replicas.max(replicas),
             ReplicaChange::AtMost(replicas) => index.replicas.min(replicas),
         }
     }
 
     pub fn shards_after(&self, change: ReplicaChange) -> u64 {
-        self.counted
-            .iter()
-            .fold(0, |sum, index| index.shards_at(self.replicas_after(index, change)).saturating_add(sum))
+        self.counted.iter().fold(0, |sum, index| {
+            index.shards_at(self.replicas_after(index, change)).saturating_add(sum)
+        })
     }
 
     pub fn most_copies_after(&self, change: ReplicaChange) -> u64 {
-        self.adjustable().map(|index| self.replicas_after(index, change).copies()).max().unwrap_or(1)
+        self.adjustable()
+            .map(|index| self.replicas_after(index, change).copies())
+            .max()
+            .unwrap_or(1)
     }
 
     pub fn stay(&self, reason: Reason) -> Decision {
@@ -100,7 +105,8 @@ impl<'a> Layout<'a> {
             return self.stay(Reason::DiskFull { percent, watermark });
         }
         let mut decision = Decision { direction, nodes, ..self.stay(reason) };
-        let changed = self.adjustable().map(|index| (index.name.clone(), self.replicas_after(index, change)));
+        let changed =
+            self.adjustable().map(|index| (index.name.clone(), self.replicas_after(index, change)));
         decision.index_replicas.extend(changed);
         decision
     }
@@ -110,7 +116,12 @@ impl<'a> Layout<'a> {
         match nodes.cmp(&self.nodes()).then_with(by_shards) {
             Ordering::Less => Direction::Down,
             _ if nodes > self.nodes() => Direction::Up,
-            _ if self.adjustable().any(|index| self.replicas_after(index, change) > index.replicas) => Direction::Up,
+            _ if self
+                .adjustable()
+                .any(|index| self.replicas_after(index, change) > index.replicas) =>
+            {
+                Direction::Up
+            }
             _ => Direction::None,
         }
     }
@@ -122,6 +133,8 @@ fn main_index<'a>(alias: &str, indices: &'a [Index]) -> Result<&'a Index, Reason
         (None, _) => Err(Reason::AliasMissing { alias: alias.into() }),
         (Some(index), 0) if index.is_adjustable() => Ok(index),
         (Some(index), 0) => Err(Reason::MainIndexFixed { index: index.name.clone() }),
-        (Some(_), others) => Err(Reason::AliasAmbiguous { alias: alias.into(), indices: others + 1 }),
+        (Some(_), others) => {
+            Err(Reason::AliasAmbiguous { alias: alias.into(), indices: others + 1 })
+        }
     }
 }

@@ -17,10 +17,12 @@ impl<'a> OneShard<'a> {
         layout.main_index().map(|index| Self { layout, index })
     }
 
-    /// The replica counts whose nodes are within bounds; if there is none, the one that comes nearest.
+    /// The replica counts whose nodes are within bounds; if there is none, the one that comes
+    /// nearest.
     pub fn legal_replicas(&self) -> RangeInclusive<Replicas> {
         let scaling = self.layout.scaling;
-        let most = scaling.clamp_replicas(Replicas::for_copies(scaling.most_nodes().count() / self.primaries()));
+        let most = scaling
+            .clamp_replicas(Replicas::for_copies(scaling.most_nodes().count() / self.primaries()));
         let fewest = Replicas::for_copies(scaling.min_replicas.count().div_ceil(self.primaries()));
         scaling.clamp_replicas(fewest).min(most)..=most
     }
@@ -31,22 +33,30 @@ impl<'a> OneShard<'a> {
 
     /// Brings the index and the nodes into line with each other and with their bounds.
     pub fn repair(&self) -> Option<Decision> {
-        let (scaling, nodes, index) = (self.layout.scaling, self.layout.nodes(), self.index);
+        let scaling = self.layout.scaling;
+        let nodes = self.layout.nodes();
+        let index = self.index;
         let (fewest, most) = self.legal_replicas().into_inner();
         let filling = Replicas::for_copies(nodes.count() / self.primaries());
         let replicas = index.replicas.max(filling).clamp(fewest, most);
-        let (shards, bound) = (index.shards_at(index.replicas), scaling.clamp_nodes(nodes.count()));
+        let shards = index.shards_at(index.replicas);
+        let bound = scaling.clamp_nodes(nodes.count());
 
         // Nodes that do not match the index were sized for the one before it, and stay.
         let sized_for_it = shards == nodes.count() || bound < nodes;
-        let wanted = if sized_for_it { self.nodes_at(replicas) } else { self.nodes_at(replicas).max(nodes) };
+        let wanted =
+            if sized_for_it { self.nodes_at(replicas) } else { self.nodes_at(replicas).max(nodes) };
         if wanted == nodes && replicas == index.replicas {
             return None;
         }
         let reason = if bound != nodes {
             Reason::NodesOutOfBounds { nodes, bound }
         } else if replicas < index.replicas || index.replicas < scaling.min_index_replicas {
-            Reason::ReplicasOutOfBounds { index: index.name.clone(), replicas: index.replicas, bound: replicas }
+            Reason::ReplicasOutOfBounds {
+                index: index.name.clone(),
+                replicas: index.replicas,
+                bound: replicas,
+            }
         } else if replicas > index.replicas {
             Reason::MainIndexTooSmall { index: index.name.clone(), shards, nodes }
         } else {
@@ -67,7 +77,11 @@ impl<'a> OneShard<'a> {
     }
 
     fn change_to(&self, replicas: Replicas) -> ReplicaChange {
-        if replicas < self.index.replicas { ReplicaChange::AtMost(replicas) } else { ReplicaChange::AtLeast(replicas) }
+        if replicas < self.index.replicas {
+            ReplicaChange::AtMost(replicas)
+        } else {
+            ReplicaChange::AtLeast(replicas)
+        }
     }
 
     fn primaries(&self) -> u64 {

@@ -51,7 +51,8 @@ pub enum Reason {
     DiskFull { percent: f64, watermark: f64 },
     /// A campaign that is open, or about to open, sets a floor.
     Campaign { name: String, floor: Nodes, opens: Timestamp, closes: Timestamp },
-    /// The forecast has CPU at `percent` on the present nodes by the time that new ones could serve.
+    /// The forecast has CPU at `percent` on the present nodes by the time that new ones could
+    /// serve.
     LoadExpected { percent: f64, within: Period },
     /// Fewer nodes would do now, but the forecast needs them again too soon.
     ShortDip { within: Period },
@@ -71,18 +72,28 @@ impl fmt::Display for Reason {
         match self {
             Self::Disabled => write!(f, "Scaling is turned off by `enabled: false`."),
             Self::NoIndices => write!(f, "No index has shards on these nodes."),
-            Self::AliasMissing { alias } => write!(f, "The alias {alias:?} points to no index on these nodes."),
+            Self::AliasMissing { alias } => {
+                write!(f, "The alias {alias:?} points to no index on these nodes.")
+            }
             Self::AliasAmbiguous { alias, indices } => {
                 write!(f, "The alias {alias:?} points to {indices} indices, and must point to one.")
             }
             Self::MainIndexFixed { index } => {
-                write!(f, "The main index {index:?} keeps its replica count, so there is no step to take.")
+                write!(
+                    f,
+                    "The main index {index:?} keeps its replica count, so there is no step to \
+                     take."
+                )
             }
             Self::TooManyShards { shards, nodes, limit } => {
                 write!(f, "{shards} shards on {nodes} nodes is more than {limit} a node.")
             }
             Self::ReplicasOutOfBounds { index, replicas, bound } => {
-                write!(f, "The replica count of {index:?} is {replicas}, and the nearest within bounds is {bound}.")
+                write!(
+                    f,
+                    "The replica count of {index:?} is {replicas}, and the nearest within bounds \
+                     is {bound}."
+                )
             }
             Self::NodesOutOfBounds { nodes, bound } => {
                 write!(f, "The node count is {nodes}, and the nearest within bounds is {bound}.")
@@ -90,26 +101,44 @@ impl fmt::Display for Reason {
             Self::MainIndexTooSmall { index, shards, nodes } => {
                 write!(f, "The main index {index:?} has {shards} shards for {nodes} nodes.")
             }
-            Self::CpuHigh { percent: Some(percent), limit } => write!(f, "CPU is at {percent:.1}%, above {limit}%."),
+            Self::CpuHigh { percent: Some(percent), limit } => {
+                write!(f, "CPU is at {percent:.1}%, above {limit}%.")
+            }
             Self::CpuHigh { percent: None, limit } => write!(f, "CPU has stayed above {limit}%."),
-            Self::CpuLow { percent: Some(percent), limit } => write!(f, "CPU is at {percent:.1}%, below {limit}%."),
+            Self::CpuLow { percent: Some(percent), limit } => {
+                write!(f, "CPU is at {percent:.1}%, below {limit}%.")
+            }
             Self::CpuLow { percent: None, limit } => write!(f, "CPU has stayed below {limit}%."),
-            Self::Steady { percent: Some(percent) } => write!(f, "The size suits the load: CPU is at {percent:.1}%."),
+            Self::Steady { percent: Some(percent) } => {
+                write!(f, "The size suits the load: CPU is at {percent:.1}%.")
+            }
             Self::Steady { percent: None } => write!(f, "The size suits the load."),
-            Self::CpuUnknown { pods: 0, .. } => write!(f, "No node is ready and past its warm-up, so CPU is unknown."),
+            Self::CpuUnknown { pods: 0, .. } => {
+                write!(f, "No node is ready and past its warm-up, so CPU is unknown.")
+            }
             Self::CpuUnknown { known, pods } => {
                 write!(f, "Only {known} of {pods} nodes have a CPU figure that counts.")
             }
             Self::NotSustained { direction, percent, so_far, needed } => {
-                write!(f, "CPU, at {percent:.1}%, has called for a step {direction} for {so_far} of {needed}.")
+                write!(
+                    f,
+                    "CPU, at {percent:.1}%, has called for a step {direction} for {so_far} of \
+                     {needed}."
+                )
             }
             Self::Cooldown { direction, remaining } => {
-                write!(f, "CPU calls for a step {direction}, but the last one's cooldown has {remaining} to run.")
+                write!(
+                    f,
+                    "CPU calls for a step {direction}, but the last one's cooldown has \
+                     {remaining} to run."
+                )
             }
             Self::AtCeiling { nodes } => {
                 write!(f, "More is needed, but the bounds allow no step up from {nodes} nodes.")
             }
-            Self::AtFloor { nodes } => write!(f, "Load is low, but the bounds allow no step down from {nodes} nodes."),
+            Self::AtFloor { nodes } => {
+                write!(f, "Load is low, but the bounds allow no step down from {nodes} nodes.")
+            }
             Self::MoreCopiesThanNodes { copies, nodes } => {
                 write!(f, "The next step would put {copies} copies of a shard on {nodes} nodes.")
             }
@@ -117,16 +146,25 @@ impl fmt::Display for Reason {
                 write!(f, "A disk is {percent:.1}% full, and nothing shrinks above {watermark}%.")
             }
             Self::Campaign { name, floor, opens, closes } => {
-                write!(f, "The campaign {name:?} needs at least {floor} nodes from {opens} to {closes}.")
+                write!(
+                    f,
+                    "The campaign {name:?} needs at least {floor} nodes from {opens} to {closes}."
+                )
             }
             Self::LoadExpected { percent, within } => {
                 write!(f, "Within {within}, CPU on the present nodes may reach {percent:.1}%.")
             }
             Self::RecentPeak { within } => {
-                write!(f, "Fewer nodes would do now, but these were needed within the last {within}.")
+                write!(
+                    f,
+                    "Fewer nodes would do now, but these were needed within the last {within}."
+                )
             }
             Self::ShortDip { within } => {
-                write!(f, "Fewer nodes would do now, but these may be needed again within {within}.")
+                write!(
+                    f,
+                    "Fewer nodes would do now, but these may be needed again within {within}."
+                )
             }
         }
     }

@@ -2,7 +2,8 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-/// The highest value within a sliding window of time. It keeps only the values that can still be that.
+/// The highest value within a sliding window of time. It keeps only the values that can still be
+/// that.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Peak(VecDeque<(i64, f64)>);
@@ -11,7 +12,8 @@ pub(crate) struct Peak(VecDeque<(i64, f64)>);
 const PARTS: i64 = 60;
 
 impl Peak {
-    /// Adds the value at the Unix time `second`, and forgets those more than about `window` seconds before it.
+    /// Adds the value at the Unix time `second`, and forgets those more than about `window` seconds
+    /// before it.
     pub fn push(&mut self, second: i64, value: f64, window: i64) {
         let part = (window / PARTS).max(1);
         let same_part = self.0.pop_back_if(|(at, _)| *at <= second && *at / part == second / part);

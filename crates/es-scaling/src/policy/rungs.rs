@@ -35,7 +35,8 @@ impl Rungs {
         Self(rungs)
     }
 
-    /// The smallest size that has CPU at the target or below with `busy` fully busy nodes, or the largest.
+    /// The smallest size that has CPU at the target or below with `busy` fully busy nodes, or the
+    /// largest.
     pub fn carrying(&self, scaling: &Scaling, busy: f64) -> Rung {
         self.covering(busy * 100.0 / scaling.target_cpu)
     }
@@ -62,9 +63,12 @@ impl Rung {
 fn climb(layout: &Layout) -> Vec<Rung> {
     let scaling = layout.scaling;
     let primaries: u64 = layout.adjustable().map(|index| u64::from(index.primaries)).sum();
-    let fixed: u64 = layout.counted.iter().filter_map(|index| index.fixed_shards).map(u64::from).sum();
-    let shards_at = |replicas: Replicas| primaries.saturating_mul(replicas.copies()).saturating_add(fixed);
-    let most_replicas = if primaries == 0 { Replicas(0) } else { scaling.max_index_replicas.min(MOST_REPLICAS) };
+    let fixed: u64 =
+        layout.counted.iter().filter_map(|index| index.fixed_shards).map(u64::from).sum();
+    let shards_at =
+        |replicas: Replicas| primaries.saturating_mul(replicas.copies()).saturating_add(fixed);
+    let most_replicas =
+        if primaries == 0 { Replicas(0) } else { scaling.max_index_replicas.min(MOST_REPLICAS) };
 
     let replicas = scaling.min_index_replicas.min(most_replicas);
     let packed = shards_at(replicas).div_ceil(scaling.max_shards_per_node.max(1).into());
@@ -77,8 +81,10 @@ fn climb(layout: &Layout) -> Vec<Rung> {
             return Some(Rung { nodes, replicas });
         }
         let more = replicas.one_more();
-        let nodes = ladder::with_more_shards(scaling, shards_at(replicas), shards_at(more), nodes).max(nodes);
-        (more <= most_replicas && more.copies() <= nodes.count()).then_some(Rung { nodes, replicas: more })
+        let nodes = ladder::with_more_shards(scaling, shards_at(replicas), shards_at(more), nodes)
+            .max(nodes);
+        (more <= most_replicas && more.copies() <= nodes.count())
+            .then_some(Rung { nodes, replicas: more })
     };
     std::iter::successors(Some(bottom), next).collect()
 }

@@ -36,7 +36,8 @@ pub struct Scaling {
     /// Under `ladder`, the CPU percentage below which load is low.
     #[serde(rename = "scaleDownCPUBoundary")]
     pub scale_down_cpu_boundary: f64,
-    /// How long load must stay low. With a day of history, `forecast` goes by its prediction instead.
+    /// How long load must stay low. With a day of history, `forecast` goes by its prediction
+    /// instead.
     pub scale_down_threshold_duration_seconds: u32,
     /// The least time between two scale-downs. With a day of history, `forecast` sets its own pace.
     pub scale_down_cooldown_seconds: u32,
@@ -137,23 +138,33 @@ impl Scaling {
             ("ShardsPerNode", self.min_shards_per_node, self.max_shards_per_node),
         ] {
             if min > max {
-                problems.push(Problem::new(format!("min{bound}"), format!("{min} is above max{bound} ({max})")));
+                problems.push(Problem::new(
+                    format!("min{bound}"),
+                    format!("{min} is above max{bound} ({max})"),
+                ));
             }
         }
-        let (down, up) = (self.scale_down_cpu_boundary, self.scale_up_cpu_boundary);
+        let down = self.scale_down_cpu_boundary;
+        let up = self.scale_up_cpu_boundary;
         if down >= up {
             let message = format!("{down} must be below scaleUpCPUBoundary ({up})");
             problems.push(Problem::new("scaleDownCPUBoundary", message));
         }
         if self.node_start_delay > LONGEST_START {
-            problems.push(Problem::new("nodeStartDelay", format!("must be at most {LONGEST_START}")));
+            problems
+                .push(Problem::new("nodeStartDelay", format!("must be at most {LONGEST_START}")));
         }
         for (position, campaign) in self.campaigns.iter().enumerate() {
             let mut found = campaign.problems(self);
             if self.campaigns[..position].iter().any(|earlier| earlier.name == campaign.name) {
-                found.push(Problem::new("name", format!("another campaign is already named {:?}", campaign.name)));
+                found.push(Problem::new(
+                    "name",
+                    format!("another campaign is already named {:?}", campaign.name),
+                ));
             }
-            problems.extend(found.into_iter().map(|problem| problem.within(&format!("campaigns[{position}]"))));
+            problems.extend(
+                found.into_iter().map(|problem| problem.within(&format!("campaigns[{position}]"))),
+            );
         }
         problems
     }
@@ -168,11 +179,19 @@ impl Scaling {
             ("scaleUpCPUBoundary", self.scale_up_cpu_boundary, 0.0, MOST_CPU),
             ("scaleDownCPUBoundary", self.scale_down_cpu_boundary, 0.0, MOST_CPU),
             ("targetCPU", self.target_cpu, 1.0, MOST_CPU),
-            ("diskUsagePercentScaledownWatermark", self.disk_usage_percent_scaledown_watermark, 0.0, 100.0),
+            (
+                "diskUsagePercentScaledownWatermark",
+                self.disk_usage_percent_scaledown_watermark,
+                0.0,
+                100.0,
+            ),
         ];
-        let outside = ranges.into_iter().filter(|(_, value, least, most)| !(least..=most).contains(&value));
+        let outside =
+            ranges.into_iter().filter(|(_, value, least, most)| !(least..=most).contains(&value));
         outside
-            .map(|(key, value, least, most)| Problem::new(key, format!("{value} is not from {least} to {most}")))
+            .map(|(key, value, least, most)| {
+                Problem::new(key, format!("{value} is not from {least} to {most}"))
+            })
             .collect()
     }
 

@@ -34,7 +34,8 @@ pub struct Index {
     /// The aliases that point to it.
     #[serde(default)]
     pub aliases: Vec<String>,
-    /// Set for an index that keeps its replica count: how many of its shards take up room on the data set's nodes.
+    /// Set for an index that keeps its replica count: how many of its shards take up room on the
+    /// data set's nodes.
     #[serde(default)]
     pub fixed_shards: Option<u32>,
 }
@@ -49,14 +50,22 @@ impl Situation {
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems = Vec::new();
         if self.nodes.0 == 0 || self.nodes > MOST_NODES {
-            problems.push(Problem::new("nodes", format!("{} is not from 1 to {MOST_NODES}", self.nodes)));
+            problems.push(Problem::new(
+                "nodes",
+                format!("{} is not from 1 to {MOST_NODES}", self.nodes),
+            ));
         }
-        if let Some(percent) = self.disk_used_percent.filter(|percent| !(0.0..=100.0).contains(percent)) {
-            problems.push(Problem::new("diskUsedPercent", format!("{percent} is not from 0 to 100")));
+        if let Some(percent) =
+            self.disk_used_percent.filter(|percent| !(0.0..=100.0).contains(percent))
+        {
+            problems
+                .push(Problem::new("diskUsedPercent", format!("{percent} is not from 0 to 100")));
         }
         let mut names = BTreeSet::new();
         for (position, index) in self.indices.iter().enumerate() {
-            let mut report = |key, message| problems.push(Problem::new(format!("indices[{position}].{key}"), message));
+            let mut report = |key, message| {
+                problems.push(Problem::new(format!("indices[{position}].{key}"), message))
+            };
             if !names.insert(&index.name) {
                 report("name", format!("another index is already named {:?}", index.name));
             }
@@ -84,7 +93,8 @@ impl Index {
         self
     }
 
-    /// The same index with a replica count that no decision changes, and `shards` on the data set's nodes.
+    /// The same index with a replica count that no decision changes, and `shards` on the data set's
+    /// nodes.
     #[must_use]
     pub fn keeping_replicas(self, shards: u32) -> Self {
         Self { fixed_shards: Some(shards), ..self }
@@ -95,6 +105,7 @@ impl Index {
     }
 
     pub(crate) fn shards_at(&self, replicas: Replicas) -> u64 {
-        self.fixed_shards.map_or_else(|| replicas.copies().saturating_mul(self.primaries.into()), u64::from)
+        self.fixed_shards
+            .map_or_else(|| replicas.copies().saturating_mul(self.primaries.into()), u64::from)
     }
 }

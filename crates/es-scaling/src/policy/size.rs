@@ -3,7 +3,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// A number of data nodes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Nodes(pub u32);
@@ -13,7 +15,8 @@ impl Nodes {
         Self(count.try_into().unwrap_or(u32::MAX))
     }
 
-    /// Whether these are at least `needed`. That comes from a division, whose last digit must not cost a node.
+    /// Whether these are at least `needed`. That comes from a division, whose last digit must not
+    /// cost a node.
     pub(crate) fn cover(self, needed: f64) -> bool {
         f64::from(self.0) >= needed * (1.0 - 1e-9)
     }
@@ -30,7 +33,9 @@ impl fmt::Display for Nodes {
 }
 
 /// An index's `number_of_replicas`: the copies of each shard beside its primary.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Replicas(pub u32);

@@ -12,13 +12,19 @@ pub(super) struct Streak {
 }
 
 impl Streak {
-    /// The streak after one more sample beyond `boundary`. It starts anew after a longer silence than `patience`,
-    /// a clock that went back, or a change of the boundary.
+    /// The streak after one more sample beyond `boundary`. It starts anew after a longer silence
+    /// than `patience`, a clock that went back, or a change of the boundary.
     pub fn extended(streak: Option<Self>, boundary: f64, now: Timestamp, patience: Period) -> Self {
         let unbroken = |streak: &Self| {
-            streak.boundary == boundary && streak.latest <= now && Period::between(streak.latest, now) <= patience
+            streak.boundary == boundary
+                && streak.latest <= now
+                && Period::between(streak.latest, now) <= patience
         };
-        Self { boundary, since: streak.filter(unbroken).map_or(now, |streak| streak.since), latest: now }
+        Self {
+            boundary,
+            since: streak.filter(unbroken).map_or(now, |streak| streak.since),
+            latest: now,
+        }
     }
 
     pub fn length(&self) -> Period {

@@ -29,8 +29,8 @@ fn cpu_on_fewer_nodes_may_reach_the_boundary_but_not_pass_it() {
     assert_eq!(reason(20.0).reason, "cpu-low");
     assert_eq!(
         reason(21.0).explanation,
-        "CPU is at 21.0%, below 30%. A shrink is held back. On 2 nodes CPU would be 42.0%, above the 40% that calls \
-         for more."
+        "CPU is at 21.0%, below 30%. A shrink is held back. On 2 nodes CPU would be 42.0%, above \
+         the 40% that calls for more."
     );
 }
 
@@ -48,8 +48,14 @@ fn a_staying_disk_needs_room_for_what_moves_in() {
 #[test]
 fn what_is_unknown_is_not_taken_for_room() {
     assert_eq!(verdict(|cluster| cluster.nodes[3].disk = None), (4, "disk-unknown"));
-    assert_eq!(verdict(|cluster| cluster.settings.low_watermark = Watermark::Unknown), (4, "disk-unknown"));
-    assert_eq!(verdict(|cluster| cluster.indices[0].shards[0].bytes = None), (4, "shard-size-unknown"));
+    assert_eq!(
+        verdict(|cluster| cluster.settings.low_watermark = Watermark::Unknown),
+        (4, "disk-unknown")
+    );
+    assert_eq!(
+        verdict(|cluster| cluster.indices[0].shards[0].bytes = None),
+        (4, "shard-size-unknown")
+    );
 }
 
 #[test]
@@ -60,21 +66,39 @@ fn only_a_master_that_would_leave_matters() {
 
 #[test]
 fn limits_on_shards_a_node_must_leave_room() {
-    assert_eq!([1, 2].map(|n| verdict(|it| it.indices[0].shards_per_node = Some(n))), [UNPLACEABLE, GOES_AHEAD]);
-    assert_eq!([1, 2].map(|n| verdict(|it| it.settings.shards_per_node = Some(n))), [UNPLACEABLE, GOES_AHEAD]);
+    assert_eq!(
+        [1, 2].map(|n| verdict(|it| it.indices[0].shards_per_node = Some(n))),
+        [UNPLACEABLE, GOES_AHEAD]
+    );
+    assert_eq!(
+        [1, 2].map(|n| verdict(|it| it.settings.shards_per_node = Some(n))),
+        [UNPLACEABLE, GOES_AHEAD]
+    );
 }
 
 #[test]
 fn an_index_that_expands_by_itself_contracts_down_to_its_lower_end() {
     let everywhere = |least| {
-        let mut rig = Rig::new(Scaling { min_index_replicas: Replicas(0), ..one_shard_a_node() }, 4, 2, 1, 10.0);
-        let mut index = Index::new("lookup", vec![Shard::started_on(["data-0", "data-1", "data-2", "data-3"], 1)]);
+        let mut rig = Rig::new(
+            Scaling { min_index_replicas: Replicas(0), ..one_shard_a_node() },
+            4,
+            2,
+            1,
+            10.0,
+        );
+        let mut index = Index::new(
+            "lookup",
+            vec![Shard::started_on(["data-0", "data-1", "data-2", "data-3"], 1)],
+        );
         (index.keeps_replicas, index.least_expanded_replicas) = (true, least);
         rig.world.cluster_mut().indices.push(index);
         let advice = rig.plan().recommendation;
         (advice.nodes.0, advice.reason)
     };
-    assert_eq!([Some(0), Some(1), Some(2), None].map(everywhere), [GOES_AHEAD, GOES_AHEAD, UNPLACEABLE, UNPLACEABLE]);
+    assert_eq!(
+        [Some(0), Some(1), Some(2), None].map(everywhere),
+        [GOES_AHEAD, GOES_AHEAD, UNPLACEABLE, UNPLACEABLE]
+    );
 }
 
 #[test]
@@ -82,7 +106,10 @@ fn each_zone_must_keep_a_node() {
     let zoned = |zones, forced: &[&str]| {
         verdict(|cluster| {
             label(cluster, "zone", zones);
-            cluster.settings.awareness.insert("zone".to_owned(), forced.iter().map(|&it| it.to_owned()).collect());
+            cluster
+                .settings
+                .awareness
+                .insert("zone".to_owned(), forced.iter().map(|&it| it.to_owned()).collect());
         })
     };
     assert_eq!(zoned(["x", "y", "x", "y"], &[]), GOES_AHEAD);
@@ -99,7 +126,10 @@ fn filters_tiers_and_other_peoples_exclusions_narrow_the_room() {
         })
     };
     assert_eq!(["ssd", "ssd, h*", ""].map(requiring), [UNPLACEABLE, GOES_AHEAD, GOES_AHEAD]);
-    assert_eq!(verdict(|it| it.settings.excluded_names.transient = Some("*-0".to_owned())), UNPLACEABLE);
+    assert_eq!(
+        verdict(|it| it.settings.excluded_names.transient = Some("*-0".to_owned())),
+        UNPLACEABLE
+    );
     let tiered = verdict(|cluster| {
         cluster.nodes[0].roles = vec!["data_warm".to_owned()];
         cluster.indices[0].filters.tiers = vec!["data_hot".to_owned(), "data_warm".to_owned()];
@@ -109,12 +139,23 @@ fn filters_tiers_and_other_peoples_exclusions_narrow_the_room() {
 
 #[test]
 fn a_cluster_that_is_not_at_rest_keeps_its_nodes() {
-    let placed = |placement| verdict(|cluster| cluster.indices[0].shards[0].copies[1].placement = placement).1;
+    let placed = |placement| {
+        verdict(|cluster| cluster.indices[0].shards[0].copies[1].placement = placement).1
+    };
     assert_eq!(placed(Placement::Unassigned), "cluster-not-green");
     assert_eq!(placed(Placement::Initializing("data-2".to_owned())), "cluster-not-green");
-    assert_eq!(placed(Placement::Relocating { from: "data-2".into(), to: "data-1".into() }), "shards-moving");
-    assert_eq!(verdict(|it| it.settings.allocation = Some("primaries".to_owned())).1, "allocation-restricted");
-    assert_eq!(verdict(|it| it.indices[0].allocation = Some("none".to_owned())).1, "allocation-restricted");
+    assert_eq!(
+        placed(Placement::Relocating { from: "data-2".into(), to: "data-1".into() }),
+        "shards-moving"
+    );
+    assert_eq!(
+        verdict(|it| it.settings.allocation = Some("primaries".to_owned())).1,
+        "allocation-restricted"
+    );
+    assert_eq!(
+        verdict(|it| it.indices[0].allocation = Some("none".to_owned())).1,
+        "allocation-restricted"
+    );
     let mut rig = Rig::new(scaling(), 4, 2, 1, 5.0);
     rig.world.crash("data-0", Period::minutes(5));
     assert_eq!(rig.plan().recommendation.reason, "node-missing");

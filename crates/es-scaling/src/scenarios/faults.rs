@@ -14,25 +14,34 @@ const STORM_MINUTES: u32 = 40;
 const LONGEST_RECOVERY_MINUTES: u32 = 150;
 
 fn random_world(rng: &mut Rng) -> World {
-    let (primaries, replicas) = (rng.u32(1..=3), rng.u32(1..=2));
+    let primaries = rng.u32(1..=3);
+    let replicas = rng.u32(1..=2);
     let scaling = Scaling {
         min_replicas: Nodes(0),
         max_replicas: Nodes(9),
         min_index_replicas: Replicas(rng.u32(0..=1)),
         max_shards_per_node: rng.u32(1..=3),
         main_index_alias: rng.bool().then(|| "live".to_owned()),
-        scale_down_order: if rng.bool() { ScaleDownOrder::RatioFirst } else { ScaleDownOrder::ReplicasFirst },
+        scale_down_order: if rng.bool() {
+            ScaleDownOrder::RatioFirst
+        } else {
+            ScaleDownOrder::ReplicasFirst
+        },
         policy: [Policy::Ladder, Policy::Ladder, Policy::Target, Policy::Forecast][rng.usize(0..4)],
         scale_up_cooldown_seconds: 180,
         scale_down_cooldown_seconds: 180,
         ..scaling()
     };
-    let mut positions: Vec<_> = (0..primaries * (replicas + 1)).map(|position| format!("data-{position}")).collect();
+    let mut positions: Vec<_> =
+        (0..primaries * (replicas + 1)).map(|position| format!("data-{position}")).collect();
     let mut world = world(scaling, crate::count(positions.len()));
     rng.shuffle(&mut positions);
     let index = world.add_index("a", primaries, replicas);
     index.aliases.push("live".to_owned());
-    index.shards = positions.chunks(replicas as usize + 1).map(|nodes| Shard::started_on(nodes, 100)).collect();
+    index.shards = positions
+        .chunks(replicas as usize + 1)
+        .map(|nodes| Shard::started_on(nodes, 100))
+        .collect();
     world.recovery_time = Period::minutes(rng.u64(1..=4));
     let settings = &mut world.cluster_mut().settings;
     settings.excluded_names.persistent = rng.bool().then(|| "theirs-a, theirs-b".to_owned());
@@ -63,7 +72,8 @@ fn run(seed: u64, seen: &mut BTreeSet<&'static str>) -> Result<(), String> {
         }
         let plan = trial.minute()?;
         seen.extend(waits(&plan).into_iter().chain([plan.recommendation.reason]));
-        let (cluster, set) = (trial.world.cluster(), trial.world.stateful_set());
+        let cluster = trial.world.cluster();
+        let set = trial.world.stateful_set();
         let at_rest = plan.recommendation.direction == Direction::None
             && ["steady", "at-floor", "at-ceiling", "projected-cpu", "more-copies-than-nodes"]
                 .contains(&plan.recommendation.reason)
@@ -80,10 +90,18 @@ fn run(seed: u64, seen: &mut BTreeSet<&'static str>) -> Result<(), String> {
 
 fn run_all(seeds: Range<u64>) {
     let mut seen = BTreeSet::new();
-    let harms: Vec<_> =
-        seeds.filter_map(|seed| Some(format!("seed {seed}: {}", run(seed, &mut seen).err()?))).collect();
+    let harms: Vec<_> = seeds
+        .filter_map(|seed| Some(format!("seed {seed}: {}", run(seed, &mut seen).err()?)))
+        .collect();
     assert!(harms.is_empty(), "{}", harms.join("\n"));
-    let expected = ["nodes-joining", "draining", "nodes-leaving", "leaving-node-missing", "catching-up", "budget-held"];
+    let expected = [
+        "nodes-joining",
+        "draining",
+        "nodes-leaving",
+        "leaving-node-missing",
+        "catching-up",
+        "budget-held",
+    ];
     assert!(expected.iter().all(|code| seen.contains(code)), "the runs met only {seen:?}");
 }
 
@@ -106,8 +124,13 @@ fn the_checker_sees_what_a_careless_controller_does() {
         world.apply(&action).unwrap();
         checker.always(&world).unwrap_err()
     };
-    assert!(harm(Action::Resize { revision: String::new(), nodes: 3 }).contains("data-3 is being removed while"));
+    assert!(
+        harm(Action::Resize { revision: String::new(), nodes: 3 })
+            .contains("data-3 is being removed while")
+    );
     assert!(harm(Action::Exclude { nodes: vec!["data-3".to_owned()] }).contains("was left as"));
-    assert!(harm(Action::HoldAllocation { indices: vec!["a".to_owned()] }).contains("was left held"));
+    assert!(
+        harm(Action::HoldAllocation { indices: vec!["a".to_owned()] }).contains("was left held")
+    );
     assert!(harm(Action::ClaimBudget).contains("not released"));
 }

@@ -113,5 +113,8 @@ fn an_alias_that_moves_during_a_step_takes_the_new_replica_with_it() {
     let indices = &mut rig.world.cluster_mut().indices;
     indices[1].aliases = std::mem::take(&mut indices[0].aliases);
     rig.minutes(10);
-    assert_eq!((rig.size(), rig.world.cluster().indices[1].replicas, rig.phase()), ((6, 1), 2, None));
+    assert_eq!(
+        (rig.size(), rig.world.cluster().indices[1].replicas, rig.phase()),
+        ((6, 1), 2, None)
+    );
 }

@@ -9,12 +9,15 @@ use crate::{
 };
 
 fn with_pods(rig: &Rig, count: usize, change: impl Fn(&mut Pod)) -> Plan {
-    rig.plan_with(|it| it.stateful_set.as_mut().unwrap().pods.values_mut().take(count).for_each(change))
+    rig.plan_with(|it| {
+        it.stateful_set.as_mut().unwrap().pods.values_mut().take(count).for_each(change)
+    })
 }
 
 #[test]
 fn high_load_needs_half_the_figures_and_low_load_all() {
-    let reason = |rig: &Rig, silent| with_pods(rig, silent, |pod| pod.cpu = None).recommendation.reason;
+    let reason =
+        |rig: &Rig, silent| with_pods(rig, silent, |pod| pod.cpu = None).recommendation.reason;
     let busy = Rig::new(scaling(), 4, 2, 1, 90.0);
     assert_eq!([reason(&busy, 2), reason(&busy, 3)], ["cpu-high", "cpu-unknown"]);
     assert_eq!([reason(&Rig::idle(), 0), reason(&Rig::idle(), 1)], ["cpu-low", "cpu-unknown"]);
@@ -24,16 +27,27 @@ fn high_load_needs_half_the_figures_and_low_load_all() {
 fn a_pod_that_is_warming_up_or_not_ready_is_left_out() {
     let rig = Rig::idle();
     let ready_for = |seconds| {
-        let (now, since) = (rig.world.now(), Period::seconds(seconds).before(rig.world.now()));
-        with_pods(&rig, 3, |pod| *pod = Pod::ready(since, Some(CpuFigure::new(300.0, now)))).cpu_percent
+        let now = rig.world.now();
+        let since = Period::seconds(seconds).before(rig.world.now());
+        with_pods(&rig, 3, |pod| *pod = Pod::ready(since, Some(CpuFigure::new(300.0, now))))
+            .cpu_percent
     };
     assert_eq!([ready_for(119), ready_for(120)], [Some(15.0), Some(300.0)]);
-    assert_eq!(with_pods(&rig, 1, |pod| pod.ready_since = None).recommendation.reason, "pod-not-ready");
+    assert_eq!(
+        with_pods(&rig, 1, |pod| pod.ready_since = None).recommendation.reason,
+        "pod-not-ready"
+    );
 }
 
 #[test]
 fn a_failed_look_breaks_a_streak_of_low_load() {
-    let mut rig = Rig::new(Scaling { scale_down_threshold_duration_seconds: 180, ..scaling() }, 4, 2, 1, 15.0);
+    let mut rig = Rig::new(
+        Scaling { scale_down_threshold_duration_seconds: 180, ..scaling() },
+        4,
+        2,
+        1,
+        15.0,
+    );
     assert_eq!(rig.minutes(3).recommendation.direction, Direction::Down);
     rig.state.note_failed_look(rig.world.config(), rig.world.now());
     assert_eq!(rig.plan().recommendation.reason, "not-sustained");
@@ -41,7 +55,8 @@ fn a_failed_look_breaks_a_streak_of_low_load() {
 
 #[test]
 fn samples_are_stored_while_they_count_and_a_calm_data_set_writes_nothing() {
-    let mut rig = Rig::new(Scaling { scale_up_threshold_duration_seconds: 300, ..scaling() }, 4, 2, 1, 30.0);
+    let mut rig =
+        Rig::new(Scaling { scale_up_threshold_duration_seconds: 300, ..scaling() }, 4, 2, 1, 30.0);
     assert_eq!(rig.minutes(3).actions, []);
     rig.world.load = 3.0;
     assert_eq!(rig.minutes(4).recommendation.reason, "not-sustained");
@@ -70,7 +85,12 @@ fn nodes_chosen_by_name_are_advised_from_their_own_cpu() {
     cluster.nodes.push(Node { holds_data: false, ..Node::data("data-manager") });
     let look = |patterns| {
         let config = DataSet::of_nodes("products", "search", patterns, Scaling::default());
-        plan_from_one_look(&config, &State::default(), &Snapshot::of(rig.world.cluster().clone()), now)
+        plan_from_one_look(
+            &config,
+            &State::default(),
+            &Snapshot::of(rig.world.cluster().clone()),
+            now,
+        )
     };
     let plan = look("data-*");
     assert_eq!((plan.current_nodes, plan.recommendation.nodes), (Nodes(4), Nodes(6)));
@@ -80,14 +100,21 @@ fn nodes_chosen_by_name_are_advised_from_their_own_cpu() {
 
 #[test]
 fn an_owner_or_a_pause_stops_every_step_and_the_budget_only_a_shrink() {
-    let (idle, busy) = (Rig::idle(), Rig::new(scaling(), 4, 2, 1, 90.0));
+    let idle = Rig::idle();
+    let busy = Rig::new(scaling(), 4, 2, 1, 90.0);
     let both = |change: &dyn Fn(&mut Snapshot)| {
         let plans = [idle.plan_with(change), busy.plan_with(change)];
-        assert_eq!(plans.each_ref().map(|plan| plan.recommendation.direction), [Direction::Down, Direction::Up]);
+        assert_eq!(
+            plans.each_ref().map(|plan| plan.recommendation.direction),
+            [Direction::Down, Direction::Up]
+        );
         plans.each_ref().map(waits)
     };
     let owned = |owner: Owner| both(&|it| it.stateful_set.as_mut().unwrap().owner = owner.clone());
-    assert_eq!(owned(Owner::Other("Elasticsearch search".to_owned())), [Some("owned-elsewhere"); 2]);
+    assert_eq!(
+        owned(Owner::Other("Elasticsearch search".to_owned())),
+        [Some("owned-elsewhere"); 2]
+    );
     assert_eq!(owned(Owner::Unknown("forbidden".to_owned())), [Some("owner-unknown"); 2]);
     assert_eq!(both(&|it| it.hold.pause(None)), [Some("paused"); 2]);
     let rollout = Claimant::new(Controller::NodeUpgrade, "kubelet");
@@ -102,8 +129,12 @@ fn what_others_have_done_is_warned_of() {
     settings.rebalance.transient = Some("NONE".to_owned());
     let plan = rig.plan_with(|snapshot| {
         let set = snapshot.stateful_set.as_mut().unwrap();
-        (set.replicas_managers, set.leftover_volumes) = (vec!["helm".to_owned()], vec!["disk-data-4".to_owned()]);
+        (set.replicas_managers, set.leftover_volumes) =
+            (vec!["helm".to_owned()], vec!["disk-data-4".to_owned()]);
     });
     let codes: Vec<_> = plan.warnings.iter().map(|warning| warning.code()).collect();
-    assert_eq!(codes, ["replicas-managed-elsewhere", "volumes-left-behind", "nodes-excluded", "rebalancing-off"]);
+    assert_eq!(
+        codes,
+        ["replicas-managed-elsewhere", "volumes-left-behind", "nodes-excluded", "rebalancing-off"]
+    );
 }

@@ -63,7 +63,9 @@ impl Rig {
 
     /// Puts each shard on these nodes, the primary on the first.
     fn place(&mut self, shards: &[&[u32]]) {
-        let shard = |nodes: &&[u32]| Shard::started_on(nodes.iter().map(|node| format!("data-{node}")), 100);
+        let shard = |nodes: &&[u32]| {
+            Shard::started_on(nodes.iter().map(|node| format!("data-{node}")), 100)
+        };
         self.world.cluster_mut().indices[0].shards = shards.iter().map(shard).collect();
     }
 
@@ -81,7 +83,9 @@ impl Rig {
     fn look(&mut self) -> Plan {
         let plan = self.world.act(&mut self.state);
         let deeds = plan.actions.iter().map(Action::code);
-        self.deeds.extend(deeds.filter(|code| !["store", "claim-budget", "release-budget"].contains(code)));
+        self.deeds.extend(
+            deeds.filter(|code| !["store", "claim-budget", "release-budget"].contains(code)),
+        );
         plan
     }
 
@@ -104,7 +108,8 @@ impl Rig {
         panic!("never reached {phase:?}: {:?}", self.plan());
     }
 
-    /// Takes the step that is due from its beginning to its end, and checks that it left nothing behind.
+    /// Takes the step that is due from its beginning to its end, and checks that it left nothing
+    /// behind.
     fn step(&mut self) {
         let checker = Checker::new(&self.world);
         self.look();

@@ -37,13 +37,21 @@ fn dropping_a_replica_copies_only_what_the_placement_forces() {
         let mut rig = with_a_replica_to_spare(placement);
         rig.step();
         rig.minutes(5);
-        assert_eq!((rig.size(), rig.world.bytes_copied()), ((4, 1), shards_copied * 100), "{placement:?}");
+        assert_eq!(
+            (rig.size(), rig.world.bytes_copied()),
+            ((4, 1), shards_copied * 100),
+            "{placement:?}"
+        );
     }
 }
 
 #[test]
 fn a_leaving_primary_hands_over_to_the_replica_that_is_kept() {
-    let scaling = Scaling { min_index_replicas: Replicas(0), max_index_replicas: Replicas(0), ..one_shard_a_node() };
+    let scaling = Scaling {
+        min_index_replicas: Replicas(0),
+        max_index_replicas: Replicas(0),
+        ..one_shard_a_node()
+    };
     let mut rig = Rig::new(scaling, 3, 1, 2, 10.0);
     rig.place(&[&[2, 1, 0]]);
     rig.step();
@@ -56,8 +64,13 @@ fn no_copy_is_cancelled_unless_another_stands_on_a_staying_node() {
     let mut rig = Rig::new(scaling, 4, 2, 1, 15.0);
     rig.place(&[&[2, 3], &[0, 1]]);
     rig.until(Some("trimming"));
-    let Action::CancelCopies { copies } = &rig.plan().actions[1] else { panic!("{:?}", rig.plan()) };
-    assert_eq!(copies.iter().map(|copy| (copy.shard, copy.node.as_str())).collect::<Vec<_>>(), [(1, "data-1")]);
+    let Action::CancelCopies { copies } = &rig.plan().actions[1] else {
+        panic!("{:?}", rig.plan())
+    };
+    assert_eq!(
+        copies.iter().map(|copy| (copy.shard, copy.node.as_str())).collect::<Vec<_>>(),
+        [(1, "data-1")]
+    );
 }
 
 #[test]
@@ -90,9 +103,12 @@ fn load_that_returns_gives_back_the_nodes_and_the_replica() {
 
 #[test]
 fn a_short_peak_or_unknown_load_delays_the_removal_but_does_not_end_the_drain() {
-    let mut rig = Rig::new(Scaling { scale_up_threshold_duration_seconds: 900, ..scaling() }, 4, 2, 1, 15.0);
+    let mut rig =
+        Rig::new(Scaling { scale_up_threshold_duration_seconds: 900, ..scaling() }, 4, 2, 1, 15.0);
     rig.minutes(2);
-    let silent = rig.plan_with(|it| it.stateful_set.as_mut().unwrap().pods.get_mut("data-0").unwrap().cpu = None);
+    let silent = rig.plan_with(|it| {
+        it.stateful_set.as_mut().unwrap().pods.get_mut("data-0").unwrap().cpu = None
+    });
     rig.world.load = 3.0;
     assert_eq!([waits(&silent), waits(&rig.look())], [Some("load-uncertain"); 2]);
     rig.world.load = 0.6;
@@ -102,7 +118,9 @@ fn a_short_peak_or_unknown_load_delays_the_removal_but_does_not_end_the_drain() 
 
 #[test]
 fn a_campaign_that_draws_near_ends_a_drain() {
-    let at = |minutes| Period::minutes(minutes).after(Rig::idle().world.now()).to_string().parse().unwrap();
+    let at = |minutes| {
+        Period::minutes(minutes).after(Rig::idle().world.now()).to_string().parse().unwrap()
+    };
     let campaigns = vec![Campaign::new("sale", at(15), at(600), Nodes(4))];
     let mut rig = in_a_slow_drain(Rig::new(Scaling { campaigns, ..scaling() }, 4, 2, 1, 15.0));
     rig.until(None);
@@ -115,15 +133,23 @@ fn an_exclusion_that_someone_overwrites_or_hides_is_made_again() {
     rig.world.cluster_mut().settings.excluded_names.transient = Some("theirs".to_owned());
     rig.until(None);
     let left = &rig.world.cluster().settings.excluded_names;
-    assert_eq!((rig.size(), left.transient.as_deref(), left.persistent.as_deref()), ((2, 1), Some("theirs"), None));
+    assert_eq!(
+        (rig.size(), left.transient.as_deref(), left.persistent.as_deref()),
+        ((2, 1), Some("theirs"), None)
+    );
 }
 
 #[test]
 fn a_resize_by_someone_else_ends_the_step_and_is_not_fought() {
     let mut rig = in_a_slow_drain(Rig::idle());
-    rig.world.apply(&Action::Resize { revision: rig.world.stateful_set().revision.clone(), nodes: 5 }).unwrap();
+    rig.world
+        .apply(&Action::Resize { revision: rig.world.stateful_set().revision.clone(), nodes: 5 })
+        .unwrap();
     let plan = rig.minutes(5);
-    assert_eq!((rig.size(), rig.excluded(), plan.stuck), ((5, 1), None, Some(Failure::ChangedElsewhere)));
+    assert_eq!(
+        (rig.size(), rig.excluded(), plan.stuck),
+        ((5, 1), None, Some(Failure::ChangedElsewhere))
+    );
 }
 
 #[test]
@@ -139,13 +165,17 @@ fn a_late_request_cannot_remove_nodes_that_were_given_back() {
 
 #[test]
 fn release_undoes_a_drain_but_sees_removed_nodes_off_first() {
-    for (phase, size, wait) in
-        [("trimming", (6, 2), None), ("draining", (6, 2), None), ("leaving", (4, 1), Some("nodes-leaving"))]
-    {
+    for (phase, size, wait) in [
+        ("trimming", (6, 2), None),
+        ("draining", (6, 2), None),
+        ("leaving", (4, 1), Some("nodes-leaving")),
+    ] {
         let mut rig = with_a_replica_to_spare([&[0, 4, 5], &[1, 2, 3]]);
         let checker = Checker::new(&rig.world);
         rig.until(Some(phase));
-        let release = |world: &World| plan_release("products", world.stored(), &world.snapshot(), world.now());
+        let release = |world: &World| {
+            plan_release("products", world.stored(), &world.snapshot(), world.now())
+        };
         assert_eq!(waits(&release(&rig.world).unwrap()), wait);
         while let Some(plan) = release(&rig.world) {
             plan.actions.iter().for_each(|action| rig.world.apply(action).unwrap());

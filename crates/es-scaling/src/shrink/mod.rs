@@ -50,22 +50,27 @@ impl Shrink<'_> {
     }
 
     fn copies_after(&self, index: &Index) -> usize {
-        (self.replicas.get(&index.name).copied().unwrap_or(index.replicas) as usize).saturating_add(1)
+        (self.replicas.get(&index.name).copied().unwrap_or(index.replicas) as usize)
+            .saturating_add(1)
     }
 
-    /// Pods that never found a machine may be withdrawn, but no running node goes while another is missing.
+    /// Pods that never found a machine may be withdrawn, but no running node goes while another is
+    /// missing.
     fn check_members(&self, staying: &[Member], leaving: &[Member]) -> Result<(), Obstacle> {
         if let Some(node) = self.members.departing.first() {
             return Err(Obstacle::NodeDeparting { node: node.name.clone() });
         }
-        let unready =
-            |member: &&Member| member.node.is_some() && member.pod.is_some_and(|pod| pod.ready_since.is_none());
+        let unready = |member: &&Member| {
+            member.node.is_some() && member.pod.is_some_and(|pod| pod.ready_since.is_none())
+        };
         if let Some(member) = self.members.all().iter().find(unready) {
             return Err(Obstacle::PodNotReady { node: member.name.clone() });
         }
         let only_withdraws = !leaving.is_empty() && leaving.iter().all(Member::is_unscheduled);
         let missing = (staying.iter().find(|member| member.node.is_none() && !only_withdraws))
-            .or_else(|| leaving.iter().find(|member| member.node.is_none() && !member.is_unscheduled()));
+            .or_else(|| {
+                leaving.iter().find(|member| member.node.is_none() && !member.is_unscheduled())
+            });
         missing.map_or(Ok(()), |member| Err(Obstacle::NodeMissing { node: member.name.clone() }))
     }
 
@@ -74,7 +79,10 @@ impl Shrink<'_> {
         if copies > 0 {
             return Err(Obstacle::ClusterNotGreen { copies });
         }
-        let ours = self.cluster.copies().filter(|copy| copy.nodes().any(|node| self.members.includes(node)));
+        let ours = self
+            .cluster
+            .copies()
+            .filter(|copy| copy.nodes().any(|node| self.members.includes(node)));
         let copies = count(ours.filter(|copy| copy.at_rest().is_none()).count());
         if copies > 0 {
             return Err(Obstacle::ShardsMoving { copies });
@@ -82,8 +90,15 @@ impl Shrink<'_> {
         if restricts(self.cluster.settings.allocation.as_deref()) {
             return Err(Obstacle::AllocationRestricted { index: None });
         }
-        let is_ours = |index: &Index| index.copies().flat_map(|copy| copy.nodes()).any(|n| self.members.includes(n));
-        match self.cluster.indices.iter().find(|index| restricts(index.allocation.as_deref()) && is_ours(index)) {
+        let is_ours = |index: &Index| {
+            index.copies().flat_map(|copy| copy.nodes()).any(|n| self.members.includes(n))
+        };
+        match self
+            .cluster
+            .indices
+            .iter()
+            .find(|index| restricts(index.allocation.as_deref()) && is_ours(index))
+        {
             Some(index) => Err(Obstacle::AllocationRestricted { index: Some(index.name.clone()) }),
             None => Ok(()),
         }
@@ -92,22 +107,34 @@ impl Shrink<'_> {
     fn check_cpu(&self) -> Result<(), Obstacle> {
         let percent = self.projected_cpu.ok_or(Obstacle::CpuUnknown)?;
         if percent > self.cpu_ceiling {
-            return Err(Obstacle::ProjectedCpu { nodes: self.nodes, percent, ceiling: self.cpu_ceiling });
+            return Err(Obstacle::ProjectedCpu {
+                nodes: self.nodes,
+                percent,
+                ceiling: self.cpu_ceiling,
+            });
         }
         Ok(())
     }
 
-    /// The cluster chooses where shards go, so each staying node needs room for an even share, and for the largest.
+    /// The cluster chooses where shards go, so each staying node needs room for an even share, and
+    /// for the largest.
     fn check_disks(&self, staying: &[Member], leaving: &HashSet<&str>) -> Result<(), Obstacle> {
-        let (mut moving, mut largest) = (0u64, 0);
+        let mut moving = 0u64;
+        let mut largest = 0;
         for index in &self.cluster.indices {
             let after = self.copies_after(index);
             for shard in &index.shards {
-                let on_leaving =
-                    shard.copies.iter().filter_map(|c| c.at_rest()).filter(|n| leaving.contains(n)).count();
+                let on_leaving = shard
+                    .copies
+                    .iter()
+                    .filter_map(|c| c.at_rest())
+                    .filter(|n| leaving.contains(n))
+                    .count();
                 let moves = on_leaving.saturating_sub(shard.copies.len().saturating_sub(after));
                 if moves > 0 {
-                    let bytes = shard.bytes.ok_or_else(|| Obstacle::ShardSizeUnknown { index: index.name.clone() })?;
+                    let bytes = shard
+                        .bytes
+                        .ok_or_else(|| Obstacle::ShardSizeUnknown { index: index.name.clone() })?;
                     moving = moving.saturating_add(bytes.saturating_mul(moves as u64));
                     largest = largest.max(bytes);
                 }
@@ -117,10 +144,16 @@ impl Shrink<'_> {
         for node in joined(staying) {
             let unknown = || Obstacle::DiskUnknown { node: node.name.clone() };
             let disk = node.disk.ok_or_else(unknown)?;
-            let watermark = self.cluster.settings.low_watermark.percent_of(disk).ok_or_else(unknown)?;
+            let watermark =
+                self.cluster.settings.low_watermark.percent_of(disk).ok_or_else(unknown)?;
             let percent = disk.used_percent_with(incoming_bytes);
             if percent > watermark {
-                return Err(Obstacle::ProjectedDisk { node: node.name.clone(), incoming_bytes, percent, watermark });
+                return Err(Obstacle::ProjectedDisk {
+                    node: node.name.clone(),
+                    incoming_bytes,
+                    percent,
+                    watermark,
+                });
             }
         }
         Ok(())

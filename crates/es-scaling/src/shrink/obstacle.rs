@@ -49,36 +49,69 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::StatefulSetMissing => write!(f, "The StatefulSet does not exist."),
-            Self::NoNodes => write!(f, "No data node in the cluster has the name of one of this data set's nodes."),
-            Self::MasterEligible { node } => write!(f, "{node} would leave, but it is master-eligible."),
+            Self::NoNodes => write!(
+                f,
+                "No data node in the cluster has the name of one of this data set's nodes."
+            ),
+            Self::MasterEligible { node } => {
+                write!(f, "{node} would leave, but it is master-eligible.")
+            }
             Self::NodeMissing { node } => write!(f, "{node} is not in the cluster."),
             Self::PodNotReady { node } => write!(f, "The pod of {node} is not ready."),
-            Self::NodeDeparting { node } => write!(f, "{node} is past the StatefulSet's size but has not left yet."),
-            Self::ClusterNotGreen { copies } => {
-                write!(f, "The cluster is not green (shard copies unassigned or recovering: {copies}).")
+            Self::NodeDeparting { node } => {
+                write!(f, "{node} is past the StatefulSet's size but has not left yet.")
             }
-            Self::ShardsMoving { copies } => write!(f, "The cluster is still moving shards (now {copies})."),
+            Self::ClusterNotGreen { copies } => {
+                write!(
+                    f,
+                    "The cluster is not green (shard copies unassigned or recovering: {copies})."
+                )
+            }
+            Self::ShardsMoving { copies } => {
+                write!(f, "The cluster is still moving shards (now {copies}).")
+            }
             Self::AllocationRestricted { index: None } => {
-                write!(f, "cluster.routing.allocation.enable is not `all`, so no node could be drained.")
+                write!(
+                    f,
+                    "cluster.routing.allocation.enable is not `all`, so no node could be drained."
+                )
             }
             Self::AllocationRestricted { index: Some(index) } => {
-                write!(f, "index.routing.allocation.enable is not `all` on {index}, so its shards could not move.")
+                write!(
+                    f,
+                    "index.routing.allocation.enable is not `all` on {index}, so its shards could \
+                     not move."
+                )
             }
-            Self::CpuUnknown => write!(f, "CPU use is unknown, so it cannot be projected onto fewer nodes."),
+            Self::CpuUnknown => {
+                write!(f, "CPU use is unknown, so it cannot be projected onto fewer nodes.")
+            }
             Self::ProjectedCpu { nodes, percent, ceiling } => {
                 let nodes = crate::nodes(*nodes);
-                write!(f, "On {nodes} CPU would be {percent:.1}%, above the {ceiling}% that calls for more.")
+                write!(
+                    f,
+                    "On {nodes} CPU would be {percent:.1}%, above the {ceiling}% that calls for \
+                     more."
+                )
             }
             Self::Unplaceable { index, copies, nodes, rule } => {
                 let nodes = crate::nodes(*nodes);
-                write!(f, "The {copies} shard copies of {index} would not fit on {nodes}, because of {rule}.")
+                write!(
+                    f,
+                    "The {copies} shard copies of {index} would not fit on {nodes}, because of \
+                     {rule}."
+                )
             }
-            Self::ShardSizeUnknown { index } => write!(f, "The size of a shard of {index} that would move is unknown."),
-            Self::DiskUnknown { node } => write!(f, "The disk use or the low watermark of {node} is unknown."),
+            Self::ShardSizeUnknown { index } => {
+                write!(f, "The size of a shard of {index} that would move is unknown.")
+            }
+            Self::DiskUnknown { node } => {
+                write!(f, "The disk use or the low watermark of {node} is unknown.")
+            }
             Self::ProjectedDisk { node, incoming_bytes, percent, watermark } => write!(
                 f,
-                "With {} MiB moved in, the disk of {node} would be {percent:.1}% full, past the low watermark of \
-                 {watermark:.1}%.",
+                "With {} MiB moved in, the disk of {node} would be {percent:.1}% full, past the \
+                 low watermark of {watermark:.1}%.",
                 incoming_bytes.div_ceil(1 << 20)
             ),
         }

@@ -37,7 +37,8 @@ struct Change(usize, usize, usize, Placement);
 impl Allocator {
     pub fn finish_recoveries(&mut self, cluster: &mut Arc<Cluster>, now: Timestamp) {
         for ((index, number, node), _) in self.recoveries.extract_if(.., |_, done| *done <= now) {
-            let index = Arc::make_mut(cluster).indices.iter_mut().find(|candidate| candidate.name == index);
+            let index =
+                Arc::make_mut(cluster).indices.iter_mut().find(|candidate| candidate.name == index);
             for copy in index.into_iter().flat_map(|index| &mut index.shards[number].copies) {
                 if incoming(&copy.placement) == Some(&node) {
                     copy.placement = Placement::Started(node.clone());
@@ -60,10 +61,14 @@ impl Allocator {
     /// Begins every recovery that the settings allow. Each ends at `done`.
     pub fn reroute(&mut self, cluster: &mut Arc<Cluster>, done: Timestamp) {
         let present: BTreeSet<_> = cluster.nodes.iter().map(|node| node.name.as_str()).collect();
-        let returned: Vec<_> = self.stranded.extract_if(.., |(.., node)| present.contains(node.as_str())).collect();
+        let returned: Vec<_> =
+            self.stranded.extract_if(.., |(.., node)| present.contains(node.as_str())).collect();
         for (index, number, node) in returned {
-            let index = Arc::make_mut(cluster).indices.iter_mut().find(|candidate| candidate.name == index);
-            if let Some(primary) = index.and_then(|index| index.shards[number].copies.iter_mut().find(|c| c.primary)) {
+            let index =
+                Arc::make_mut(cluster).indices.iter_mut().find(|candidate| candidate.name == index);
+            if let Some(primary) =
+                index.and_then(|index| index.shards[number].copies.iter_mut().find(|c| c.primary))
+            {
                 primary.placement = Placement::Started(node);
             }
         }
@@ -71,7 +76,9 @@ impl Allocator {
         while let Some(Change(index, number, copy, placement)) = targets.next_change(cluster) {
             let index = &mut Arc::make_mut(cluster).indices[index];
             self.bytes_copied += index.shards[number].bytes.unwrap_or(0);
-            self.recoveries.extend(incoming(&placement).map(|to| ((index.name.clone(), number, to.clone()), done)));
+            self.recoveries.extend(
+                incoming(&placement).map(|to| ((index.name.clone(), number, to.clone()), done)),
+            );
             targets.note(&placement);
             index.shards[number].copies[copy].placement = placement;
         }
@@ -80,7 +87,10 @@ impl Allocator {
 
 /// Takes the shard off `node`, and says whether its last serving copy went with it.
 pub(super) fn fail_copy(shard: &mut Shard, node: &str) -> bool {
-    let Some(copy) = shard.copies.iter_mut().find(|copy| copy.nodes().any(|held| held == node)) else { return false };
+    let Some(copy) = shard.copies.iter_mut().find(|copy| copy.nodes().any(|held| held == node))
+    else {
+        return false;
+    };
     copy.placement = match &copy.placement {
         Placement::Relocating { from, to } if to == node => Placement::Started(from.clone()),
         _ => Placement::Unassigned,
@@ -107,9 +117,12 @@ fn incoming(placement: &Placement) -> Option<&String> {
 
 impl Targets {
     fn of(cluster: &Cluster) -> Self {
-        let allowed =
-            cluster.nodes.iter().filter(|node| !cluster.settings.excluded_names.names().any(|n| n == node.name));
-        let mut targets = Self(allowed.map(|node| (node.name.clone(), Target::default())).collect());
+        let allowed = cluster
+            .nodes
+            .iter()
+            .filter(|node| !cluster.settings.excluded_names.names().any(|n| n == node.name));
+        let mut targets =
+            Self(allowed.map(|node| (node.name.clone(), Target::default())).collect());
         for copy in cluster.copies() {
             if let Some(target) = copy.nodes().last().and_then(|node| targets.0.get_mut(node)) {
                 target.copies += 1;
@@ -130,13 +143,20 @@ impl Targets {
 
     /// The emptiest node without a copy of `shard`. If that one is busy, the copy waits for it.
     fn best_for(&self, shard: &Shard) -> Option<(&String, &Target)> {
-        let lacks = |node: &str| !shard.copies.iter().flat_map(|copy| copy.nodes()).any(|held| held == node);
-        let emptiest = self.0.iter().filter(|(node, _)| lacks(node)).min_by_key(|(_, it)| (it.copies, it.incoming));
+        let lacks = |node: &str| {
+            !shard.copies.iter().flat_map(|copy| copy.nodes()).any(|held| held == node)
+        };
+        let emptiest = self
+            .0
+            .iter()
+            .filter(|(node, _)| lacks(node))
+            .min_by_key(|(_, it)| (it.copies, it.incoming));
         emptiest.filter(|(_, target)| target.incoming < RECOVERIES_PER_NODE)
     }
 
     fn next_change(&self, cluster: &Cluster) -> Option<Change> {
-        let rebalances = !cluster.settings.rebalance.is_frozen() && cluster.copies().all(|copy| copy.serves());
+        let rebalances =
+            !cluster.settings.rebalance.is_frozen() && cluster.copies().all(|copy| copy.serves());
         let fewest = self.0.values().map(|target| target.copies).min()?;
         let new_place = |shard: &Shard, placement: &Placement| match placement {
             Placement::Unassigned if shard.copies.iter().any(|copy| copy.serves()) => {
@@ -144,18 +164,26 @@ impl Targets {
             }
             Placement::Started(from) => {
                 // A node that is no target is excluded.
-                let relieves = |copies| self.0.get(from).is_none_or(|source| rebalances && source.copies > copies + 1);
+                let relieves = |copies| {
+                    self.0.get(from).is_none_or(|source| rebalances && source.copies > copies + 1)
+                };
                 let (to, target) = relieves(fewest).then(|| self.best_for(shard))??;
-                relieves(target.copies).then(|| Placement::Relocating { from: from.clone(), to: to.clone() })
+                relieves(target.copies)
+                    .then(|| Placement::Relocating { from: from.clone(), to: to.clone() })
             }
             _ => None,
         };
-        let mut movable =
-            cluster.indices.iter().enumerate().filter(|(_, it)| it.allocation.as_deref().is_none_or(|v| v == "all"));
+        let mut movable = cluster
+            .indices
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.allocation.as_deref().is_none_or(|v| v == "all"));
         movable.find_map(|(position, index)| {
             index.shards.iter().enumerate().find_map(|(number, shard)| {
                 let mut copies = shard.copies.iter().enumerate();
-                copies.find_map(|(at, copy)| Some(Change(position, number, at, new_place(shard, &copy.placement)?)))
+                copies.find_map(|(at, copy)| {
+                    Some(Change(position, number, at, new_place(shard, &copy.placement)?))
+                })
             })
         })
     }

@@ -9,7 +9,7 @@ mod writes;
 use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
-use leadsman_control::{Budget, Hold, Period};
+use leadsman_control::{DisruptionLock, Pause, Period};
 
 use self::{allocator::Allocator, pods::Life};
 pub use self::{
@@ -35,9 +35,9 @@ pub struct World {
     /// What copying one shard takes. A node receives two at a time.
     pub recovery_time: Period,
     /// Whether someone has paused the data set.
-    pub hold: Hold,
+    pub hold: Pause,
     /// The cluster's disruption budget.
-    pub budget: Budget,
+    pub budget: DisruptionLock,
     config: DataSet,
     now: Timestamp,
     cluster: Arc<Cluster>,
@@ -50,14 +50,15 @@ pub struct World {
 impl World {
     /// The StatefulSet of `config` at rest with `nodes` and no index.
     pub fn new(config: &DataSet, nodes: u32, now: Timestamp) -> Self {
-        let name = config.stateful_set.as_deref().and_then(|set| set.rsplit('/').next()).unwrap_or("data");
+        let name =
+            config.stateful_set.as_deref().and_then(|set| set.rsplit('/').next()).unwrap_or("data");
         let mut world = Self {
             load: 0.0,
             room: u32::MAX,
             start_time: Period::minutes(2),
             recovery_time: Period::minutes(2),
-            hold: Hold::default(),
-            budget: Budget::default(),
+            hold: Pause::default(),
+            budget: DisruptionLock::default(),
             config: config.clone(),
             now,
             cluster: Arc::default(),
@@ -74,15 +75,21 @@ impl World {
 
     /// Adds an index whose copies are dealt out in turn, primaries first.
     pub fn add_index(&mut self, name: &str, primaries: u32, replicas: u32) -> &mut Index {
-        let (nodes, dealt) = (self.set.replicas.max(1), crate::count(self.cluster.copies().count()));
+        let nodes = self.set.replicas.max(1);
+        let dealt = crate::count(self.cluster.copies().count());
         let shard = |number| {
             let mut positions = Vec::new();
             for copy in 0..nodes.min(replicas + 1) {
                 let first = dealt + number + copy * primaries;
-                let free = (first..).map(|position| position % nodes).find(|position| !positions.contains(position));
+                let free = (first..)
+                    .map(|position| position % nodes)
+                    .find(|position| !positions.contains(position));
                 positions.extend(free);
             }
-            Shard::started_on(positions.into_iter().map(|position| self.set.pod_name(position)), SHARD_BYTES)
+            Shard::started_on(
+                positions.into_iter().map(|position| self.set.pod_name(position)),
+                SHARD_BYTES,
+            )
         };
         let index = Index::new(name, (0..primaries).map(shard).collect());
         self.cluster_mut().indices.push_mut(index)
@@ -134,7 +141,12 @@ impl World {
     /// What a look would show.
     pub fn snapshot(&self) -> Snapshot {
         let stateful_set = Some(StatefulSet { pods: self.pods(), ..self.set.clone() });
-        Snapshot { cluster: Arc::clone(&self.cluster), stateful_set, hold: self.hold, budget: self.budget.clone() }
+        Snapshot {
+            cluster: Arc::clone(&self.cluster),
+            stateful_set,
+            hold: self.hold,
+            budget: self.budget.clone(),
+        }
     }
 
     /// Plans from `state`, applies the plan with no fault, and brings `state` up to date.

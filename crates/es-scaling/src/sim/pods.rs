@@ -73,13 +73,19 @@ impl World {
     }
 
     pub(super) fn pods(&self) -> BTreeMap<String, Pod> {
-        let serving = self.cluster.copies().filter(|copy| copy.serves()).filter_map(|copy| copy.nodes().next());
+        let serving = self
+            .cluster
+            .copies()
+            .filter(|copy| copy.serves())
+            .filter_map(|copy| copy.nodes().next());
         let serving: HashSet<_> = serving.collect();
         let busy = 100.0 * self.load / serving.len().max(1) as f64;
         let pod = |(name, life): (&String, &Life)| {
             let percent = if serving.contains(name.as_str()) { busy } else { IDLE_CPU_PERCENT };
             let pod = match life {
-                Life::Running { since } => Pod::ready(*since, Some(CpuFigure::new(percent, self.now))),
+                Life::Running { since } => {
+                    Pod::ready(*since, Some(CpuFigure::new(percent, self.now)))
+                }
                 other => Pod { scheduled: *other != Life::Unscheduled, ..Pod::default() },
             };
             (name.clone(), pod)

@@ -28,7 +28,8 @@ pub struct Faults {
     pub stale_look: f64,
     /// The chance, at each look, that a node crashes for a while.
     pub node_loss: f64,
-    /// The chance, at each look, that someone else excludes a node of theirs, pauses, or takes the budget.
+    /// The chance, at each look, that someone else excludes a node of theirs, pauses, or takes the
+    /// budget.
     pub meddling: f64,
 }
 
@@ -44,7 +45,8 @@ pub struct Trial {
     state: State,
     looks: VecDeque<Snapshot>,
     late: Vec<(Timestamp, Action)>,
-    /// The writes that a crash has followed: the step's start and phase, and the write's place in its plan.
+    /// The writes that a crash has followed: the step's start and phase, and the write's place in
+    /// its plan.
     crashed_after: HashSet<(Option<(Timestamp, &'static str)>, usize)>,
 }
 
@@ -63,7 +65,8 @@ impl Trial {
         }
     }
 
-    /// Lets a minute pass, and looks until there is nothing more to write. Gives the last plan, or the harm done.
+    /// Lets a minute pass, and looks until there is nothing more to write. Gives the last plan, or
+    /// the harm done.
     pub fn minute(&mut self) -> Result<Plan, String> {
         let now = INTERVAL.after(self.world.now);
         self.world.advance_to(now);
@@ -72,7 +75,8 @@ impl Trial {
             drop(self.world.apply(&action));
         }
         self.checker.always(&self.world)?;
-        // A restart takes no time here, so that a step with a crash after every write still fits in its timeout.
+        // A restart takes no time here, so that a step with a crash after every write still fits in
+        // its timeout.
         for _ in 0..50 {
             let plan = self.look();
             if !self.apply(&plan)? {
@@ -107,7 +111,11 @@ impl Trial {
     fn look(&mut self) -> Plan {
         self.looks.truncate(STALEST_LOOK);
         self.looks.push_front(self.world.snapshot());
-        let age = if self.happens(self.faults.stale_look) { self.rng.usize(0..self.looks.len()) } else { 0 };
+        let age = if self.happens(self.faults.stale_look) {
+            self.rng.usize(0..self.looks.len())
+        } else {
+            0
+        };
         plan(&self.world.config, &self.state, &self.looks[age], self.world.now)
     }
 
@@ -118,7 +126,10 @@ impl Trial {
         for (place, action) in plan.actions.iter().enumerate() {
             self.checker.before(action, &self.world)?;
             if matches!(action, Action::Resize { .. }) && self.happens(self.faults.late_resize) {
-                self.late.push((Period::minutes(self.rng.u64(1..10)).after(self.world.now), action.clone()));
+                self.late.push((
+                    Period::minutes(self.rng.u64(1..10)).after(self.world.now),
+                    action.clone(),
+                ));
                 return Ok(false);
             }
             if self.happens(self.faults.refusal) || self.world.apply(action).is_err() {

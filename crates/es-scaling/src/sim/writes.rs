@@ -12,7 +12,9 @@ impl World {
     pub fn apply(&mut self, action: &Action) -> Result<(), String> {
         match action {
             Action::Store(state) => self.stored.clone_from(state),
-            Action::ClaimBudget => self.budget.claim(&self.config.claimant()).map_err(|it| format!("{it} holds it"))?,
+            Action::ClaimBudget => {
+                self.budget.claim(&self.config.claimant()).map_err(|it| format!("{it} holds it"))?
+            }
             Action::ReleaseBudget => self.budget.release(&self.config.claimant()),
             Action::Resize { revision, nodes } => {
                 self.revise(revision)?;
@@ -38,23 +40,32 @@ impl World {
 
     fn change_cluster(&mut self, action: &Action) -> Result<(), String> {
         let cluster = self.cluster_mut();
-        let (rebalance, excluded) = (&mut cluster.settings.rebalance, &mut cluster.settings.excluded_names);
-        let edit = |setting: &mut Layered, edits: &dyn Fn(&Layered) -> _| setting.edit(edits(setting));
+        let rebalance = &mut cluster.settings.rebalance;
+        let excluded = &mut cluster.settings.excluded_names;
+        let edit =
+            |setting: &mut Layered, edits: &dyn Fn(&Layered) -> _| setting.edit(edits(setting));
         let indices = cluster.indices.iter_mut();
         match action {
             Action::FreezeRebalancing { found } => edit(rebalance, &|now| now.freezing(found)),
             Action::RestoreRebalancing { found } => edit(rebalance, &|now| now.thawing(found)),
             Action::Exclude { nodes } => edit(excluded, &|now| now.adding(nodes)),
-            Action::RemoveExclusion { nodes, found } => edit(excluded, &|now| now.removing(nodes, found)),
+            Action::RemoveExclusion { nodes, found } => {
+                edit(excluded, &|now| now.removing(nodes, found))
+            }
             Action::HoldAllocation { indices: names } => {
-                indices.filter(|index| names.contains(&index.name)).for_each(|it| it.allocation = Some(HELD.into()));
+                indices
+                    .filter(|index| names.contains(&index.name))
+                    .for_each(|it| it.allocation = Some(HELD.into()));
             }
             Action::RestoreAllocation { found } => {
-                indices
-                    .for_each(|index| index.allocation = found.get(&index.name).unwrap_or(&index.allocation).clone());
+                indices.for_each(|index| {
+                    index.allocation = found.get(&index.name).unwrap_or(&index.allocation).clone()
+                });
             }
             Action::SetReplicas { replicas } => {
-                indices.for_each(|index| set_replicas(index, *replicas.get(&index.name).unwrap_or(&index.replicas)));
+                indices.for_each(|index| {
+                    set_replicas(index, *replicas.get(&index.name).unwrap_or(&index.replicas))
+                });
             }
             Action::CancelCopies { copies } => {
                 let mut changed = cluster.indices.clone();
@@ -67,13 +78,17 @@ impl World {
     }
 }
 
-/// As the real cluster does, it drops an unassigned replica if there is one, and otherwise the first that it finds.
+/// As the real cluster does, it drops an unassigned replica if there is one, and otherwise the
+/// first that it finds.
 fn set_replicas(index: &mut Index, replicas: u32) {
     index.replicas = replicas;
     for copies in index.shards.iter_mut().map(|shard| &mut shard.copies) {
         while copies.len() > replicas as usize + 1 {
             let dropped = (0..copies.len()).filter(|&at| !copies[at].primary);
-            let Some(at) = dropped.min_by_key(|&at| copies[at].placement != Placement::Unassigned) else { break };
+            let Some(at) = dropped.min_by_key(|&at| copies[at].placement != Placement::Unassigned)
+            else {
+                break;
+            };
             copies.remove(at);
         }
         copies.resize(replicas as usize + 1, ShardCopy::new(false, Placement::Unassigned));

@@ -68,8 +68,8 @@ pub struct Index {
     pub replicas: u32,
     /// The aliases that point at it.
     pub aliases: Vec<String>,
-    /// Whether its replica count is not ours to change: it is a system index, expands by itself, is closed or is
-    /// read-only.
+    /// Whether its replica count is not ours to change: it is a system index, expands by itself, is
+    /// closed or is read-only.
     pub keeps_replicas: bool,
     /// The lower end of `auto_expand_replicas`, if set.
     pub least_expanded_replicas: Option<u32>,
@@ -144,7 +144,12 @@ impl Cluster {
 impl Node {
     /// A data node that is not master-eligible, of which nothing else is known.
     pub fn data(name: impl Into<String>) -> Self {
-        Self { name: name.into(), holds_data: true, roles: vec!["data".to_owned()], ..Self::default() }
+        Self {
+            name: name.into(),
+            holds_data: true,
+            roles: vec!["data".to_owned()],
+            ..Self::default()
+        }
     }
 
     pub(crate) fn attribute(&self, key: &str) -> Option<&str> {
@@ -191,7 +196,8 @@ impl Index {
 impl Shard {
     /// A shard that serves on each of `nodes`, with its primary on the first.
     pub fn started_on<N: Into<String>>(nodes: impl IntoIterator<Item = N>, bytes: u64) -> Self {
-        let copy = |(at, node): (usize, N)| ShardCopy::new(at == 0, Placement::Started(node.into()));
+        let copy =
+            |(at, node): (usize, N)| ShardCopy::new(at == 0, Placement::Started(node.into()));
         Self { bytes: Some(bytes), copies: nodes.into_iter().enumerate().map(copy).collect() }
     }
 }

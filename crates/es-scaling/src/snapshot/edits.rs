@@ -11,24 +11,33 @@ impl Layered {
     /// Adds to the list in force the names that it lacks.
     pub(crate) fn adding(&self, names: &[String]) -> Edits {
         let present: BTreeSet<_> = self.names().collect();
-        let missing: Vec<_> = names.iter().map(String::as_str).filter(|name| !present.contains(name)).collect();
+        let missing: Vec<_> =
+            names.iter().map(String::as_str).filter(|name| !present.contains(name)).collect();
         let list = || self.names().chain(missing.iter().copied()).collect::<Vec<_>>().join(",");
         if missing.is_empty() { Edits::new() } else { vec![(self.top(), Some(list()))] }
     }
 
-    /// Takes `names` out of each layer that did not hold them when the setting was `found`. A layer that nobody else
-    /// has changed since gets its very text back.
+    /// Takes `names` out of each layer that did not hold them when the setting was `found`. A layer
+    /// that nobody else has changed since gets its very text back.
     pub(crate) fn removing(&self, names: &[String], found: &Self) -> Edits {
         let edit = |layer| {
             let now = self.at(layer)?;
             let before: Vec<_> = entries(found.at(layer).or(found.default.as_deref())).collect();
-            let ours: BTreeSet<_> = names.iter().map(String::as_str).filter(|name| !before.contains(name)).collect();
-            let (removed, kept): (Vec<_>, Vec<_>) = entries(Some(now)).partition(|name| ours.contains(name));
+            let ours: BTreeSet<_> =
+                names.iter().map(String::as_str).filter(|name| !before.contains(name)).collect();
+            let (removed, kept): (Vec<_>, Vec<_>) =
+                entries(Some(now)).partition(|name| ours.contains(name));
             let value = match kept {
                 _ if removed.is_empty() => return None,
                 kept if kept == before => found.at(layer).map(str::to_owned),
-                // An empty transient list still hides the persistent one, as did the list that we added to.
-                kept if kept.is_empty() && layer == Layer::Persistent && found.default.is_none() => None,
+                // An empty transient list still hides the persistent one, as did the list that we
+                // added to.
+                kept if kept.is_empty()
+                    && layer == Layer::Persistent
+                    && found.default.is_none() =>
+                {
+                    None
+                }
                 kept => Some(kept.join(",")),
             };
             Some((layer, value))
@@ -39,13 +48,21 @@ impl Layered {
     /// Turns the setting to `none`, unless someone has changed it since it was `found`.
     pub(crate) fn freezing(&self, found: &Self) -> Edits {
         let layer = found.top();
-        if self.at(layer) == found.at(layer) { vec![(layer, Some(FROZEN.to_owned()))] } else { Edits::new() }
+        if self.at(layer) == found.at(layer) {
+            vec![(layer, Some(FROZEN.to_owned()))]
+        } else {
+            Edits::new()
+        }
     }
 
     /// Puts back what was `found`, unless someone has changed the setting since it was frozen.
     pub(crate) fn thawing(&self, found: &Self) -> Edits {
         let layer = found.top();
-        if self.at(layer) == Some(FROZEN) { vec![(layer, found.at(layer).map(str::to_owned))] } else { Edits::new() }
+        if self.at(layer) == Some(FROZEN) {
+            vec![(layer, found.at(layer).map(str::to_owned))]
+        } else {
+            Edits::new()
+        }
     }
 
     #[cfg(any(test, feature = "sim"))]
@@ -78,7 +95,11 @@ mod tests {
 
     fn layered([transient, persistent, default]: [Option<&str>; 3]) -> Layered {
         let owned = |value: Option<&str>| value.map(str::to_owned);
-        Layered { transient: owned(transient), persistent: owned(persistent), default: owned(default) }
+        Layered {
+            transient: owned(transient),
+            persistent: owned(persistent),
+            default: owned(default),
+        }
     }
 
     fn ours() -> Vec<String> {
@@ -120,7 +141,8 @@ mod tests {
     #[test]
     fn names_added_again_under_a_new_transient_list_leave_both_layers() {
         let found = Layered::default();
-        let mut setting = excluded(&Layered { transient: Some("y".to_owned()), ..excluded(&found) });
+        let mut setting =
+            excluded(&Layered { transient: Some("y".to_owned()), ..excluded(&found) });
         assert_eq!(setting, layered([Some("y,a,b"), Some("a,b"), None]));
         setting.edit(setting.removing(&ours(), &found));
         assert_eq!(setting, layered([Some("y"), None, None]));

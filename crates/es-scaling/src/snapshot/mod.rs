@@ -8,7 +8,7 @@ mod stateful_set;
 
 use std::sync::Arc;
 
-use leadsman_control::{Budget, Hold};
+use leadsman_control::{DisruptionLock, Pause};
 
 #[cfg(feature = "act")]
 pub(crate) use self::edits::Edits;
@@ -28,9 +28,9 @@ pub struct Snapshot {
     /// `None` if the data set names none, or the one that it names does not exist.
     pub stateful_set: Option<StatefulSet>,
     /// Whether someone has paused the data set.
-    pub hold: Hold,
+    pub hold: Pause,
     /// Who is taking capacity from the cluster.
-    pub budget: Budget,
+    pub budget: DisruptionLock,
 }
 
 impl Snapshot {

@@ -24,7 +24,8 @@ pub struct Settings {
     pub low_watermark: Watermark,
 }
 
-/// One cluster setting. A transient value hides a persistent one, which hides that of the nodes' own files.
+/// One cluster setting. A transient value hides a persistent one, which hides that of the nodes'
+/// own files.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Layered {
@@ -91,7 +92,9 @@ impl Watermark {
         let leaving = |free_bytes| Disk::new(disk.total_bytes, free_bytes).used_percent_with(0);
         match self {
             Self::UsedPercent { percent, max_headroom_bytes: None } => Some(percent),
-            Self::UsedPercent { percent, max_headroom_bytes: Some(bytes) } => Some(percent.max(leaving(bytes))),
+            Self::UsedPercent { percent, max_headroom_bytes: Some(bytes) } => {
+                Some(percent.max(leaving(bytes)))
+            }
             Self::FreeBytes(bytes) => Some(leaving(bytes)),
             Self::Unknown => None,
         }
@@ -113,6 +116,9 @@ mod tests {
         let disk = Disk::new(1000, 500);
         let capped = Watermark::UsedPercent { percent: 85.0, max_headroom_bytes: Some(20) };
         let shares = [Watermark::default(), capped, Watermark::FreeBytes(300), Watermark::Unknown];
-        assert_eq!(shares.map(|mark| mark.percent_of(disk)), [Some(85.0), Some(98.0), Some(70.0), None]);
+        assert_eq!(
+            shares.map(|mark| mark.percent_of(disk)),
+            [Some(85.0), Some(98.0), Some(70.0), None]
+        );
     }
 }

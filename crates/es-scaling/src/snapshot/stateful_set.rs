@@ -66,7 +66,8 @@ impl StatefulSet {
         format!("{}-{}", self.name, self.first_ordinal.saturating_add(position))
     }
 
-    /// The position of the pod that a pod's or a node's name stands for, be it within `replicas` or not.
+    /// The position of the pod that a pod's or a node's name stands for, be it within `replicas` or
+    /// not.
     pub(crate) fn position(&self, name: &str) -> Option<u32> {
         let suffix = name.strip_prefix(&self.name)?.strip_prefix('-')?;
         let digits = suffix.split_once('.').map_or(suffix, |(digits, _domain)| digits);
@@ -90,8 +91,13 @@ mod tests {
     fn only_its_own_pods_have_a_position() {
         let set = StatefulSet { first_ordinal: 5, ..StatefulSet::new("data", 2) };
         assert_eq!(set.pod_name(1), "data-6");
-        assert_eq!(["data-5", "data-12.data.search.svc"].map(|name| set.position(name)), [Some(0), Some(7)]);
-        for stranger in ["data-4", "data-warm-5", "data-05", "data-+5", "data-5-0", "data", "metadata-5"] {
+        assert_eq!(
+            ["data-5", "data-12.data.search.svc"].map(|name| set.position(name)),
+            [Some(0), Some(7)]
+        );
+        for stranger in
+            ["data-4", "data-warm-5", "data-05", "data-+5", "data-5-0", "data", "metadata-5"]
+        {
             assert_eq!(set.position(stranger), None, "{stranger}");
         }
     }

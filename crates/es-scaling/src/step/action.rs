@@ -5,13 +5,15 @@ use crate::{Cancel, State, snapshot::Layered};
 /// The value of `index.routing.allocation.enable` that keeps an index's copies where they are.
 pub(crate) const HELD: &str = "new_primaries";
 
-/// One write. Each may be repeated without harm. A plan's actions are applied in order, up to the first that fails.
+/// One write. Each may be repeated without harm. A plan's actions are applied in order, up to the
+/// first that fails.
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's sentence explains its fields")]
 pub enum Action {
-    /// Store this state, unless someone has written it since it was read. It is the state of the next plan.
+    /// Store this state, unless someone has written it since it was read. It is the state of the
+    /// next plan.
     Store(Box<State>),
     /// Take the cluster's disruption budget, or fail.
     ClaimBudget,
@@ -19,7 +21,8 @@ pub enum Action {
     ReleaseBudget,
     /// Set `spec.replicas`, if the StatefulSet is still at this revision.
     Resize { revision: String, nodes: u32 },
-    /// Move the StatefulSet past this revision, or fail, so that no earlier [`Resize`](Self::Resize) can still land.
+    /// Move the StatefulSet past this revision, or fail, so that no earlier
+    /// [`Resize`](Self::Resize) can still land.
     Fence { revision: String },
     /// Set `cluster.routing.rebalance.enable` to `none`, if it is still as it was found.
     FreezeRebalancing { found: Layered },
@@ -29,7 +32,8 @@ pub enum Action {
     Exclude { nodes: Vec<String> },
     /// Take them out again, but for those that were found there.
     RemoveExclusion { nodes: Vec<String>, found: Layered },
-    /// Set `index.routing.allocation.enable` to `new_primaries`, so that cancelled copies stay unassigned.
+    /// Set `index.routing.allocation.enable` to `new_primaries`, so that cancelled copies stay
+    /// unassigned.
     HoldAllocation { indices: Vec<String> },
     /// Put that setting back to what was found on each index.
     RestoreAllocation { found: BTreeMap<String, Option<String>> },
@@ -64,19 +68,33 @@ impl fmt::Display for Action {
             Self::ClaimBudget => write!(f, "Claim the cluster's disruption budget"),
             Self::ReleaseBudget => write!(f, "Release the cluster's disruption budget"),
             Self::Resize { nodes, .. } => write!(f, "Set the StatefulSet's size to {nodes}"),
-            Self::Fence { .. } => write!(f, "Make sure that no earlier request can still lower the StatefulSet"),
+            Self::Fence { .. } => {
+                write!(f, "Make sure that no earlier request can still lower the StatefulSet")
+            }
             Self::FreezeRebalancing { .. } => write!(f, "Freeze rebalancing"),
             Self::RestoreRebalancing { .. } => write!(f, "Restore rebalancing"),
             Self::Exclude { nodes } => write!(f, "Exclude {}", few(nodes.iter())),
-            Self::RemoveExclusion { nodes, .. } => write!(f, "Remove the exclusion of {}", few(nodes.iter())),
-            Self::HoldAllocation { indices } => write!(f, "Hold allocation of {}", few(indices.iter())),
-            Self::RestoreAllocation { found } => write!(f, "Restore allocation of {}", few(found.keys())),
+            Self::RemoveExclusion { nodes, .. } => {
+                write!(f, "Remove the exclusion of {}", few(nodes.iter()))
+            }
+            Self::HoldAllocation { indices } => {
+                write!(f, "Hold allocation of {}", few(indices.iter()))
+            }
+            Self::RestoreAllocation { found } => {
+                write!(f, "Restore allocation of {}", few(found.keys()))
+            }
             Self::CancelCopies { copies } => {
-                let copies = copies.iter().map(|copy| format!("{}[{}] on {}", copy.index, copy.shard, copy.node));
+                let copies = copies
+                    .iter()
+                    .map(|copy| format!("{}[{}] on {}", copy.index, copy.shard, copy.node));
                 write!(f, "Drop the copies {}", few(copies))
             }
             Self::SetReplicas { replicas } => {
-                write!(f, "Set replicas: {}", few(replicas.iter().map(|(index, count)| format!("{index} to {count}"))))
+                write!(
+                    f,
+                    "Set replicas: {}",
+                    few(replicas.iter().map(|(index, count)| format!("{index} to {count}")))
+                )
             }
         }
     }

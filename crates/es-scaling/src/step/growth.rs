@@ -26,7 +26,8 @@ pub(super) enum Phase {
 }
 
 impl Growth {
-    /// Rebalancing would fill the new nodes with old copies, and the new copies would then go to the old nodes.
+    /// Rebalancing would fill the new nodes with old copies, and the new copies would then go to
+    /// the old nodes.
     pub fn begin(proposal: &Proposal, scene: &Scene) -> Self {
         let found = &scene.snapshot.cluster.settings.rebalance;
         let freezes = proposal.nodes.rises() && !proposal.replicas.is_empty() && !found.is_frozen();
@@ -46,7 +47,8 @@ impl Growth {
 
     fn raise(&self, step: &Step, set: &StatefulSet, scene: &Scene) -> Move {
         let mut next = self.at(Phase::Joining, step);
-        let mut actions = Vec::from_iter(self.rebalance.clone().map(|found| Action::FreezeRebalancing { found }));
+        let mut actions =
+            Vec::from_iter(self.rebalance.clone().map(|found| Action::FreezeRebalancing { found }));
         if set.replicas != step.nodes.to {
             if set.replicas != step.nodes.from {
                 return step.undo(Failure::ChangedElsewhere, scene);
@@ -67,13 +69,19 @@ impl Growth {
         let new = scene.members.split(step.nodes.to).0.iter().skip(step.nodes.from as usize);
         let missing: Vec<_> = new.filter(|member| member.node.is_none()).collect();
         if !missing.is_empty() {
-            let unscheduled = count(missing.iter().filter(|member| member.is_unscheduled()).count());
-            return step.wait(Wait::NodesJoining { missing: count(missing.len()), unscheduled }, scene);
+            let unscheduled =
+                count(missing.iter().filter(|member| member.is_unscheduled()).count());
+            return step
+                .wait(Wait::NodesJoining { missing: count(missing.len()), unscheduled }, scene);
         }
         if step.replicas.is_empty() {
             return step.act(Vec::new(), None);
         }
-        step.act_in_time(vec![step.set_replicas(&scene.snapshot.cluster)], self.at(Phase::Replicating, step), scene)
+        step.act_in_time(
+            vec![step.set_replicas(&scene.snapshot.cluster)],
+            self.at(Phase::Replicating, step),
+            scene,
+        )
     }
 
     fn replicate(&self, step: &Step, scene: &Scene) -> Move {
@@ -84,13 +92,15 @@ impl Growth {
         }
     }
 
-    /// New pods stay, since a machine may yet come and only a drain may remove a node. Replicas that have nowhere to
-    /// go are withdrawn; those that are only slow carry on.
+    /// New pods stay, since a machine may yet come and only a drain may remove a node. Replicas
+    /// that have nowhere to go are withdrawn; those that are only slow carry on.
     fn give_up(&self, step: &Step, scene: &Scene) -> Move {
         let cluster = &scene.snapshot.cluster;
-        let recovering = cluster.copies().any(|copy| matches!(copy.placement, Placement::Initializing(_)));
+        let recovering =
+            cluster.copies().any(|copy| matches!(copy.placement, Placement::Initializing(_)));
         let unplaced = |index: &Index, _| !recovering && index.copies().any(|copy| !copy.serves());
-        let withdraw = (self.phase != Phase::Raising).then(|| step.restore_replicas(cluster, unplaced));
+        let withdraw =
+            (self.phase != Phase::Raising).then(|| step.restore_replicas(cluster, unplaced));
         step.act(self.thaw().chain(withdraw).collect(), None)
     }
 

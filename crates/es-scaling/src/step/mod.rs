@@ -105,7 +105,8 @@ impl Proposal {
         self.nodes.rises() || self.replicas.values().any(|change| change.rises())
     }
 
-    /// A step only adds or only takes away. Of a proposal that does both, the rest is left to a later decision.
+    /// A step only adds or only takes away. Of a proposal that does both, the rest is left to a
+    /// later decision.
     pub fn without_reductions(mut self) -> Self {
         self.nodes.to = self.nodes.to.max(self.nodes.from);
         self.replicas.retain(|_, change| change.rises());
@@ -142,7 +143,11 @@ impl Step {
     }
 
     pub(crate) fn advance(&self, scene: &Scene) -> Move {
-        let stale = scene.snapshot.stateful_set.as_ref().is_some_and(|set| set.generation < self.generation);
+        let stale = scene
+            .snapshot
+            .stateful_set
+            .as_ref()
+            .is_some_and(|set| set.generation < self.generation);
         if stale && !scene.overdue {
             return Move::Wait(Wait::CatchingUp);
         }
@@ -203,13 +208,19 @@ impl Step {
     }
 
     fn wait(&self, wait: Wait, scene: &Scene) -> Move {
-        if scene.overdue { self.undo(Failure::TimedOut(wait.to_string()), scene) } else { Move::Wait(wait) }
+        if scene.overdue {
+            self.undo(Failure::TimedOut(wait.to_string()), scene)
+        } else {
+            Move::Wait(wait)
+        }
     }
 
     /// Writes that keep failing must not hold a step open for ever.
     fn act_in_time(&self, actions: Vec<Action>, next: Self, scene: &Scene) -> Move {
         match actions.iter().rfind(|action| !action.is_empty()) {
-            Some(action) if scene.overdue => self.undo(Failure::TimedOut(format!("Not done: {action}.")), scene),
+            Some(action) if scene.overdue => {
+                self.undo(Failure::TimedOut(format!("Not done: {action}.")), scene)
+            }
             _ => self.act(actions, Some(next)),
         }
     }
@@ -230,15 +241,25 @@ impl Step {
 
     /// Changes the replica counts that are still as they were found.
     fn set_replicas(&self, cluster: &Cluster) -> Action {
-        let untouched = self.indices(cluster).filter(|(index, change)| index.replicas == change.from);
-        Action::SetReplicas { replicas: untouched.map(|(index, change)| (index.name.clone(), change.to)).collect() }
+        let untouched =
+            self.indices(cluster).filter(|(index, change)| index.replicas == change.from);
+        Action::SetReplicas {
+            replicas: untouched.map(|(index, change)| (index.name.clone(), change.to)).collect(),
+        }
     }
 
     /// Puts back the replica counts that are still as this step set them, where `wanted`.
-    fn restore_replicas(&self, cluster: &Cluster, wanted: impl Fn(&Index, Change) -> bool) -> Action {
-        let ours =
-            self.indices(cluster).filter(|&(index, change)| index.replicas == change.to && wanted(index, change));
-        Action::SetReplicas { replicas: ours.map(|(index, change)| (index.name.clone(), change.from)).collect() }
+    fn restore_replicas(
+        &self,
+        cluster: &Cluster,
+        wanted: impl Fn(&Index, Change) -> bool,
+    ) -> Action {
+        let ours = self
+            .indices(cluster)
+            .filter(|&(index, change)| index.replicas == change.to && wanted(index, change));
+        Action::SetReplicas {
+            replicas: ours.map(|(index, change)| (index.name.clone(), change.from)).collect(),
+        }
     }
 
     fn alias_moved(&self, scene: &Scene) -> bool {
@@ -249,7 +270,10 @@ impl Step {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Change { from, to } = self.nodes;
-        let replicas = few(self.replicas.iter().map(|(index, Change { from, to })| format!("{index} {from} to {to}")));
+        let replicas = few(self
+            .replicas
+            .iter()
+            .map(|(index, Change { from, to })| format!("{index} {from} to {to}")));
         match (from == to, self.replicas.is_empty()) {
             (true, _) => write!(f, "{} in replicas ({replicas})", self.direction()),
             (false, true) => write!(f, "from {from} to {}", nodes(to)),

@@ -25,7 +25,9 @@ pub(super) struct Reduction {
     allocation: BTreeMap<String, Option<String>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(super) enum Phase {
@@ -41,13 +43,22 @@ impl Reduction {
     pub fn begin(proposal: &Proposal, scene: &Scene) -> Self {
         let cluster = &scene.snapshot.cluster;
         let name = |member: &Member| member.name.clone();
-        let trimmed = cluster.indices.iter().filter(|index| proposal.replicas.contains_key(&index.name));
+        let trimmed =
+            cluster.indices.iter().filter(|index| proposal.replicas.contains_key(&index.name));
         Self {
             phase: Phase::Excluding,
             leaving: scene.members.split(proposal.nodes.to).1.iter().map(name).collect(),
-            unscheduled: scene.members.all().iter().filter(|member| member.is_unscheduled()).map(name).collect(),
+            unscheduled: scene
+                .members
+                .all()
+                .iter()
+                .filter(|member| member.is_unscheduled())
+                .map(name)
+                .collect(),
             exclusion: cluster.settings.excluded_names.clone(),
-            allocation: trimmed.map(|index| (index.name.clone(), index.allocation.clone())).collect(),
+            allocation: trimmed
+                .map(|index| (index.name.clone(), index.allocation.clone()))
+                .collect(),
         }
     }
 
@@ -57,7 +68,10 @@ impl Reduction {
             if set.replicas <= step.nodes.to {
                 return self.see_off(step, set, scene);
             }
-            if self.phase == Phase::Leaving && step.failure.is_none() && set.generation <= step.generation {
+            if self.phase == Phase::Leaving
+                && step.failure.is_none()
+                && set.generation <= step.generation
+            {
                 return step.wait(Wait::CatchingUp, scene);
             }
         }
@@ -78,7 +92,10 @@ impl Reduction {
 
     fn reason_to_stop(&self, step: &Step, set: &StatefulSet, scene: &Scene) -> Option<Failure> {
         // Until replicas are dropped, a leaving node counts like any other.
-        let needed = scene.members.split(if self.phase <= Phase::Trimming { step.nodes.from } else { step.nodes.to }).0;
+        let needed = scene
+            .members
+            .split(if self.phase <= Phase::Trimming { step.nodes.from } else { step.nodes.to })
+            .0;
         if set.replicas != step.nodes.from || matches!(set.owner, Owner::Other(_)) {
             Some(Failure::ChangedElsewhere)
         } else if scene.snapshot.budget.holder().is_some_and(|holder| holder != scene.claimant) {
@@ -93,28 +110,38 @@ impl Reduction {
     }
 
     fn missing(&self, members: &[Member]) -> Option<String> {
-        let excused = |member: &Member| member.is_unscheduled() && self.unscheduled.contains(&member.name);
-        members.iter().find(|member| member.node.is_none() && !excused(member)).map(|member| member.name.clone())
+        let excused =
+            |member: &Member| member.is_unscheduled() && self.unscheduled.contains(&member.name);
+        members
+            .iter()
+            .find(|member| member.node.is_none() && !excused(member))
+            .map(|member| member.name.clone())
     }
 
-    /// The hold comes first, or the cluster would start to move copies that are about to be dropped.
+    /// The hold comes first, or the cluster would start to move copies that are about to be
+    /// dropped.
     fn exclude(&self, step: &Step, scene: &Scene) -> Move {
         let hold = Action::HoldAllocation { indices: self.allocation.keys().cloned().collect() };
-        let actions = vec![Action::ClaimBudget, hold, Action::Exclude { nodes: self.leaving.clone() }];
+        let actions =
+            vec![Action::ClaimBudget, hold, Action::Exclude { nodes: self.leaving.clone() }];
         let phase = if step.replicas.is_empty() { Phase::Draining } else { Phase::Trimming };
         step.act_in_time(actions, self.at(phase, step), scene)
     }
 
     fn trim(&self, step: &Step, scene: &Scene) -> Move {
         let cluster = &*scene.snapshot.cluster;
-        let pending: Vec<_> = step.indices(cluster).filter(|(index, change)| index.replicas == change.from).collect();
+        let pending: Vec<_> =
+            step.indices(cluster).filter(|(index, change)| index.replicas == change.from).collect();
         // A look that shows the hold also shows where the copies will stay.
         if pending.iter().any(|(index, _)| index.allocation.as_deref() != Some(HELD)) {
             return self.exclude(step, scene);
         }
-        let replicas = pending.iter().map(|(index, change)| (index.name.as_str(), change.to)).collect();
-        let copies = surplus_copies(cluster, &replicas, &self.leaving.iter().map(String::as_str).collect());
-        let actions = vec![Action::CancelCopies { copies }, step.set_replicas(cluster), self.unhold(cluster)];
+        let replicas =
+            pending.iter().map(|(index, change)| (index.name.as_str(), change.to)).collect();
+        let copies =
+            surplus_copies(cluster, &replicas, &self.leaving.iter().map(String::as_str).collect());
+        let actions =
+            vec![Action::CancelCopies { copies }, step.set_replicas(cluster), self.unhold(cluster)];
         step.act_in_time(actions, self.at(Phase::Draining, step), scene)
     }
 
@@ -124,7 +151,11 @@ impl Reduction {
         }
         let excluded: HashSet<_> = scene.snapshot.cluster.settings.excluded_names.names().collect();
         if !self.leaving.iter().all(|name| excluded.contains(name.as_str())) {
-            return step.act_in_time(vec![Action::Exclude { nodes: self.leaving.clone() }], step.clone(), scene);
+            return step.act_in_time(
+                vec![Action::Exclude { nodes: self.leaving.clone() }],
+                step.clone(),
+                scene,
+            );
         }
         if let Some(wait) = self.not_yet_removable(step, &excluded, scene) {
             return step.wait(wait, scene);
@@ -135,16 +166,27 @@ impl Reduction {
     }
 
     /// A crashed node holds no shard either, so empty is not enough.
-    fn not_yet_removable(&self, step: &Step, excluded: &HashSet<&str>, scene: &Scene) -> Option<Wait> {
+    fn not_yet_removable(
+        &self,
+        step: &Step,
+        excluded: &HashSet<&str>,
+        scene: &Scene,
+    ) -> Option<Wait> {
         let cluster = &scene.snapshot.cluster;
         let leaving = scene.members.split(step.nodes.to).1;
-        // A pod that joined late, under a longer name than was excluded, could be given shards at any moment.
-        let stray = || joined(leaving).find(|node| !excluded.contains(node.name.as_str())).map(|n| n.name.clone());
+        // A pod that joined late, under a longer name than was excluded, could be given shards at
+        // any moment.
+        let stray = || {
+            joined(leaving)
+                .find(|node| !excluded.contains(node.name.as_str()))
+                .map(|n| n.name.clone())
+        };
         if let Some(node) = self.missing(leaving).or_else(stray) {
             return Some(Wait::LeavingNodeMissing { node });
         }
         let leaving: HashSet<_> = leaving.iter().map(|member| member.name.as_str()).collect();
-        let held = cluster.copies().filter(|copy| copy.nodes().any(|node| leaving.contains(node))).count();
+        let held =
+            cluster.copies().filter(|copy| copy.nodes().any(|node| leaving.contains(node))).count();
         match (held, cluster.copies().filter(|copy| !copy.serves()).count()) {
             (0, 0) => (scene.demand != Demand::Met).then_some(Wait::LoadUncertain),
             (0, copies) => Some(Wait::ClusterNotGreen { copies: count(copies) }),
@@ -152,20 +194,25 @@ impl Reduction {
         }
     }
 
-    /// The exclusion outlasts the nodes, even past the timeout: one that is about to stop must be given no shard.
+    /// The exclusion outlasts the nodes, even past the timeout: one that is about to stop must be
+    /// given no shard.
     fn see_off(&self, step: &Step, set: &StatefulSet, scene: &Scene) -> Move {
-        let is_leaving =
-            |name: &str| set.position(name).is_some_and(|at| (step.nodes.to..step.nodes.from).contains(&at));
+        let is_leaving = |name: &str| {
+            set.position(name).is_some_and(|at| (step.nodes.to..step.nodes.from).contains(&at))
+        };
         let nodes = scene.members.departing.iter().filter(|node| is_leaving(&node.name)).count();
-        let pods = if scene.overdue { 0 } else { set.pods.keys().filter(|name| is_leaving(name)).count() };
+        let pods =
+            if scene.overdue { 0 } else { set.pods.keys().filter(|name| is_leaving(name)).count() };
         match count(nodes.max(pods)) {
-            0 => Step { failure: None, ..step.clone() }.act(vec![self.remove_exclusion(), Action::ReleaseBudget], None),
+            0 => Step { failure: None, ..step.clone() }
+                .act(vec![self.remove_exclusion(), Action::ReleaseBudget], None),
             nodes => Move::Wait(Wait::NodesLeaving { nodes }),
         }
     }
 
     fn give_back(&self, step: &Step, scene: &Scene) -> Move {
-        let (cluster, set) = (&scene.snapshot.cluster, scene.snapshot.stateful_set.as_ref());
+        let cluster = &scene.snapshot.cluster;
+        let set = scene.snapshot.stateful_set.as_ref();
         if self.phase == Phase::Excluding && step.failure == Some(Failure::BudgetTaken) {
             return step.act(vec![Action::ReleaseBudget], None);
         }
@@ -179,7 +226,9 @@ impl Reduction {
         }
         // After an alias switch the old index is on its way out, and is not worth copying again.
         if self.phase >= Phase::Trimming && step.failure != Some(Failure::AliasMoved) {
-            actions.push(step.restore_replicas(cluster, |_, change| change.from < scene.members.count()));
+            actions.push(
+                step.restore_replicas(cluster, |_, change| change.from < scene.members.count()),
+            );
         }
         actions.push(Action::ReleaseBudget);
         step.act(actions, None)

@@ -24,7 +24,8 @@ pub enum Wait {
     BackingOff { until: Timestamp },
     /// The newest pod has no machine, so more would have none either.
     PodUnscheduled { pod: String },
-    /// The step under way was begun on another cluster or StatefulSet than the configuration now names.
+    /// The step under way was begun on another cluster or StatefulSet than the configuration now
+    /// names.
     OtherTarget { cluster: String, stateful_set: String },
     /// The last write does not show yet.
     CatchingUp,
@@ -45,7 +46,9 @@ pub enum Wait {
 }
 
 /// Why a step was given up.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -89,24 +92,43 @@ impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoStatefulSet => write!(f, "A data set chosen by `nodes` is only advised."),
-            Self::OwnedElsewhere { owner } => write!(f, "{owner} sizes this StatefulSet, so it is only advised."),
-            Self::OwnerUnknown { cause } => write!(f, "An autoscaler may be sizing this StatefulSet: {cause}."),
+            Self::OwnedElsewhere { owner } => {
+                write!(f, "{owner} sizes this StatefulSet, so it is only advised.")
+            }
+            Self::OwnerUnknown { cause } => {
+                write!(f, "An autoscaler may be sizing this StatefulSet: {cause}.")
+            }
             Self::Paused { until: None } => write!(f, "Paused until `leadsman resume`."),
             Self::Paused { until: Some(until) } => write!(f, "Paused until {until:.0}."),
-            Self::BudgetHeld { holder } => write!(f, "{holder} is already taking capacity from this cluster."),
-            Self::BackingOff { until } => {
-                write!(f, "The last attempt was given up; the next is at {until:.0}, or after `leadsman resume`.")
+            Self::BudgetHeld { holder } => {
+                write!(f, "{holder} is already taking capacity from this cluster.")
             }
-            Self::PodUnscheduled { pod } => write!(f, "{pod} has no machine yet, so more pods would not help."),
+            Self::BackingOff { until } => {
+                write!(
+                    f,
+                    "The last attempt was given up; the next is at {until:.0}, or after `leadsman \
+                     resume`."
+                )
+            }
+            Self::PodUnscheduled { pod } => {
+                write!(f, "{pod} has no machine yet, so more pods would not help.")
+            }
             Self::OtherTarget { cluster, stateful_set } => write!(
                 f,
-                "A step on {stateful_set} in cluster {cluster} is unfinished; name them again, or run `leadsman release`."
+                "A step on {stateful_set} in cluster {cluster} is unfinished; name them again, or \
+                 run `leadsman release`."
             ),
             Self::CatchingUp => write!(f, "Waiting for the last change to take effect."),
             Self::NodesJoining { missing, unscheduled } => {
-                write!(f, "Waiting for new nodes to join ({missing} to go, {unscheduled} without a machine).")
+                write!(
+                    f,
+                    "Waiting for new nodes to join ({missing} to go, {unscheduled} without a \
+                     machine)."
+                )
             }
-            Self::CopiesRecovering { copies } => write!(f, "Waiting for new shard copies to start ({copies} to go)."),
+            Self::CopiesRecovering { copies } => {
+                write!(f, "Waiting for new shard copies to start ({copies} to go).")
+            }
             Self::Draining { copies } => {
                 write!(f, "Waiting for shard copies to move off leaving nodes ({copies} to go).")
             }
@@ -114,10 +136,16 @@ impl fmt::Display for Wait {
                 write!(f, "{node} is not in the cluster, so it cannot be seen to be empty.")
             }
             Self::ClusterNotGreen { copies } => {
-                write!(f, "Waiting for the cluster to be green (shard copies unassigned or recovering: {copies}).")
+                write!(
+                    f,
+                    "Waiting for the cluster to be green (shard copies unassigned or recovering: \
+                     {copies})."
+                )
             }
             Self::LoadUncertain => write!(f, "CPU use on the nodes that stay is high or unknown."),
-            Self::NodesLeaving { nodes } => write!(f, "Waiting for removed nodes to stop ({nodes} to go)."),
+            Self::NodesLeaving { nodes } => {
+                write!(f, "Waiting for removed nodes to stop ({nodes} to go).")
+            }
         }
     }
 }
@@ -128,9 +156,13 @@ impl fmt::Display for Failure {
             Self::TimedOut(wait) => write!(f, "It did not finish within stepTimeout. {wait}"),
             Self::LoadReturned => write!(f, "The leaving nodes are needed again."),
             Self::NodeLost(node) => write!(f, "{node} dropped out of the cluster."),
-            Self::ChangedElsewhere => write!(f, "Something else resized, took over or deleted the StatefulSet."),
+            Self::ChangedElsewhere => {
+                write!(f, "Something else resized, took over or deleted the StatefulSet.")
+            }
             Self::AliasMoved => write!(f, "mainIndexAlias moved to another index."),
-            Self::BudgetTaken => write!(f, "Another job claimed the cluster's disruption budget first."),
+            Self::BudgetTaken => {
+                write!(f, "Another job claimed the cluster's disruption budget first.")
+            }
             Self::Released => write!(f, "It was released by hand."),
         }
     }

@@ -1,4 +1,5 @@
-//! The collectors: groups of requests that are switched on together, and the series that say how they fare.
+//! The collectors: groups of requests that are switched on together, and the series that say how
+//! they fare.
 
 use std::time::Duration;
 
@@ -9,7 +10,9 @@ use super::endpoint::Endpoint;
 use super::page::{Family, Labels, Sheet};
 
 /// Spelt as in the `collector` label.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Collector {
     ClusterHealth,
@@ -47,16 +50,22 @@ const UP: &str = "1 if the collector's last reading succeeded.";
 const READINGS: &str = "Readings that the collector has made.";
 const UNUSABLE: &str = "Replies that were not the JSON asked for.";
 const SUCCESS: Family = Family::gauge("scrape_success", UP);
-const DURATION: Family = Family::gauge("scrape_duration_seconds", "How long the collector's last reading took.");
+const DURATION: Family =
+    Family::gauge("scrape_duration_seconds", "How long the collector's last reading took.");
 const INFO_UP: Family = Family::gauge("clusterinfo_up", UP);
-const INFO_SUCCESS: Family = Family::gauge("clusterinfo_last_retrieval_success_ts", "When the version was last read.");
+const INFO_SUCCESS: Family =
+    Family::gauge("clusterinfo_last_retrieval_success_ts", "When the version was last read.");
 const INFO_FAILURE: Family =
     Family::gauge("clusterinfo_last_retrieval_failure_ts", "When reading the version last failed.");
 const SHARDS_UNUSABLE: Family = Family::counter("node_shards_json_parse_failures", UNUSABLE);
 
 macro_rules! named_after {
     ($stem:literal) => {
-        [concat!($stem, "_up"), concat!($stem, "_total_scrapes"), concat!($stem, "_json_parse_failures")]
+        [
+            concat!($stem, "_up"),
+            concat!($stem, "_total_scrapes"),
+            concat!($stem, "_json_parse_failures"),
+        ]
     };
 }
 
@@ -87,7 +96,8 @@ impl Collector {
         }
     }
 
-    /// The names under which elasticsearch_exporter 1.5.0 gives its state, its readings and its unusable replies.
+    /// The names under which elasticsearch_exporter 1.5.0 gives its state, its readings and its
+    /// unusable replies.
     fn own_series(self) -> Option<[Family; 3]> {
         let [up, readings, unusable] = match self {
             Self::ClusterHealth => named_after!("cluster_health"),
@@ -105,12 +115,17 @@ impl Collector {
             ],
             _ => return None,
         };
-        Some([Family::gauge(up, UP), Family::counter(readings, READINGS), Family::counter(unusable, UNUSABLE)])
+        Some([
+            Family::gauge(up, UP),
+            Family::counter(readings, READINGS),
+            Family::counter(unusable, UNUSABLE),
+        ])
     }
 
     /// Writes how it has fared at the cluster at `url`.
     pub fn write_record(self, record: &Record, url: &str, cluster: &Labels, sheet: &mut Sheet) {
-        let (up, unusable) = (f64::from(record.error.is_none()), record.unusable_replies as f64);
+        let up = f64::from(record.error.is_none());
+        let unusable = record.unusable_replies as f64;
         let by_collector = cluster.with("collector", self.name());
         sheet.write_one(SUCCESS, &by_collector, up);
         sheet.write_one(DURATION, &by_collector, record.took.as_secs_f64());
@@ -123,7 +138,9 @@ impl Collector {
         } else if self == Self::ClusterInfo {
             let by_url = cluster.with("url", url.trim_end_matches('/'));
             sheet.write_one(INFO_UP, &by_url, up);
-            for (family, time) in [(INFO_SUCCESS, record.last_success), (INFO_FAILURE, record.last_failure)] {
+            for (family, time) in
+                [(INFO_SUCCESS, record.last_success), (INFO_FAILURE, record.last_failure)]
+            {
                 sheet.write_one(family, &by_url, time.map(|time| time.as_second() as f64));
             }
         }

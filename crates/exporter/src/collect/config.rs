@@ -11,7 +11,8 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 
 use super::collector::Collector;
 
-/// What is left of a server's 4 KB for a request line once the rest of the longest request is in it.
+/// What is left of a server's 4 KB for a request line once the rest of the longest request is in
+/// it.
 pub const MAX_SELECTOR_BYTES: usize = 800;
 
 /// Which `elasticsearch_*` metrics are collected. Cluster health always is.
@@ -119,14 +120,23 @@ impl Collect {
     }
 
     pub fn problems(&self) -> Vec<Problem> {
-        let patterns = self.index_patterns.iter().enumerate().map(|(n, text)| (format!("indexPatterns[{n}]"), text));
+        let patterns = self
+            .index_patterns
+            .iter()
+            .enumerate()
+            .map(|(n, text)| (format!("indexPatterns[{n}]"), text));
         let nodes = self.node_selector.iter().map(|text| ("nodeSelector".to_owned(), text));
-        let selectors = patterns.chain(nodes).chain([("taskActions".to_owned(), &self.task_actions)]);
-        let mut problems: Vec<_> =
-            selectors.filter_map(|(key, text)| Some(Problem::new(key, selector(text).err()?))).collect();
+        let selectors =
+            patterns.chain(nodes).chain([("taskActions".to_owned(), &self.task_actions)]);
+        let mut problems: Vec<_> = selectors
+            .filter_map(|(key, text)| Some(Problem::new(key, selector(text).err()?)))
+            .collect();
         if problems.is_empty() && !self.index_patterns.is_empty() {
-            problems
-                .extend(index_patterns(&self.index_patterns.join(",")).err().map(|e| Problem::new("indexPatterns", e)));
+            problems.extend(
+                index_patterns(&self.index_patterns.join(","))
+                    .err()
+                    .map(|e| Problem::new("indexPatterns", e)),
+            );
         }
         problems
     }
@@ -184,7 +194,8 @@ impl<'de> Visitor<'de> for PaceVisitor {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<Pace, M::Error> {
-        Every::deserialize(MapAccessDeserializer::new(map)).map(|Every { every }| Pace::Every(every))
+        Every::deserialize(MapAccessDeserializer::new(map))
+            .map(|Every { every }| Pace::Every(every))
     }
 }
 
@@ -208,8 +219,10 @@ mod tests {
 
     #[test]
     fn a_collector_is_switched_on_at_its_usual_pace_or_given_one() {
-        let collect =
-            yaml::parse("{indices: true, slm: true, snapshots: {every: 10m}, nodes: false}", Collect::problems);
+        let collect = yaml::parse(
+            "{indices: true, slm: true, snapshots: {every: 10m}, nodes: false}",
+            Collect::problems,
+        );
         let collect = collect.unwrap();
         let minutes = |collector| collect.period(collector).map(|period| period.as_secs() / 60);
         assert_eq!(minutes(Collector::Indices), Some(0));
@@ -233,7 +246,10 @@ mod tests {
             (&long, "indexPatterns", "at most 800 bytes"),
         ] {
             let errors = yaml::parse(text, Collect::problems).unwrap_err();
-            assert!(errors[0].key == key && errors[0].message.contains(words), "{text}: {errors:?}");
+            assert!(
+                errors[0].key == key && errors[0].message.contains(words),
+                "{text}: {errors:?}"
+            );
         }
     }
 }

@@ -34,13 +34,16 @@ impl Simulated {
 
     fn write(&self, now: Timestamp) -> Vec<Section> {
         let day = Day::at(now.duration_since(self.start).as_secs_f64());
-        let nodes = (1..=NODES).map(|n| (format!("node-{n}"), day.node(n))).collect::<serde_json::Map<_, _>>();
+        let nodes = (1..=NODES)
+            .map(|n| (format!("node-{n}"), day.node(n)))
+            .collect::<serde_json::Map<_, _>>();
         let replies = [
             (Collector::ClusterHealth, Endpoint::Health, day.health()),
             (Collector::Nodes, Endpoint::Nodes, json!({"nodes": nodes})),
             (Collector::Indices, Endpoint::Indices, json!({"indices": {"products": day.index()}})),
         ];
-        let (labels, mut sheet) = (Labels::default().with("cluster", CLUSTER), Sheet::default());
+        let labels = Labels::default().with("cluster", CLUSTER);
+        let mut sheet = Sheet::default();
         for (collector, endpoint, reply) in replies {
             let reply = reply.to_string();
             let reply = Json::parse(reply.as_bytes()).expect("serde_json writes JSON");
@@ -82,7 +85,11 @@ struct Day {
 impl Day {
     fn at(seconds: f64) -> Self {
         let angle = TAU * seconds / DAY_SECONDS;
-        Self { seconds, load: 0.6 - 0.4 * angle.cos(), work: 0.6 * seconds - 0.4 * angle.sin() * DAY_SECONDS / TAU }
+        Self {
+            seconds,
+            load: 0.6 - 0.4 * angle.cos(),
+            work: 0.6 * seconds - 0.4 * angle.sin() * DAY_SECONDS / TAU,
+        }
     }
 
     /// A level that reaches `peak` at noon.

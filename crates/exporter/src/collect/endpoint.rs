@@ -39,7 +39,8 @@ pub enum Endpoint {
 
 impl Endpoint {
     pub fn path(&self, collect: &Collect) -> String {
-        let patterns = (!collect.index_patterns.is_empty()).then(|| path_segment(&collect.index_patterns.join(",")));
+        let patterns = (!collect.index_patterns.is_empty())
+            .then(|| path_segment(&collect.index_patterns.join(",")));
         let indices = patterns.as_deref().unwrap_or("_all");
         match self {
             Self::Info => "/".into(),
@@ -57,7 +58,9 @@ impl Endpoint {
             Self::IndexMappings => format!("/{indices}/_mapping"),
             Self::ClusterSettings => "/_cluster/settings".into(),
             Self::Repositories => "/_snapshot".into(),
-            Self::Snapshots { repository } => format!("/_snapshot/{}/_all", path_segment(repository)),
+            Self::Snapshots { repository } => {
+                format!("/_snapshot/{}/_all", path_segment(repository))
+            }
             Self::DataStreams => "/_data_stream/*/_stats".into(),
             Self::SlmStats => "/_slm/stats".into(),
             Self::SlmStatus => "/_slm/status".into(),
@@ -87,30 +90,52 @@ impl Endpoint {
         matches!(self, Self::Info | Self::Health | Self::Nodes)
     }
 
-    /// Writes the series of `reply`, and gives the requests that it leads to, or why it is not the reply asked for.
-    pub fn read(&self, reply: Json<'_>, cluster: &Labels, sheet: &mut Sheet) -> Result<Vec<Endpoint>, &'static str> {
-        // Some proxies answer anything with 200 and JSON of their own. Other replies may rightly be empty.
+    /// Writes the series of `reply`, and gives the requests that it leads to, or why it is not the
+    /// reply asked for.
+    pub fn read(
+        &self,
+        reply: Json<'_>,
+        cluster: &Labels,
+        sheet: &mut Sheet,
+    ) -> Result<Vec<Endpoint>, &'static str> {
+        // Some proxies answer anything with 200 and JSON of their own. Other replies may rightly be
+        // empty.
         match self {
-            Self::Info if reply.get("version.number").is_absent() => return Err("it names no version"),
-            Self::Health if reply.get("number_of_nodes").is_absent() => return Err("it is not a cluster's health"),
+            Self::Info if reply.get("version.number").is_absent() => {
+                return Err("it names no version");
+            }
+            Self::Health if reply.get("number_of_nodes").is_absent() => {
+                return Err("it is not a cluster's health");
+            }
             Self::Nodes => nodes::write(reply, cluster, sheet)?,
             Self::NodeShards => {
-                let started = reply.items().into_iter().filter(|copy| copy.get("state").is("STARTED"));
+                let started =
+                    reply.items().into_iter().filter(|copy| copy.get("state").is("STARTED"));
                 write_counts(NODE_SHARDS, started, "node", cluster, sheet);
             }
-            Self::Tasks => write_counts(TASKS, reply.get("tasks").items(), "action", cluster, sheet),
+            Self::Tasks => {
+                write_counts(TASKS, reply.get("tasks").items(), "action", cluster, sheet)
+            }
             Self::IndexSettings => settings::write_read_only(reply, cluster, sheet),
             Self::IndexMappings => settings::write_mappings(reply, cluster, sheet),
             Self::ClusterSettings => settings::write_cluster(reply, cluster, sheet),
-            Self::Snapshots { repository } => snapshots::write(reply, &cluster.with("repository", repository), sheet),
+            Self::Snapshots { repository } => {
+                snapshots::write(reply, &cluster.with("repository", repository), sheet)
+            }
             Self::Repositories => {
                 let names = reply.entries().into_iter().map(|(name, _)| name.into_owned());
                 return Ok(names.map(|repository| Self::Snapshots { repository }).collect());
             }
             _ => {}
         }
-        self.tables().iter().try_for_each(|table| table.write(&[(cluster.clone(), reply)], sheet))?;
-        if sheet.is_empty() && self.is_foreign(reply) { Err("it is not what was asked for") } else { Ok(Vec::new()) }
+        self.tables()
+            .iter()
+            .try_for_each(|table| table.write(&[(cluster.clone(), reply)], sheet))?;
+        if sheet.is_empty() && self.is_foreign(reply) {
+            Err("it is not what was asked for")
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     /// Whether the reply has something, but nothing that belongs in it.
@@ -161,7 +186,8 @@ impl Endpoint {
         }
     }
 
-    /// The fields that are read. With none the whole reply is asked for, since a filter drops empty objects.
+    /// The fields that are read. With none the whole reply is asked for, since a filter drops empty
+    /// objects.
     pub fn fields(&self) -> Vec<String> {
         let mut fields: Vec<String> = self.tables().iter().flat_map(Table::fields).collect();
         fields.extend(self.names_the_cluster().then(|| "cluster_name".to_owned()));
@@ -190,5 +216,8 @@ fn write_counts<'a>(
     for value in rows.into_iter().filter_map(|row| row.get(key).text()) {
         *counts.entry(value).or_insert(0.0) += 1.0;
     }
-    sheet.write(family, counts.into_iter().map(|(value, count)| (cluster.with(key, &value).text(), count)));
+    sheet.write(
+        family,
+        counts.into_iter().map(|(value, count)| (cluster.with(key, &value).text(), count)),
+    );
 }

@@ -39,7 +39,8 @@ impl Job for Collecting {
         }
         let interval = look.config.interval.duration();
         let any_new = self.follow_config(look);
-        // A look that a late reading brought about only publishes. The timer may fire a little before this clock is due.
+        // A look that a late reading brought about only publishes. The timer may fire a little
+        // before this clock is due.
         if any_new || self.next_round_in(interval) <= interval / 10 {
             self.round += 1;
             self.round_began = Some(Instant::now());
@@ -47,14 +48,21 @@ impl Job for Collecting {
         }
         let all_ended = poll_fn(|context| {
             self.take_in(context);
-            if self.watches.values().any(Watch::is_reading) { Poll::Pending } else { Poll::Ready(()) }
+            if self.watches.values().any(Watch::is_reading) {
+                Poll::Pending
+            } else {
+                Poll::Ready(())
+            }
         });
-        drop(tokio::time::timeout(if any_new { FIRST_PATIENCE } else { PATIENCE }, all_ended).await);
+        drop(
+            tokio::time::timeout(if any_new { FIRST_PATIENCE } else { PATIENCE }, all_ended).await,
+        );
         Report { again_in: Some(self.next_round_in(interval)), ..self.report() }
     }
 
     async fn changed(&mut self) {
-        poll_fn(|context| if self.take_in(context) { Poll::Ready(()) } else { Poll::Pending }).await;
+        poll_fn(|context| if self.take_in(context) { Poll::Ready(()) } else { Poll::Pending })
+            .await;
     }
 }
 
@@ -64,13 +72,16 @@ impl Collecting {
         let mut old = std::mem::take(&mut self.watches);
         let mut any_new = false;
         for cluster in &look.config.clusters {
-            let (client, naming) = (look.sources.search(cluster), naming(cluster, &look.config));
+            let client = look.sources.search(cluster);
+            let naming = naming(cluster, &look.config);
             let unchanged = old.remove(&cluster.source()).filter(|Watch { target, .. }| {
                 (target.client.connection(), &target.collect, &target.naming)
                     == (client.connection(), &cluster.collect, &naming)
             });
             any_new |= unchanged.is_none();
-            let watch = unchanged.unwrap_or_else(|| Watch::new(Target::new(client, cluster.collect.clone(), naming)));
+            let watch = unchanged.unwrap_or_else(|| {
+                Watch::new(Target::new(client, cluster.collect.clone(), naming))
+            });
             self.watches.insert(cluster.source(), watch);
         }
         any_new
@@ -85,14 +96,18 @@ impl Collecting {
     }
 
     fn report(&mut self) -> Report {
-        let (mut report, mut sheet) = (Report::default(), Sheet::default());
+        let mut report = Report::default();
+        let mut sheet = Sheet::default();
         for (source, watch) in &mut self.watches {
             watch.log_changes(source);
             watch.write_records(&mut sheet);
             watch.health().inspect(|health| report.source(source, health));
         }
         let records = sheet.finish();
-        Report { sections: assemble(self.watches.values().flat_map(Watch::pieces).chain(&records)), ..report }
+        Report {
+            sections: assemble(self.watches.values().flat_map(Watch::pieces).chain(&records)),
+            ..report
+        }
     }
 }
 
@@ -110,6 +125,10 @@ async fn reach(look: &Look) -> Report {
     let ask = async |cluster| look.sources.search(cluster).get("/_cluster/health", &[]).await;
     let answers = futures::future::join_all(look.config.clusters.iter().map(ask)).await;
     let mut report = Report::default();
-    look.config.clusters.iter().zip(&answers).for_each(|(cluster, answer)| report.source(cluster.source(), answer));
+    look.config
+        .clusters
+        .iter()
+        .zip(&answers)
+        .for_each(|(cluster, answer)| report.source(cluster.source(), answer));
     report
 }

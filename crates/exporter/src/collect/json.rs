@@ -1,13 +1,17 @@
-//! A view of a reply that builds no tree and is never surprised: a value of the wrong type is a value that is absent.
+//! A view of a reply that builds no tree and is never surprised: a value of the wrong type is a
+//! value that is absent.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 
-use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 use serde_json::value::RawValue;
 
-/// Bounds the lists of members that are made of a reply. A real one reaches the limit on bytes first.
+/// Bounds the lists of members that are made of a reply. A real one reaches the limit on bytes
+/// first.
 const MAX_VALUES: usize = 4_000_000;
 
 /// A value within a reply, as the text that spells it.
@@ -20,7 +24,9 @@ impl<'a> Json<'a> {
     /// Checks that `body` is JSON from end to end.
     pub fn parse(body: &'a [u8]) -> serde_json::Result<Self> {
         if memchr::memchr_iter(b',', body).count() >= MAX_VALUES {
-            return Err(serde::de::Error::custom(format!("it has more than the limit of {MAX_VALUES} values")));
+            return Err(serde::de::Error::custom(format!(
+                "it has more than the limit of {MAX_VALUES} values"
+            )));
         }
         serde_json::from_slice::<&RawValue>(body).map(|raw| Json(raw.get()))
     }
@@ -39,7 +45,8 @@ impl<'a> Json<'a> {
         if path.is_empty() { self } else { Picker::new([path]).pick(self)[0] }
     }
 
-    /// The members of an object, in their order. A repeated key counts once, since Prometheus refuses a series twice.
+    /// The members of an object, in their order. A repeated key counts once, since Prometheus
+    /// refuses a series twice.
     pub fn entries(self) -> Vec<(Cow<'a, str>, Json<'a>)> {
         let mut entries = self.read().map(|Entries(entries)| entries).unwrap_or_default();
         let mut seen = HashSet::with_capacity(entries.len());
@@ -49,7 +56,11 @@ impl<'a> Json<'a> {
 
     /// The elements of an array.
     pub fn items(self) -> Vec<Json<'a>> {
-        self.read::<Vec<&RawValue>>().unwrap_or_default().into_iter().map(|raw| Json(raw.get())).collect()
+        self.read::<Vec<&RawValue>>()
+            .unwrap_or_default()
+            .into_iter()
+            .map(|raw| Json(raw.get()))
+            .collect()
     }
 
     /// A string's content, or how a number or boolean is spelt.
@@ -105,7 +116,8 @@ impl<'p> Picker<'p> {
     pub fn pick<'a>(&self, value: Json<'a>) -> Vec<Json<'a>> {
         let mut found = vec![Json::ABSENT; self.paths];
         let walk = Walk { branch: &self.root, found: &mut found };
-        // Valid JSON fails only on a number beyond any float where an object belongs. What was found before it stands.
+        // Valid JSON fails only on a number beyond any float where an object belongs. What was
+        // found before it stands.
         walk.deserialize(&mut serde_json::Deserializer::from_str(value.0)).ok();
         found
     }
@@ -113,10 +125,11 @@ impl<'p> Picker<'p> {
 
 impl<'p> Branch<'p> {
     fn grow(&mut self, key: &'p str) -> &mut Self {
-        let position = self.branches.iter().position(|branch| branch.key == key).unwrap_or_else(|| {
-            self.branches.push(Branch { key, ..Branch::default() });
-            self.branches.len() - 1
-        });
+        let position =
+            self.branches.iter().position(|branch| branch.key == key).unwrap_or_else(|| {
+                self.branches.push(Branch { key, ..Branch::default() });
+                self.branches.len() - 1
+            });
         &mut self.branches[position]
     }
 }
@@ -166,7 +179,14 @@ impl<'a> Visitor<'a> for Walk<'_, 'a> {
         IgnoredAny.visit_seq(seq).map(drop)
     }
 
-    pass_over!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    pass_over!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 }
 
 /// A string, borrowed unless it has escapes.
@@ -207,7 +227,16 @@ mod tests {
 
     #[test]
     fn a_value_of_the_wrong_type_costs_only_itself() {
-        for odd in ["[1, {\"n\": 2}]", "\"text\"", "null", "true", "-1", "2.5", "{\"n\": {}}", "{\"n\": 1e999}"] {
+        for odd in [
+            "[1, {\"n\": 2}]",
+            "\"text\"",
+            "null",
+            "true",
+            "-1",
+            "2.5",
+            "{\"n\": {}}",
+            "{\"n\": 1e999}",
+        ] {
             let text = format!(r#"{{"a": {{"n": 1}}, "b": {odd}, "c": {{"n": "3", "on": true}}}}"#);
             let found = Picker::new(["a.n", "b.n", "c.n", "c.on", "d.n"]).pick(json(&text));
             let numbers: Vec<_> = found.into_iter().map(Json::number).collect();
@@ -218,7 +247,8 @@ mod tests {
     #[test]
     fn escapes_are_undone_in_keys_and_strings() {
         let entries = json(r#" {"a\"b": "c\nd", "e": 7} "#).entries();
-        let texts: Vec<_> = entries.iter().map(|(key, value)| format!("{key}={}", value.text().unwrap())).collect();
+        let texts: Vec<_> =
+            entries.iter().map(|(key, value)| format!("{key}={}", value.text().unwrap())).collect();
         assert_eq!(texts, ["a\"b=c\nd", "e=7"]);
     }
 

@@ -1,7 +1,7 @@
 //! The `elasticsearch_*` metrics of every configured cluster.
 //!
-//! A reply is read in place (`json`) along the `tables`, into columns (`table`) that are written as text and compressed
-//! family by family (`page`). Between looks only that compressed text is held.
+//! A reply is read in place (`json`) along the `tables`, into columns (`table`) that are written as
+//! text and compressed family by family (`page`). Between looks only that compressed text is held.
 
 mod collector;
 pub mod config;
@@ -21,6 +21,8 @@ mod tables;
 mod tests;
 mod watch;
 
-pub(crate) use self::{collector::families, config::Collect, demo::Simulated, job::Collecting, page::PREFIX};
+pub(crate) use self::{
+    collector::families, config::Collect, demo::Simulated, job::Collecting, page::PREFIX,
+};
 
 const NAME: &str = "collect";

@@ -37,7 +37,10 @@ struct Node<'a> {
 impl<'a> Node<'a> {
     fn read((id, stats): (Cow<'a, str>, Json<'a>)) -> Self {
         let found = Picker::new(["host", "name", "roles", "http"]).pick(stats);
-        let (host, name, roles, http) = (found[0], found[1], found[2], found[3]);
+        let host = found[0];
+        let name = found[1];
+        let roles = found[2];
+        let http = found[3];
         let mut roles: BTreeSet<_> = roles.items().into_iter().filter_map(Json::text).collect();
         if roles.contains("cluster_manager") {
             roles.insert("master".into());
@@ -45,14 +48,23 @@ impl<'a> Node<'a> {
         if !http.is_absent() {
             roles.insert("client".into());
         }
-        Node { id, host: host.text().unwrap_or_default(), name: name.text().unwrap_or_default(), roles, stats }
+        Node {
+            id,
+            host: host.text().unwrap_or_default(),
+            name: name.text().unwrap_or_default(),
+            roles,
+            stats,
+        }
     }
 
     fn with_roles(&self, mut labels: Labels) -> Labels {
         let holds_data = self.roles.iter().any(|role| role == "data" || role.starts_with("data_"));
         labels.set("es_data_node", &holds_data.to_string());
-        for (label, role) in [("es_master_node", "master"), ("es_ingest_node", "ingest"), ("es_client_node", "client")]
-        {
+        for (label, role) in [
+            ("es_master_node", "master"),
+            ("es_ingest_node", "ingest"),
+            ("es_client_node", "client"),
+        ] {
             labels.set(label, &self.roles.contains(role).to_string());
         }
         labels
@@ -60,8 +72,11 @@ impl<'a> Node<'a> {
 
     fn role_series(&self, labels: &Labels) -> Vec<(String, f64)> {
         let labels = labels.with("node", &self.id);
-        let all: BTreeSet<&str> = self.roles.iter().map(|role| &**role).chain(USUAL_ROLES).collect();
-        all.into_iter().map(|role| (labels.with("role", role).text(), self.roles.contains(role).into())).collect()
+        let all: BTreeSet<&str> =
+            self.roles.iter().map(|role| &**role).chain(USUAL_ROLES).collect();
+        all.into_iter()
+            .map(|role| (labels.with("role", role).text(), self.roles.contains(role).into()))
+            .collect()
     }
 }
 
@@ -91,12 +106,17 @@ pub fn write(reply: Json<'_>, cluster: &Labels, sheet: &mut Sheet) -> Result<(),
     }
     let label = |node: &Node<'_>| {
         let labels = cluster.with("host", &node.host).with("name", &node.name);
-        if namesakes[&(&node.host, &node.name)] > 1 { labels.with("node", &node.id) } else { labels }
+        if namesakes[&(&node.host, &node.name)] > 1 {
+            labels.with("node", &node.id)
+        } else {
+            labels
+        }
     };
 
     sheet.write(ROLES, nodes.iter().flat_map(|node| node.role_series(&label(node))));
     let plain: Vec<_> = nodes.iter().map(|node| (label(node), node.stats)).collect();
     INDEXING_PRESSURE.write(&plain, sheet)?;
-    let with_roles: Vec<_> = nodes.iter().map(|node| (node.with_roles(label(node)), node.stats)).collect();
+    let with_roles: Vec<_> =
+        nodes.iter().map(|node| (node.with_roles(label(node)), node.stats)).collect();
     WITH_ROLES.iter().try_for_each(|table| table.write(&with_roles, sheet))
 }

@@ -7,7 +7,8 @@ use crate::exposition::{Section, SectionWriter};
 
 /// What every name begins with.
 pub const PREFIX: &str = "elasticsearch_";
-/// Fewer bytes than this compress poorly alone, so they stay text until they meet their neighbours on the page.
+/// Fewer bytes than this compress poorly alone, so they stay text until they meet their neighbours
+/// on the page.
 const WORTH_PACKING: usize = 8 * 1024;
 const BUFFER: usize = 64 * 1024;
 
@@ -54,7 +55,8 @@ impl Labels {
 
     /// As they stand after a metric's name.
     pub fn text(&self) -> String {
-        let pairs: Vec<_> = self.0.iter().map(|(name, value)| format!("{name}=\"{value}\"")).collect();
+        let pairs: Vec<_> =
+            self.0.iter().map(|(name, value)| format!("{name}=\"{value}\"")).collect();
         if pairs.is_empty() { String::new() } else { format!("{{{}}}", pairs.join(",")) }
     }
 }
@@ -82,7 +84,11 @@ pub struct Sheet {
 
 impl Sheet {
     /// Writes series of `family`, each from the [text](Labels::text) of its labels and its value.
-    pub fn write<L: AsRef<str>>(&mut self, family: Family, series: impl IntoIterator<Item = (L, f64)>) {
+    pub fn write<L: AsRef<str>>(
+        &mut self,
+        family: Family,
+        series: impl IntoIterator<Item = (L, f64)>,
+    ) {
         let name = format!("{PREFIX}{}", family.name);
         let mut packing = false;
         for (labels, value) in series {
@@ -134,7 +140,8 @@ fn write_value(text: &mut Vec<u8>, value: f64) {
     text.push(b'\n');
 }
 
-/// The page that `pieces` make: each family once, under one heading, whichever clusters its series come from.
+/// The page that `pieces` make: each family once, under one heading, whichever clusters its series
+/// come from.
 pub fn assemble<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> Vec<Section> {
     let mut pieces: Vec<_> = pieces.into_iter().collect();
     pieces.sort_by_key(|piece| piece.family.name);
@@ -143,7 +150,9 @@ pub fn assemble<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> Vec<Section>
     let mut writer = SectionWriter::new();
     for family in pieces.chunk_by(|a, b| a.family.name == b.family.name) {
         let Family { name, kind, help } = family[0].family;
-        writer.write(format!("# HELP {PREFIX}{name} {help}\n# TYPE {PREFIX}{name} {kind}\n").as_bytes());
+        writer.write(
+            format!("# HELP {PREFIX}{name} {help}\n# TYPE {PREFIX}{name} {kind}\n").as_bytes(),
+        );
         for piece in family {
             match &piece.lines {
                 Lines::Text(text) => writer.write(text),
@@ -169,12 +178,17 @@ mod tests {
         let mut expected = [DOCS, GETS].map(|Family { name, kind, help }| {
             format!("# HELP elasticsearch_{name} {help}\n# TYPE elasticsearch_{name} {kind}\n")
         });
-        for (cluster, indices) in [("small", 2), ("large", 5000), ("middling", 300), ("empty", 0), ("tiny", 1)] {
+        for (cluster, indices) in
+            [("small", 2), ("large", 5000), ("middling", 300), ("empty", 0), ("tiny", 1)]
+        {
             let mut sheet = Sheet::default();
             for (family, expected) in [DOCS, GETS].into_iter().zip(&mut expected) {
                 let labels = |n| format!("{{cluster=\"{cluster}\",index=\"{n}\"}}");
                 sheet.write(family, (0..indices).map(|n| (labels(n), f64::from(n))));
-                expected.extend((0..indices).map(|n| format!("elasticsearch_{}{} {n}\n", family.name, labels(n))));
+                expected.extend(
+                    (0..indices)
+                        .map(|n| format!("elasticsearch_{}{} {n}\n", family.name, labels(n))),
+                );
             }
             pieces.extend(sheet.finish());
         }

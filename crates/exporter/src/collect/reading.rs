@@ -57,7 +57,11 @@ impl Target {
 
     /// The labels that all its series have.
     pub fn labels(&self) -> Labels {
-        self.label.borrow().as_ref().map(|name| Labels::default().with("cluster", name)).unwrap_or_default()
+        self.label
+            .borrow()
+            .as_ref()
+            .map(|name| Labels::default().with("cluster", name))
+            .unwrap_or_default()
     }
 
     pub async fn read(self: Arc<Self>, collector: Collector) -> Reading {
@@ -66,8 +70,12 @@ impl Target {
         let mut endpoints = collector.endpoints();
         while !endpoints.is_empty() {
             let asked = stream::iter(std::mem::take(&mut endpoints));
-            let asked = asked.map(|endpoint| async { (Arc::clone(&self).ask(endpoint.clone()).await, endpoint) });
-            for (outcome, endpoint) in asked.buffer_unordered(REQUESTS_AT_ONCE).collect::<Vec<_>>().await {
+            let asked = asked.map(|endpoint| async {
+                (Arc::clone(&self).ask(endpoint.clone()).await, endpoint)
+            });
+            for (outcome, endpoint) in
+                asked.buffer_unordered(REQUESTS_AT_ONCE).collect::<Vec<_>>().await
+            {
                 match outcome {
                     Ok((pieces, further)) => {
                         reading.series.insert(endpoint, pieces);
@@ -80,26 +88,41 @@ impl Target {
         Reading { took: began.elapsed(), ..reading }
     }
 
-    async fn ask(self: Arc<Self>, endpoint: Endpoint) -> Result<(Vec<Piece>, Vec<Endpoint>), Error> {
+    async fn ask(
+        self: Arc<Self>,
+        endpoint: Endpoint,
+    ) -> Result<(Vec<Piece>, Vec<Endpoint>), Error> {
         let query = endpoint.query(&self.collect);
         let query: Vec<_> = query.iter().map(|(name, value)| (*name, value.as_str())).collect();
         let body = self.client.get(&endpoint.path(&self.collect), &query).await?;
         if !endpoint.names_the_cluster() {
-            // A request that will tell the name is under way. Should it fail, these series go without.
-            let (mut label, patience) = (self.label.subscribe(), self.client.connection().timeout);
+            // A request that will tell the name is under way. Should it fail, these series go
+            // without.
+            let mut label = self.label.subscribe();
+            let patience = self.client.connection().timeout;
             drop(tokio::time::timeout(patience, label.wait_for(Option::is_some)).await);
         }
         let written = tokio::task::spawn_blocking(move || self.write(&endpoint, &body)).await;
-        written.unwrap_or_else(|_| Err("reading it panicked; please report this".to_owned())).map_err(Error::BadReply)
+        written
+            .unwrap_or_else(|_| Err("reading it panicked; please report this".to_owned()))
+            .map_err(Error::BadReply)
     }
 
-    fn write(&self, endpoint: &Endpoint, body: &Bytes) -> Result<(Vec<Piece>, Vec<Endpoint>), String> {
+    fn write(
+        &self,
+        endpoint: &Endpoint,
+        body: &Bytes,
+    ) -> Result<(Vec<Piece>, Vec<Endpoint>), String> {
         let reply = Json::parse(body).map_err(|error| error.to_string())?;
         if let Naming::Own { taken, otherwise } = &self.naming
             && endpoint.names_the_cluster()
             && let Some(own) = reply.get("cluster_name").text()
         {
-            let name = if taken.iter().any(|name| *name == own) { otherwise.clone() } else { own.into_owned() };
+            let name = if taken.iter().any(|name| *name == own) {
+                otherwise.clone()
+            } else {
+                own.into_owned()
+            };
             self.label.send_replace(Some(name));
         }
         let mut sheet = Sheet::default();

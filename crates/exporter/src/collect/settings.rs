@@ -10,10 +10,14 @@ use super::page::{Family, Labels, Sheet};
 
 /// The block that a full disk puts on an index.
 pub const READ_ONLY_BLOCK: &str = "settings.index.blocks.read_only_allow_delete";
-pub const READ_ONLY: Family =
-    Family::gauge("indices_settings_stats_read_only_indices", "Indices that allow only reads and deletes.");
-pub const FIELDS: Family =
-    Family::gauge("indices_mappings_stats_fields", "Fields that the index maps, with objects and multi-fields.");
+pub const READ_ONLY: Family = Family::gauge(
+    "indices_settings_stats_read_only_indices",
+    "Indices that allow only reads and deletes.",
+);
+pub const FIELDS: Family = Family::gauge(
+    "indices_mappings_stats_fields",
+    "Fields that the index maps, with objects and multi-fields.",
+);
 
 struct Setting {
     key: &'static str,
@@ -21,7 +25,12 @@ struct Setting {
     value: fn(&str) -> Option<f64>,
 }
 
-const fn setting(key: &'static str, name: &'static str, value: fn(&str) -> Option<f64>, help: &'static str) -> Setting {
+const fn setting(
+    key: &'static str,
+    name: &'static str,
+    value: fn(&str) -> Option<f64>,
+    help: &'static str,
+) -> Setting {
     Setting { key, family: Family::gauge(name, help), value }
 }
 
@@ -51,8 +60,8 @@ const CLUSTER: &[Setting] = &[
         "Free space below which a node's indices refuse writes."),
 ];
 
-/// The fields of `/_cluster/settings?flat_settings`. Servers differ on how a filter spells a dot within a key, but
-/// agree on `*`.
+/// The fields of `/_cluster/settings?flat_settings`. Servers differ on how a filter spells a dot
+/// within a key, but agree on `*`.
 pub fn cluster_fields() -> impl Iterator<Item = String> {
     CLUSTER.iter().map(|setting| format!("*.{}", setting.key.replace('.', "*")))
 }
@@ -65,11 +74,16 @@ pub fn write_cluster(reply: Json<'_>, cluster: &Labels, sheet: &mut Sheet) {
     let layers = ["transient", "persistent", "defaults"].map(|layer| reply.get(layer));
     for Setting { key, family, value } in CLUSTER {
         let in_force = layers.iter().find_map(|layer| look_up(*layer, key));
-        sheet.write_one(*family, cluster, in_force.and_then(|text| value(&text.trim().to_ascii_lowercase())));
+        sheet.write_one(
+            *family,
+            cluster,
+            in_force.and_then(|text| value(&text.trim().to_ascii_lowercase())),
+        );
     }
 }
 
-/// A dot in a setting's name may be a step into an object or part of a key, and one reply may have both.
+/// A dot in a setting's name may be a step into an object or part of a key, and one reply may have
+/// both.
 fn look_up<'a>(settings: Json<'a>, name: &str) -> Option<Cow<'a, str>> {
     settings.entries().into_iter().find_map(|(key, value)| match name.strip_prefix(&*key)? {
         "" => value.text(),
@@ -86,7 +100,10 @@ fn switch(text: &str) -> Option<f64> {
 }
 
 fn allocation_mode(text: &str) -> Option<f64> {
-    ["all", "primaries", "new_primaries", "none"].iter().position(|mode| *mode == text).map(|mode| mode as f64)
+    ["all", "primaries", "new_primaries", "none"]
+        .iter()
+        .position(|mode| *mode == text)
+        .map(|mode| mode as f64)
 }
 
 fn ratio(text: &str) -> Option<f64> {
@@ -95,12 +112,15 @@ fn ratio(text: &str) -> Option<f64> {
 
 fn bytes(text: &str) -> Option<f64> {
     let (amount, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic())?);
-    let power = ["", "k", "m", "g", "t", "p"].iter().position(|known| *known == unit.trim_end_matches('b'))?;
+    let power = ["", "k", "m", "g", "t", "p"]
+        .iter()
+        .position(|known| *known == unit.trim_end_matches('b'))?;
     Some(number(amount)? * 1024_f64.powi(power as i32))
 }
 
 pub fn write_read_only(reply: Json<'_>, cluster: &Labels, sheet: &mut Sheet) {
-    let blocked = reply.entries().into_iter().filter(|(_, index)| index.get(READ_ONLY_BLOCK).is("true"));
+    let blocked =
+        reply.entries().into_iter().filter(|(_, index)| index.get(READ_ONLY_BLOCK).is("true"));
     sheet.write_one(READ_ONLY, cluster, blocked.count() as f64);
 }
 

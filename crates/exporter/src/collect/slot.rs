@@ -1,4 +1,5 @@
-//! One collector at one cluster over time: when it is due, and how long its series outlive a failure.
+//! One collector at one cluster over time: when it is due, and how long its series outlive a
+//! failure.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -48,7 +49,9 @@ impl Slot {
             Some(_) => period.min(RETRY_EVERY),
             None => period,
         };
-        self.began_in.is_none_or(|began| (now - began) as f64 >= period.div_duration_f64(interval).round().max(1.0))
+        self.began_in.is_none_or(|began| {
+            (now - began) as f64 >= period.div_duration_f64(interval).round().max(1.0)
+        })
     }
 
     pub fn begin(&mut self, now: Round) {
@@ -69,7 +72,8 @@ impl Slot {
         self.read_in = began;
 
         let record = self.record.get_or_insert_default();
-        let unusable = reading.failures.iter().filter(|(_, error)| matches!(error, Error::BadReply(_)));
+        let unusable =
+            reading.failures.iter().filter(|(_, error)| matches!(error, Error::BadReply(_)));
         record.unusable_replies += unusable.count() as u64;
         record.error = reading.failures.first().map(|(path, error)| format!("GET {path}: {error}"));
         record.readings += 1;
@@ -80,12 +84,18 @@ impl Slot {
             self.series.clear();
         }
         self.series.values_mut().for_each(|held| held.missed_in = held.missed_in.or(Some(now)));
-        self.series.extend(reading.series.into_iter().map(|(from, pieces)| (from, Held { pieces, missed_in: None })));
+        self.series.extend(
+            reading
+                .series
+                .into_iter()
+                .map(|(from, pieces)| (from, Held { pieces, missed_in: None })),
+        );
     }
 
     /// Drops the series whose grace is over.
     pub fn expire(&mut self, now: Round) {
-        self.series.retain(|_, held| held.missed_in.is_none_or(|missed| now < missed + GRACE_LOOKS));
+        self.series
+            .retain(|_, held| held.missed_in.is_none_or(|missed| now < missed + GRACE_LOOKS));
     }
 
     pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
@@ -100,8 +110,13 @@ mod tests {
     const INTERVAL: Duration = Duration::from_secs(15);
 
     fn reading(answered: &[Endpoint], failed: bool) -> Reading {
-        let failures = failed.then(|| ("/".to_owned(), Error::Timeout(INTERVAL))).into_iter().collect();
-        Reading { series: answered.iter().map(|from| (from.clone(), Vec::new())).collect(), failures, took: INTERVAL }
+        let failures =
+            failed.then(|| ("/".to_owned(), Error::Timeout(INTERVAL))).into_iter().collect();
+        Reading {
+            series: answered.iter().map(|from| (from.clone(), Vec::new())).collect(),
+            failures,
+            took: INTERVAL,
+        }
     }
 
     /// The looks, out of the first 60, in which a collector with a period of five minutes reads.
@@ -128,7 +143,12 @@ mod tests {
     #[test]
     fn series_outlive_a_failure_by_three_looks_and_their_neighbours_stay() {
         let mut slot = Slot::default();
-        slot.end(reading(&[Endpoint::SlmStats, Endpoint::SlmStatus], false), 0, 0, Timestamp::UNIX_EPOCH);
+        slot.end(
+            reading(&[Endpoint::SlmStats, Endpoint::SlmStatus], false),
+            0,
+            0,
+            Timestamp::UNIX_EPOCH,
+        );
         let held = (1..=5).map(|now| {
             slot.expire(now);
             slot.end(reading(&[Endpoint::SlmStatus], true), now, now, Timestamp::UNIX_EPOCH);

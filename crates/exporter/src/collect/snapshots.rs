@@ -3,9 +3,12 @@
 use super::json::Json;
 use super::page::{Family, Labels, Sheet};
 
-const COUNT: Family = Family::gauge("snapshot_stats_number_of_snapshots", "Snapshots in the repository.");
-const OLDEST: Family =
-    Family::gauge("snapshot_stats_oldest_snapshot_timestamp", "When the oldest snapshot began, or 0 without one.");
+const COUNT: Family =
+    Family::gauge("snapshot_stats_number_of_snapshots", "Snapshots in the repository.");
+const OLDEST: Family = Family::gauge(
+    "snapshot_stats_oldest_snapshot_timestamp",
+    "When the oldest snapshot began, or 0 without one.",
+);
 const LATEST: Family = Family::gauge(
     "snapshot_stats_latest_snapshot_timestamp_seconds",
     "When the newest successful or partial snapshot began, or 0 without one.",
@@ -41,7 +44,11 @@ const NEWEST: &[Detail] = &[
 
 /// The fields of `/_snapshot/REPOSITORY/_all` that are read.
 pub fn fields() -> impl Iterator<Item = String> {
-    NEWEST.iter().map(|detail| detail.path).chain(["state", "version"]).map(|path| format!("snapshots.{path}"))
+    NEWEST
+        .iter()
+        .map(|detail| detail.path)
+        .chain(["state", "version"])
+        .map(|path| format!("snapshots.{path}"))
 }
 
 pub fn families() -> impl Iterator<Item = Family> {
@@ -51,10 +58,14 @@ pub fn families() -> impl Iterator<Item = Family> {
 pub fn write(reply: Json<'_>, repository: &Labels, sheet: &mut Sheet) {
     let mut snapshots = reply.get("snapshots").items();
     snapshots.sort_by_cached_key(|snapshot| snapshot.get(START).read::<u64>());
-    let usable =
-        snapshots.iter().rfind(|snapshot| ["SUCCESS", "PARTIAL"].iter().any(|ok| snapshot.get("state").is(ok)));
-    // Zero rather than no series, so that an alert on the age of the last backup fires when there is none.
-    let began = |snapshot: Option<&Json<'_>>| snapshot.map_or(Some(0.0), |snapshot| whole_seconds(snapshot.get(START)));
+    let usable = snapshots
+        .iter()
+        .rfind(|snapshot| ["SUCCESS", "PARTIAL"].iter().any(|ok| snapshot.get("state").is(ok)));
+    // Zero rather than no series, so that an alert on the age of the last backup fires when there
+    // is none.
+    let began = |snapshot: Option<&Json<'_>>| {
+        snapshot.map_or(Some(0.0), |snapshot| whole_seconds(snapshot.get(START)))
+    };
     sheet.write_one(COUNT, repository, snapshots.len() as f64);
     sheet.write_one(OLDEST, repository, began(snapshots.first()));
     sheet.write_one(LATEST, repository, began(usable));

@@ -1,4 +1,5 @@
-//! How a part of a reply becomes series: where its rows are, what labels them, and which field feeds which metric.
+//! How a part of a reply becomes series: where its rows are, what labels them, and which field
+//! feeds which metric.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -43,7 +44,8 @@ enum Reading {
     Or(f64),
     /// The row's being there is the news.
     One,
-    /// A series for each state under the given label: 1 for the one that the field names, and 0 for the others.
+    /// A series for each state under the given label: 1 for the one that the field names, and 0 for
+    /// the others.
     States(&'static str, &'static [&'static str]),
 }
 
@@ -86,14 +88,17 @@ impl Metric {
     fn read(&self, field: Json<'_>) -> Option<f64> {
         match self.reading {
             Reading::Number => field.number(),
-            Reading::Millis => field.number().filter(|millis| *millis >= 0.0).map(|millis| millis / 1000.0),
+            Reading::Millis => {
+                field.number().filter(|millis| *millis >= 0.0).map(|millis| millis / 1000.0)
+            }
             Reading::UnlessNegative => field.number().filter(|number| *number >= 0.0),
             Reading::Or(default) if field.is_absent() => Some(default),
             Reading::Or(_) => field.number(),
             Reading::One => Some(1.0),
             Reading::States(_, states) => {
                 let state = field.text()?;
-                Some(states.iter().take_while(|known| !known.eq_ignore_ascii_case(&state)).count() as f64)
+                Some(states.iter().take_while(|known| !known.eq_ignore_ascii_case(&state)).count()
+                    as f64)
             }
         }
     }
@@ -111,14 +116,20 @@ struct Columns {
 
 impl Table {
     /// Writes the series of all rows that lie within `parents`, which lend them their labels.
-    pub fn write(&self, parents: &[(Labels, Json<'_>)], sheet: &mut Sheet) -> Result<(), &'static str> {
+    pub fn write(
+        &self,
+        parents: &[(Labels, Json<'_>)],
+        sheet: &mut Sheet,
+    ) -> Result<(), &'static str> {
         let columns = self.read(parents)?;
         for (metric, values) in self.metrics.iter().zip(&columns.values) {
             if let Reading::States(label, states) = metric.reading {
                 let known = columns.labels.iter().zip(values).filter(|(_, value)| !value.is_nan());
                 let series = known.flat_map(|(labels, &present)| {
                     let states = states.iter().zip(0..);
-                    states.map(move |(state, n)| (labels.with(label, state).text(), f64::from(f64::from(n) == present)))
+                    states.map(move |(state, n)| {
+                        (labels.with(label, state).text(), f64::from(f64::from(n) == present))
+                    })
                 });
                 sheet.write(metric.family, series);
             } else {
@@ -131,19 +142,23 @@ impl Table {
 
     fn read(&self, parents: &[(Labels, Json<'_>)]) -> Result<Columns, &'static str> {
         let picker = Picker::new(self.metrics.iter().map(|metric| metric.path));
-        let has_states = self.metrics.iter().any(|metric| matches!(metric.reading, Reading::States(..)));
+        let has_states =
+            self.metrics.iter().any(|metric| matches!(metric.reading, Reading::States(..)));
         let most_rows = MAX_ROWS.min(MAX_SERIES / self.metrics.len());
-        let mut columns = Columns { texts: vec![], labels: vec![], values: vec![vec![]; self.metrics.len()] };
+        let mut columns =
+            Columns { texts: vec![], labels: vec![], values: vec![vec![]; self.metrics.len()] };
         let mut seen = HashSet::new();
         for (inherited, parent) in parents {
             for_each_row(*parent, self.rows, &[], &mut |keys, row| {
                 let labels = self.label(inherited, keys, row);
                 let text = labels.text();
-                // A server may list one device or path twice, and Prometheus refuses a series that is there twice.
+                // A server may list one device or path twice, and Prometheus refuses a series that
+                // is there twice.
                 if seen.insert(text.clone()) {
                     columns.texts.push(text);
                     columns.labels.extend(has_states.then_some(labels));
-                    for ((metric, field), column) in self.metrics.iter().zip(picker.pick(row)).zip(&mut columns.values)
+                    for ((metric, field), column) in
+                        self.metrics.iter().zip(picker.pick(row)).zip(&mut columns.values)
                     {
                         column.push(metric.read(field).unwrap_or(f64::NAN));
                     }
@@ -164,7 +179,9 @@ impl Table {
         for label in self.labels {
             match *label {
                 Label::Key(name) => labels.set(name, keys.next().unwrap_or_default()),
-                Label::Field(name, path) => labels.set(name, &row.get(path).text().unwrap_or_default()),
+                Label::Field(name, path) => {
+                    labels.set(name, &row.get(path).text().unwrap_or_default())
+                }
                 Label::Fixed(name, value) => labels.set(name, value),
             }
         }
@@ -177,7 +194,9 @@ impl Table {
             Label::Field(_, path) => Some(*path),
             Label::Key(_) | Label::Fixed(..) => None,
         });
-        let paths = labels.chain(self.metrics.iter().map(|metric| metric.path)).filter(|path| !path.is_empty());
+        let paths = labels
+            .chain(self.metrics.iter().map(|metric| metric.path))
+            .filter(|path| !path.is_empty());
         let way = self.rows.split('.').filter(|step| !matches!(*step, "" | "[]"));
         paths.map(move |path| way.clone().chain([path]).collect::<Vec<_>>().join("."))
     }
@@ -193,10 +212,14 @@ fn for_each_row<E>(
     match step {
         _ if value.is_absent() => Ok(()),
         "" => visit(keys, value),
-        "[]" => value.items().into_iter().try_for_each(|item| for_each_row(item, rest, keys, visit)),
+        "[]" => {
+            value.items().into_iter().try_for_each(|item| for_each_row(item, rest, keys, visit))
+        }
         "*" => {
             let mut members = value.entries().into_iter();
-            members.try_for_each(|(key, member)| for_each_row(member, rest, &[keys, &[&key]].concat(), visit))
+            members.try_for_each(|(key, member)| {
+                for_each_row(member, rest, &[keys, &[&key]].concat(), visit)
+            })
         }
         key => for_each_row(value.get(key), rest, keys, visit),
     }
@@ -204,8 +227,8 @@ fn for_each_row<E>(
 
 /// A `filter_path` that lets `fields` through.
 ///
-/// A server refuses a request line above 4 KB, which the fields of a node would pass. So siblings that end in the same
-/// word share one pattern, at the price of a few fields that nothing reads.
+/// A server refuses a request line above 4 KB, which the fields of a node would pass. So siblings
+/// that end in the same word share one pattern, at the price of a few fields that nothing reads.
 pub fn filter_path(fields: impl IntoIterator<Item = String>) -> String {
     let mut by_pattern = BTreeMap::<String, BTreeSet<String>>::new();
     for field in fields {

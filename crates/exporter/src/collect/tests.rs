@@ -14,14 +14,20 @@ use crate::exposition::text_of;
 struct Series(Vec<String>);
 
 fn try_read(endpoint: &Endpoint, reply: &Value) -> Result<Series, &'static str> {
-    let (reply, mut sheet) = (reply.to_string(), Sheet::default());
+    let reply = reply.to_string();
+    let mut sheet = Sheet::default();
     endpoint.read(Json::parse(reply.as_bytes()).unwrap(), &Labels::default(), &mut sheet)?;
     let text = text_of(&assemble(&sheet.finish()));
     let declared = endpoint.families();
-    for name in text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.strip_prefix(PREFIX)?.split(' ').next()) {
+    for name in text
+        .lines()
+        .filter_map(|line| line.strip_prefix("# TYPE ")?.strip_prefix(PREFIX)?.split(' ').next())
+    {
         assert!(declared.iter().any(|family| family.name == name), "{name} is not declared");
     }
-    Ok(Series(text.lines().filter_map(|line| line.strip_prefix(PREFIX)).map(String::from).collect()))
+    Ok(Series(
+        text.lines().filter_map(|line| line.strip_prefix(PREFIX)).map(String::from).collect(),
+    ))
 }
 
 fn read(endpoint: Endpoint, reply: Value) -> Series {
@@ -52,19 +58,33 @@ fn what_a_node_does_not_know_has_no_series() {
     });
     let series = read(Endpoint::Nodes, json!({"nodes": {"a": node}}));
     let lines = series.0.iter().filter(|line| !line.starts_with("nodes_roles"));
-    let found: Vec<_> = lines.map(|line| (line.split('{').next().unwrap(), line.rsplit(' ').next().unwrap())).collect();
-    assert_eq!(found, [("jvm_uptime_seconds", "1.5"), ("os_mem_used_bytes", "7"), ("process_cpu_percent", "0")]);
+    let found: Vec<_> = lines
+        .map(|line| (line.split('{').next().unwrap(), line.rsplit(' ').next().unwrap()))
+        .collect();
+    assert_eq!(
+        found,
+        [("jvm_uptime_seconds", "1.5"), ("os_mem_used_bytes", "7"), ("process_cpu_percent", "0")]
+    );
 }
 
 #[test]
 fn a_cluster_manager_is_a_master_and_a_tier_holds_data() {
-    let node =
-        json!({"name": "n", "host": "h", "roles": ["cluster_manager", "data_hot"], "indices": {"docs": {"count": 3}}});
+    let node = json!({"name": "n", "host": "h", "roles": ["cluster_manager", "data_hot"], "indices": {"docs": {"count": 3}}});
     let series = read(Endpoint::Nodes, json!({"nodes": {"id": node}}));
     let labels = r#"{es_client_node="false",es_data_node="true",es_ingest_node="false",es_master_node="true",host="h",name="n"}"#;
     assert_eq!(series.values("indices_docs", &[labels]), [3.0]);
-    for (role, held) in [("master", 1.0), ("cluster_manager", 1.0), ("data_hot", 1.0), ("data", 0.0), ("client", 0.0)] {
-        assert_eq!(series.values("nodes_roles", &[&format!(r#"node="id",role="{role}""#)]), [held], "{role}");
+    for (role, held) in [
+        ("master", 1.0),
+        ("cluster_manager", 1.0),
+        ("data_hot", 1.0),
+        ("data", 0.0),
+        ("client", 0.0),
+    ] {
+        assert_eq!(
+            series.values("nodes_roles", &[&format!(r#"node="id",role="{role}""#)]),
+            [held],
+            "{role}"
+        );
     }
 }
 
@@ -74,8 +94,10 @@ fn namesakes_are_told_apart_and_no_series_is_there_twice() {
         let disk = json!({"device_name": "sda", "operations": 1});
         json!({"name": name, "host": "h", "indices": {"docs": {"count": docs}}, "fs": {"io_stats": {"devices": [disk, disk]}}})
     };
-    let series =
-        read(Endpoint::Nodes, json!({"nodes": {"a": node("twin", 1), "b": node("twin", 2), "c": node("only", 3)}}));
+    let series = read(
+        Endpoint::Nodes,
+        json!({"nodes": {"a": node("twin", 1), "b": node("twin", 2), "c": node("only", 3)}}),
+    );
     assert_eq!(series.values("indices_docs", &[r#"node="a""#]), [1.0]);
     assert_eq!(series.values("indices_docs", &[r#"node="b""#]), [2.0]);
     assert_eq!(series.values("indices_docs", &[r#"name="only"}"#]), [3.0]);
@@ -116,28 +138,36 @@ fn mapped_fields_count_as_the_limit_counts_them() {
         "title": {"type": "text", "fields": {"raw": {"type": "keyword"}}},
         "properties": {"type": "nested", "properties": {"fields": {"type": "long"}}},
     });
-    let reply =
-        json!({"a": {"mappings": {"properties": properties}}, "empty": {"mappings": {}}, "odd": {"mappings": 1}});
-    assert_eq!(read(Endpoint::IndexMappings, reply).values("indices_mappings_stats_fields", &[]), [4.0, 0.0]);
+    let reply = json!({"a": {"mappings": {"properties": properties}}, "empty": {"mappings": {}}, "odd": {"mappings": 1}});
+    assert_eq!(
+        read(Endpoint::IndexMappings, reply).values("indices_mappings_stats_fields", &[]),
+        [4.0, 0.0]
+    );
 }
 
 #[test]
 fn a_failed_snapshot_is_the_newest_but_not_the_last_backup() {
     let repository = || Endpoint::Snapshots { repository: "r".into() };
     let snapshot = |state, start| json!({"state": state, "start_time_in_millis": start, "indices": ["a", "b"]});
-    let snapshots = [snapshot("FAILED", 9999), snapshot("SUCCESS", 1000), snapshot("PARTIAL", 5000)];
+    let snapshots =
+        [snapshot("FAILED", 9999), snapshot("SUCCESS", 1000), snapshot("PARTIAL", 5000)];
     let series = read(repository(), json!({"snapshots": snapshots}));
     assert_eq!(series.values("snapshot_stats_oldest_snapshot_timestamp", &[]), [1.0]);
     assert_eq!(series.values("snapshot_stats_latest_snapshot_timestamp_seconds", &[]), [5.0]);
     assert_eq!(series.values("snapshot_stats_snapshot_start_time_timestamp", &["FAILED"]), [9.0]);
     assert_eq!(series.values("snapshot_stats_snapshot_number_of_indices", &["FAILED"]), [2.0]);
-    assert_eq!(read(repository(), json!({})).values("snapshot_stats_latest_snapshot_timestamp_seconds", &[]), [0.0]);
+    assert_eq!(
+        read(repository(), json!({}))
+            .values("snapshot_stats_latest_snapshot_timestamp_seconds", &[]),
+        [0.0]
+    );
 }
 
 #[test]
 fn lifecycles_tasks_and_the_health_report_are_read() {
     let managed = json!({"managed": true, "phase": "hot", "action": "rollover", "step": "check"});
-    let ilm = read(Endpoint::IlmIndices, json!({"indices": {"a": managed, "b": {"managed": false}}}));
+    let ilm =
+        read(Endpoint::IlmIndices, json!({"indices": {"a": managed, "b": {"managed": false}}}));
     let expected = [
         r#"ilm_index_status{action="rollover",index="a",phase="hot",step="check"} 1"#,
         r#"ilm_index_status{action="",index="b",phase="",step=""} 0"#,
@@ -149,8 +179,14 @@ fn lifecycles_tasks_and_the_health_report_are_read() {
         (vec![1.0], vec![0.0, 1.0, 0.0])
     );
 
-    let tasks = read(Endpoint::Tasks, json!({"tasks": [{"action": "x"}, {"action": "y"}, {"action": "x"}]}));
-    assert_eq!(tasks.0, [r#"task_stats_action{action="x"} 2"#, r#"task_stats_action{action="y"} 1"#]);
+    let tasks = read(
+        Endpoint::Tasks,
+        json!({"tasks": [{"action": "x"}, {"action": "y"}, {"action": "x"}]}),
+    );
+    assert_eq!(
+        tasks.0,
+        [r#"task_stats_action{action="x"} 2"#, r#"task_stats_action{action="y"} 1"#]
+    );
 
     let availability = json!({"status": "yellow", "details": {"unassigned_replicas": 4}});
     let report = json!({"status": "unknown", "indicators": {"shards_availability": availability}});
@@ -163,8 +199,17 @@ fn lifecycles_tasks_and_the_health_report_are_read() {
 
 #[test]
 fn json_from_something_else_is_no_cluster() {
-    for endpoint in [Endpoint::Info, Endpoint::Health, Endpoint::Nodes, Endpoint::Indices, Endpoint::ClusterSettings] {
-        assert!(try_read(&endpoint, &json!({"status": "green", "message": "sign in"})).is_err(), "{endpoint:?}");
+    for endpoint in [
+        Endpoint::Info,
+        Endpoint::Health,
+        Endpoint::Nodes,
+        Endpoint::Indices,
+        Endpoint::ClusterSettings,
+    ] {
+        assert!(
+            try_read(&endpoint, &json!({"status": "green", "message": "sign in"})).is_err(),
+            "{endpoint:?}"
+        );
     }
     for no_indices in [json!({}), json!({"_shards": {"total": 0}, "indices": {}})] {
         assert!(try_read(&Endpoint::Indices, &no_indices).is_ok(), "{no_indices}");
@@ -181,8 +226,9 @@ fn every_request_fits_the_line_that_a_server_accepts() {
         ..Collect::default()
     };
     for endpoint in every_endpoint() {
-        let query =
-            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(endpoint.query(&collect)).finish();
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(endpoint.query(&collect))
+            .finish();
         let line = format!("GET {}?{query} HTTP/1.1", endpoint.path(&collect));
         assert!(line.len() <= 4096, "{endpoint:?}: {}", line.len());
     }
@@ -192,32 +238,53 @@ fn every_request_fits_the_line_that_a_server_accepts() {
 #[test]
 fn no_reply_gives_a_broken_line_or_a_series_twice() {
     fn any_value(random: &mut fastrand::Rng, paths: &[Vec<&str>], depth: usize) -> Value {
-        let odd = [json!(null), json!(-1), json!(1e300), json!(0.5), json!("a\"\\\n{"), json!("NaN"), json!(true)];
+        let odd = [
+            json!(null),
+            json!(-1),
+            json!(1e300),
+            json!(0.5),
+            json!("a\"\\\n{"),
+            json!("NaN"),
+            json!(true),
+        ];
         let deeper: Vec<_> = paths.iter().filter(|path| path.len() > depth).cloned().collect();
         match random.u8(..10) {
             0 => json!([any_value(random, paths, depth), any_value(random, paths, depth)]),
             2.. if !deeper.is_empty() => (0..4)
                 .map(|_| {
                     let key = deeper[random.usize(..deeper.len())][depth];
-                    let within: Vec<_> = deeper.iter().filter(|path| path[depth] == key).cloned().collect();
-                    (key.replace('*', ["a", "\"b\n"][random.usize(..2)]), any_value(random, &within, depth + 1))
+                    let within: Vec<_> =
+                        deeper.iter().filter(|path| path[depth] == key).cloned().collect();
+                    (
+                        key.replace('*', ["a", "\"b\n"][random.usize(..2)]),
+                        any_value(random, &within, depth + 1),
+                    )
                 })
                 .collect(),
             _ => odd[random.usize(..odd.len())].clone(),
         }
     }
 
-    let (mut random, mut lines) = (fastrand::Rng::with_seed(7), 0);
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut lines = 0;
     let rounds = std::env::var("FUZZ_ROUNDS").map_or(40, |rounds| rounds.parse().unwrap());
     for endpoint in (0..rounds).flat_map(|_| every_endpoint()) {
         let mut fields = endpoint.fields();
-        fields.extend(["*.aliases.*", "*.mappings.properties.*.fields.*", "state", "node"].map(String::from));
-        let reply =
-            any_value(&mut random, &fields.iter().map(|field| field.split('.').collect()).collect::<Vec<_>>(), 0);
+        fields.extend(
+            ["*.aliases.*", "*.mappings.properties.*.fields.*", "state", "node"].map(String::from),
+        );
+        let reply = any_value(
+            &mut random,
+            &fields.iter().map(|field| field.split('.').collect()).collect::<Vec<_>>(),
+            0,
+        );
         let mut seen = std::collections::HashSet::new();
         for line in try_read(&endpoint, &reply).map(|series| series.0).unwrap_or_default() {
             let (series, value) = line.rsplit_once(' ').unwrap();
-            assert!(value.parse().is_ok_and(f64::is_finite) && seen.insert(series.to_owned()), "{line} from {reply}");
+            assert!(
+                value.parse().is_ok_and(f64::is_finite) && seen.insert(series.to_owned()),
+                "{line} from {reply}"
+            );
             lines += 1;
         }
     }

@@ -34,7 +34,9 @@ impl Watch {
             let Some(period) = self.target.collect.period(collector) else { continue };
             let slot = self.slots.entry(collector).or_default();
             slot.expire(now);
-            if slot.is_due(now, interval, period.duration()) && !self.under_way.contains_key(&collector) {
+            if slot.is_due(now, interval, period.duration())
+                && !self.under_way.contains_key(&collector)
+            {
                 slot.begin(now);
                 let task = tokio::spawn(Arc::clone(&self.target).read(collector));
                 self.under_way.insert(collector, (now, AbortOnDropHandle::new(task)));
@@ -48,15 +50,18 @@ impl Watch {
 
     /// Takes in the readings that have ended, and says whether there were any.
     pub fn take_in(&mut self, now: Round, context: &mut Context<'_>) -> bool {
-        let (before, was_up) = (self.under_way.len(), self.health().map(|health| health.is_ok()));
+        let before = self.under_way.len();
+        let was_up = self.health().map(|health| health.is_ok());
         self.under_way.retain(|collector, (began, task)| {
             let Poll::Ready(ended) = task.poll_unpin(context) else { return true };
-            let reading = ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+            let reading =
+                ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
             self.slots.entry(*collector).or_default().end(reading, *began, now, Timestamp::now());
             false
         });
         if was_up.is_some() && was_up != self.health().map(|health| health.is_ok()) {
-            // Or slow collectors would stay up for minutes at a dead cluster, and down at one that is back.
+            // Or slow collectors would stay up for minutes at a dead cluster, and down at one that
+            // is back.
             self.slots.values_mut().for_each(Slot::hasten);
         }
         self.under_way.len() < before
@@ -68,17 +73,25 @@ impl Watch {
         Some(record.error.as_deref().map_or(Ok(()), Err))
     }
 
-    /// Logs each collector that has begun to fail on its own, or recovered. A cluster that is down as a whole gets one
-    /// line, from the board.
+    /// Logs each collector that has begun to fail on its own, or recovered. A cluster that is down
+    /// as a whole gets one line, from the board.
     pub fn log_changes(&mut self, source: &str) {
-        let Some(health) = self.slots.get(&Collector::ClusterHealth).filter(|slot| slot.error().is_none()) else {
+        let Some(health) =
+            self.slots.get(&Collector::ClusterHealth).filter(|slot| slot.error().is_none())
+        else {
             return;
         };
         for (&collector, slot) in &self.slots {
-            let cluster_was_up = health.record.is_some() && (health.since..=health.read_in).contains(&slot.read_in);
+            let cluster_was_up =
+                health.record.is_some() && (health.since..=health.read_in).contains(&slot.read_in);
             match slot.error() {
                 Some(error) if cluster_was_up && self.logged_as_failing.insert(collector) => {
-                    tracing::warn!(source, collector = collector.name(), error, "collector is failing");
+                    tracing::warn!(
+                        source,
+                        collector = collector.name(),
+                        error,
+                        "collector is failing"
+                    );
                 }
                 None if self.logged_as_failing.remove(&collector) => {
                     tracing::info!(source, collector = collector.name(), "collector works again");
@@ -95,9 +108,12 @@ impl Watch {
 
     /// Writes the series about the collectors.
     pub fn write_records(&self, sheet: &mut Sheet) {
-        let (url, labels) = (self.target.client.connection().uri().as_str(), self.target.labels());
+        let url = self.target.client.connection().uri().as_str();
+        let labels = self.target.labels();
         for (collector, slot) in &self.slots {
-            slot.record.iter().for_each(|record| collector.write_record(record, url, &labels, sheet));
+            slot.record
+                .iter()
+                .for_each(|record| collector.write_record(record, url, &labels, sheet));
         }
     }
 }

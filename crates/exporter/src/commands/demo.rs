@@ -32,13 +32,20 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Outcome {
     let termination = engine::termination()?;
-    let start = Timestamp::now().to_zoned_datetime(TimeZone::UTC).start_of_day().map_err(Failure::bad)?.timestamp();
+    let start = Timestamp::now()
+        .to_zoned_datetime(TimeZone::UTC)
+        .start_of_day()
+        .map_err(Failure::bad)?
+        .timestamp();
     let jobs = jobs::demo(start);
     let authority = Authority::simulated(Controller::VARIANTS);
     let board = Arc::new(Board::new(jobs.iter().map(|job| job.name()), authority, print));
     let address = args.web.start(&board, &jobs).await?;
-    let host =
-        if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() };
+    let host = if address.ip().is_unspecified() {
+        format!("localhost:{}", address.port())
+    } else {
+        address.to_string()
+    };
     output::print(&format!(
         "A simulated fleet, at {} times real speed. Nothing real is touched. Ctrl-C ends it.\n\
          Status page: http://{host}/\n ",
@@ -46,13 +53,15 @@ pub(crate) async fn run(args: Args) -> Outcome {
     ))?;
 
     let tick: Duration = DEMO_STEP.duration() / args.speed;
-    let clock = Clock::Simulated { start, tick, end: args.length.map(|length| length.after(start)) };
+    let clock =
+        Clock::Simulated { start, tick, end: args.length.map(|length| length.after(start)) };
     Engine { context: fixed_context(Config::default()), board }.run(jobs, clock, termination).await;
     Ok(())
 }
 
 fn print(entry: &Entry) {
     let Entry { time, controller, subject, explanation, .. } = entry;
-    let line = format!("{}  {controller:<12}  {subject:<18}  {explanation}", time.strftime("%a %H:%M"));
+    let line =
+        format!("{}  {controller:<12}  {subject:<18}  {explanation}", time.strftime("%a %H:%M"));
     drop(output::print(&output::printable(&line)));
 }

@@ -1,4 +1,5 @@
-//! `leadsman schema`, `leadsman completions`, and the description that the references are generated from.
+//! `leadsman schema`, `leadsman completions`, and the description that the references are generated
+//! from.
 
 use clap::{Arg, Command, CommandFactory};
 use serde_json::{Value, json};
@@ -25,7 +26,9 @@ pub(crate) fn completions(&Shell { shell }: &Shell) -> Outcome {
 }
 
 pub(crate) fn schema() -> Outcome {
-    output::print(&serde_json::to_string_pretty(&schemars::schema_for!(Config)).map_err(Failure::bad)?)
+    output::print(
+        &serde_json::to_string_pretty(&schemars::schema_for!(Config)).map_err(Failure::bad)?,
+    )
 }
 
 /// Every command, flag and metric, as JSON.
@@ -44,7 +47,9 @@ pub(crate) fn surface() -> Outcome {
 }
 
 fn commands(parent: &str, command: &Command) -> Vec<Value> {
-    let shown = command.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help");
+    let shown = command
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set() && command.get_name() != "help");
     let described = shown.flat_map(|command| {
         let name = format!("{parent} {}", command.get_name());
         let arguments: Value = command.get_arguments().filter(|arg| arg.get_id() != "help").map(argument).collect();

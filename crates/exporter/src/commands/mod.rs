@@ -5,8 +5,8 @@ pub(crate) mod check_config;
 pub(crate) mod demo;
 pub(crate) mod describe;
 pub(crate) mod hits;
-pub(crate) mod hold;
 pub(crate) mod jvm;
+pub(crate) mod pause;
 pub(crate) mod plan;
 pub(crate) mod release;
 pub(crate) mod run;
@@ -21,11 +21,17 @@ use crate::{config::Config, failure::Failure, jobs::Context};
 
 /// The permit of a person who typed `command`.
 pub(crate) fn persons_permit(command: &str) -> Result<Permit, Failure> {
-    if cfg!(feature = "act") { Ok(Permit::to_change_live_systems()) } else { Err(cannot_write(command)) }
+    if cfg!(feature = "act") {
+        Ok(Permit::to_change_live_systems())
+    } else {
+        Err(cannot_write(command))
+    }
 }
 
 pub(crate) fn cannot_write(what: &str) -> Failure {
-    Failure::invalid(format!("`{what}` writes, and this binary was built without the `act` feature"))
+    Failure::invalid(format!(
+        "`{what}` writes, and this binary was built without the `act` feature"
+    ))
 }
 
 /// The context of a command whose configuration does not change.

@@ -22,7 +22,8 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Outcome {
     let context = fixed_context(args.watched.origin()?.load()?);
     let jobs = jobs::live(&context);
-    let board = Arc::new(Board::new(jobs.iter().map(|job| job.name()), Authority::none(), |_| {}).quiet());
+    let board =
+        Arc::new(Board::new(jobs.iter().map(|job| job.name()), Authority::none(), |_| {}).quiet());
     Engine { context, board: Arc::clone(&board) }.look_once(jobs).await;
 
     let recommendations = board.recommendations();

@@ -28,19 +28,22 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let config = Arc::clone(&context.config.borrow());
     context.sources.kubernetes(&config).await?;
     let sources = Arc::clone(&context.sources);
-    let look = Look { now: Timestamp::now(), config, sources, told_to_act: true, permit, only_look: true };
+    let look =
+        Look { now: Timestamp::now(), config, sources, told_to_act: true, permit, only_look: true };
 
     let mut actions = Vec::new();
     for mut job in jobs::live(&context) {
         let controller = job.name();
-        actions.extend(job.release(&look).await.into_iter().map(|entry| Entry { controller, ..entry }));
+        actions.extend(
+            job.release(&look).await.into_iter().map(|entry| Entry { controller, ..entry }),
+        );
     }
     args.output.print(&json!({"actions": actions}), || for_people(&actions))?;
     match actions.iter().filter(|entry| entry.is_failure()).count() {
         0 => Ok(()),
-        failures => {
-            Err(Failure::bad(format!("{failures} of these could not be undone; mend the cause and run it again")))
-        }
+        failures => Err(Failure::bad(format!(
+            "{failures} of these could not be undone; mend the cause and run it again"
+        ))),
     }
 }
 

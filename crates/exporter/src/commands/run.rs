@@ -61,12 +61,16 @@ impl Watched {
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let (termination, hangup) = (engine::termination()?, signal(SignalKind::hangup()).map_err(Failure::bad)?);
+    let termination = engine::termination()?;
+    let hangup = signal(SignalKind::hangup()).map_err(Failure::bad)?;
     let origin = Origin { interval: args.interval, ..args.watched.origin()? };
     let text = origin.read()?;
     let config = Arc::new(origin.interpret(&text)?);
     for cluster in &config.clusters {
-        cluster.connection().check().map_err(|error| Failure::invalid(format!("cluster {}: {error}", cluster.name)))?;
+        cluster
+            .connection()
+            .check()
+            .map_err(|error| Failure::invalid(format!("cluster {}: {error}", cluster.name)))?;
     }
 
     let in_force = watch::Sender::new(Arc::clone(&config));

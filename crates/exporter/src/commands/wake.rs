@@ -27,10 +27,15 @@ pub(crate) struct Args {
 fn namespace_and_name(text: &str) -> Result<(String, String), &'static str> {
     let is_name = |word: &str| {
         word.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c))
+            && word
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.".contains(c))
     };
-    let names = text.split_once('/').filter(|(namespace, name)| is_name(namespace) && is_name(name));
-    names.map(|(namespace, name)| (namespace.into(), name.into())).ok_or("write it as NAMESPACE/NAME, such as ada/web")
+    let names =
+        text.split_once('/').filter(|(namespace, name)| is_name(namespace) && is_name(name));
+    names
+        .map(|(namespace, name)| (namespace.into(), name.into()))
+        .ok_or("write it as NAMESPACE/NAME, such as ada/web")
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
@@ -46,7 +51,9 @@ pub(crate) async fn run(args: Args) -> Outcome {
     })?;
     match actions.iter().filter(|entry| entry.is_failure()).count() {
         0 => Ok(()),
-        failures => Err(Failure::bad(format!("{failures} of these failed; mend the cause and run it again"))),
+        failures => Err(Failure::bad(format!(
+            "{failures} of these failed; mend the cause and run it again"
+        ))),
     }
 }
 
@@ -56,15 +63,22 @@ async fn wake(
     permit: leadsman_control::Permit,
     only: Option<(&str, &str)>,
 ) -> Result<Vec<Entry>, Failure> {
-    let (kubernetes, now) = (crate::sources::Sources::default().kubernetes(config).await?, jiff::Timestamp::now());
-    let undone = leadsman_idle::adapter::Actor::new(&kubernetes.kube, permit).wake(only, now).await?;
-    let (namespace, name) = only.unwrap_or_default();
+    let kubernetes = crate::sources::Sources::default().kubernetes(config).await?;
+    let now = jiff::Timestamp::now();
     let undone =
-        undone.ok_or_else(|| Failure::bad(format!("there is no Deployment or StatefulSet {namespace}/{name}")))?;
+        leadsman_idle::adapter::Actor::new(&kubernetes.kube, permit).wake(only, now).await?;
+    let (namespace, name) = only.unwrap_or_default();
+    let undone = undone.ok_or_else(|| {
+        Failure::bad(format!("there is no Deployment or StatefulSet {namespace}/{name}"))
+    })?;
     Ok(undone.into_iter().map(|undone| crate::jobs::idle::acting::entry(now, undone)).collect())
 }
 
 #[cfg(not(feature = "act"))]
-async fn wake(_: &Config, _: leadsman_control::Permit, _: Option<(&str, &str)>) -> Result<Vec<Entry>, Failure> {
+async fn wake(
+    _: &Config,
+    _: leadsman_control::Permit,
+    _: Option<(&str, &str)>,
+) -> Result<Vec<Entry>, Failure> {
     Err(super::cannot_write("wake"))
 }

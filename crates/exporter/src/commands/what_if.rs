@@ -15,7 +15,8 @@ use crate::{
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Args {
-    /// The state, as YAML or JSON, or - for standard input: scaling, nodes, indices, and load (high, low or normal)
+    /// The state, as YAML or JSON, or - for standard input: scaling, nodes, indices, and load
+    /// (high, low or normal)
     file: PathBuf,
     #[command(flatten)]
     output: OutputFlag,
@@ -42,14 +43,18 @@ impl Described {
     }
 
     pub(super) fn problems(&self) -> Vec<Problem> {
-        let of_scaling = self.scaling.problems().into_iter().map(|problem| problem.within("scaling"));
+        let of_scaling =
+            self.scaling.problems().into_iter().map(|problem| problem.within("scaling"));
         of_scaling.chain(self.situation().problems()).collect()
     }
 }
 
 pub(crate) fn run(args: &Args) -> Outcome {
     let described = yaml::read(&args.file, |described: &Described| {
-        let no_load = described.load.is_none().then(|| Problem::new("load", "is required: high, low or normal"));
+        let no_load = described
+            .load
+            .is_none()
+            .then(|| Problem::new("load", "is required: high, low or normal"));
         described.problems().into_iter().chain(no_load).collect()
     })?;
     let situation = described.situation();
@@ -58,13 +63,15 @@ pub(crate) fn run(args: &Args) -> Outcome {
 }
 
 fn for_people(situation: &Situation, decision: &Decision) -> String {
-    let (from, to) = (situation.nodes, decision.nodes);
+    let from = situation.nodes;
+    let to = decision.nodes;
     let verdict = match decision.direction {
         Direction::None => format!("Stay at {from} nodes"),
         direction if from == to => format!("Go {direction} in replicas, on the same {from} nodes"),
         direction => format!("Go {direction} from {from} to {to} nodes"),
     };
-    let mut text = printable(&format!("{verdict} ({}). {}", decision.reason.code(), decision.reason));
+    let mut text =
+        printable(&format!("{verdict} ({}). {}", decision.reason.code(), decision.reason));
     let row = |index: &Index| {
         let replicas = match decision.index_replicas.get(&index.name) {
             Some(after) if *after != index.replicas => format!("{} -> {after}", index.replicas),
@@ -73,7 +80,10 @@ fn for_people(situation: &Situation, decision: &Decision) -> String {
         [index.name.clone(), index.primaries.to_string(), replicas]
     };
     if !situation.indices.is_empty() {
-        text += &format!("\n\n{}", table(["INDEX", "PRIMARIES", "REPLICAS"], situation.indices.iter().map(row)));
+        text += &format!(
+            "\n\n{}",
+            table(["INDEX", "PRIMARIES", "REPLICAS"], situation.indices.iter().map(row))
+        );
     }
     text
 }

@@ -100,28 +100,44 @@ impl Cluster {
         if let Some(file) = &self.api_key_file {
             connection.authentication = Some(Authentication::ApiKey(Secret::File(file.clone())));
         } else if let (Some(user), Some(file)) = (&self.username, &self.password_file) {
-            connection.authentication = Some(Authentication::Basic(user.clone(), Secret::File(file.clone())));
+            connection.authentication =
+                Some(Authentication::Basic(user.clone(), Secret::File(file.clone())));
         }
         connection.timeout = self.timeout.duration();
         connection.ca_file.clone_from(&self.ca_file);
-        connection.client_certificate = self.client_cert_file.clone().zip(self.client_key_file.clone());
+        connection.client_certificate =
+            self.client_cert_file.clone().zip(self.client_key_file.clone());
         connection.skip_verify = self.insecure_skip_verify;
         connection
     }
 
     pub(super) fn problems(&self) -> Vec<Problem> {
-        let (user, password) = (self.username.is_some(), self.password_file.is_some());
-        let (certificate, key) = (self.client_cert_file.is_some(), self.client_key_file.is_some());
+        let user = self.username.is_some();
+        let password = self.password_file.is_some();
+        let certificate = self.client_cert_file.is_some();
+        let key = self.client_key_file.is_some();
         let checks = [
-            (!matches!(self.uri.scheme(), "http" | "https"), "uri", "must start with http:// or https://"),
+            (
+                !matches!(self.uri.scheme(), "http" | "https"),
+                "uri",
+                "must start with http:// or https://",
+            ),
             (user && !password, "passwordFile", "is required with `username`"),
             (password && !user, "username", "is required with `passwordFile`"),
-            (password && self.api_key_file.is_some(), "apiKeyFile", "cannot be used together with `passwordFile`"),
+            (
+                password && self.api_key_file.is_some(),
+                "apiKeyFile",
+                "cannot be used together with `passwordFile`",
+            ),
             (certificate && !key, "clientKeyFile", "is required with `clientCertFile`"),
             (key && !certificate, "clientCertFile", "is required with `clientKeyFile`"),
             (self.timeout == Period::ZERO, "timeout", "must be longer than zero"),
         ];
-        let own = checks.into_iter().filter(|(wrong, ..)| *wrong).map(|(_, key, message)| Problem::new(key, message));
-        own.chain(self.collect.problems().into_iter().map(|problem| problem.within("collect"))).collect()
+        let own = checks
+            .into_iter()
+            .filter(|(wrong, ..)| *wrong)
+            .map(|(_, key, message)| Problem::new(key, message));
+        own.chain(self.collect.problems().into_iter().map(|problem| problem.within("collect")))
+            .collect()
     }
 }

@@ -62,7 +62,8 @@ impl Config {
         self.clusters.iter().find(|cluster| cluster.name == name)
     }
 
-    /// Whether any entry is on Kubernetes. If none is, and nothing acts, the API server is never asked.
+    /// Whether any entry is on Kubernetes. If none is, and nothing acts, the API server is never
+    /// asked.
     pub(crate) fn uses_kubernetes(&self) -> bool {
         self.state_namespace.is_some()
             || !self.rollouts.is_empty()
@@ -72,7 +73,8 @@ impl Config {
 
     /// The names that `pause` and `resume` take.
     pub(crate) fn pausable(&self) -> Vec<&str> {
-        let data_sets = self.data_sets.iter().filter(|it| it.stateful_set.is_some()).map(|it| it.name.as_str());
+        let data_sets =
+            self.data_sets.iter().filter(|it| it.stateful_set.is_some()).map(|it| it.name.as_str());
         data_sets.chain(self.rollouts.iter().map(|rollout| rollout.name.as_str())).collect()
     }
 
@@ -85,48 +87,87 @@ impl Config {
             problems.push(Problem::new("leaseDuration", "must be at least 3s"));
         }
         if self.state_namespace.as_ref().is_some_and(|name| !is_namespace(name)) {
-            problems.push(Problem::new("stateNamespace", "write up to 63 lower-case letters, digits and inner dashes"));
+            problems.push(Problem::new(
+                "stateNamespace",
+                "write up to 63 lower-case letters, digits and inner dashes",
+            ));
         }
         problems.extend(self.address_problems());
-        problems.extend(section("clusters", &self.clusters, |cluster| &cluster.name, Cluster::problems));
-        problems.extend(section("rollouts", &self.rollouts, |rollout| &rollout.name, crate::jobs::rollout::problems));
-        problems.extend(section("dataSets", &self.data_sets, |it| &it.name, |it| self.data_set_problems(it)));
+        problems.extend(section(
+            "clusters",
+            &self.clusters,
+            |cluster| &cluster.name,
+            Cluster::problems,
+        ));
+        problems.extend(section(
+            "rollouts",
+            &self.rollouts,
+            |rollout| &rollout.name,
+            crate::jobs::rollout::problems,
+        ));
+        problems.extend(section(
+            "dataSets",
+            &self.data_sets,
+            |it| &it.name,
+            |it| self.data_set_problems(it),
+        ));
         problems.extend(self.idle.problems().into_iter().map(|problem| problem.within("idle")));
         problems
     }
 
     /// The pure crates check only the scheme of a Prometheus server's address.
     fn address_problems(&self) -> impl Iterator<Item = Problem> {
-        let histories = (self.data_sets.iter().enumerate())
-            .filter_map(|(at, it)| Some((format!("dataSets[{at}].history.uri"), &it.history.as_ref()?.uri)));
+        let histories = (self.data_sets.iter().enumerate()).filter_map(|(at, it)| {
+            Some((format!("dataSets[{at}].history.uri"), &it.history.as_ref()?.uri))
+        });
         let gates = self.rollouts.iter().enumerate().filter_map(|(at, it)| {
-            Some((format!("rollouts[{at}].gates.prometheus.uri"), &it.gates.prometheus.as_ref()?.uri))
+            Some((
+                format!("rollouts[{at}].gates.prometheus.uri"),
+                &it.gates.prometheus.as_ref()?.uri,
+            ))
         });
-        let queries = self.idle.rules.iter().enumerate().filter_map(|(at, it)| match &it.activity {
-            ActivitySource::Prometheus(source) => {
-                Some((format!("idle.rules[{at}].activity.prometheus.uri"), &source.uri))
-            }
-            _ => None,
-        });
+        let queries =
+            self.idle.rules.iter().enumerate().filter_map(|(at, it)| match &it.activity {
+                ActivitySource::Prometheus(source) => {
+                    Some((format!("idle.rules[{at}].activity.prometheus.uri"), &source.uri))
+                }
+                _ => None,
+            });
         (histories.chain(gates).chain(queries))
             .filter(|(_, uri)| uri.starts_with("http://") || uri.starts_with("https://"))
-            .filter_map(|(key, uri)| Some(Problem::new(key, format!("is not a URL: {}", Url::parse(uri).err()?))))
+            .filter_map(|(key, uri)| {
+                Some(Problem::new(key, format!("is not a URL: {}", Url::parse(uri).err()?)))
+            })
     }
 
     fn data_set_problems(&self, data_set: &DataSet) -> Vec<Problem> {
         let mut problems = data_set.problems();
-        let (name, may_be_drained) = (&data_set.cluster, data_set.stateful_set.is_some() && !self.rollouts.is_empty());
+        let name = &data_set.cluster;
+        let may_be_drained = data_set.stateful_set.is_some() && !self.rollouts.is_empty();
         match self.cluster(name) {
-            None => problems.push(Problem::new("cluster", format!("no entry under `clusters` is named `{name}`"))),
-            Some(cluster) if may_be_drained && cluster.pods.is_none() => problems.push(Problem::new(
+            None => problems.push(Problem::new(
                 "cluster",
-                format!("give `{name}` its `pods` under `clusters`, or rollouts would drain its nodes unguarded"),
+                format!("no entry under `clusters` is named `{name}`"),
             )),
+            Some(cluster) if may_be_drained && cluster.pods.is_none() => {
+                problems.push(Problem::new(
+                    "cluster",
+                    format!(
+                        "give `{name}` its `pods` under `clusters`, or rollouts would drain its \
+                         nodes unguarded"
+                    ),
+                ))
+            }
             Some(_) => {}
         }
         let mut earlier = self.data_sets.iter().take_while(|other| !std::ptr::eq(*other, data_set));
-        if let Some(other) = earlier.find(|it| it.stateful_set.is_some() && it.stateful_set == data_set.stateful_set) {
-            problems.push(Problem::new("statefulSet", format!("the data set `{}` sizes it already", other.name)));
+        if let Some(other) =
+            earlier.find(|it| it.stateful_set.is_some() && it.stateful_set == data_set.stateful_set)
+        {
+            problems.push(Problem::new(
+                "statefulSet",
+                format!("the data set `{}` sizes it already", other.name),
+            ));
         }
         problems
     }
@@ -141,11 +182,17 @@ fn is_namespace(name: &str) -> bool {
 }
 
 /// The problems of a list of named entries, under the list's key.
-fn section<T>(key: &str, entries: &[T], name: fn(&T) -> &str, problems: impl Fn(&T) -> Vec<Problem>) -> Vec<Problem> {
+fn section<T>(
+    key: &str,
+    entries: &[T],
+    name: fn(&T) -> &str,
+    problems: impl Fn(&T) -> Vec<Problem>,
+) -> Vec<Problem> {
     let mut names = BTreeSet::new();
     let mut all = Vec::new();
     for (at, entry) in entries.iter().enumerate() {
-        let (name, mut own) = (name(entry), problems(entry));
+        let name = name(entry);
+        let mut own = problems(entry);
         if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
             own.push(Problem::new("name", format!("must have 1 to {MAX_NAME_BYTES} characters")));
         } else if !names.insert(name) {

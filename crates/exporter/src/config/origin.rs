@@ -43,13 +43,17 @@ impl Origin {
     }
 
     pub(crate) fn read(&self) -> Result<String, Failure> {
-        self.file.as_ref().map_or(Ok(String::new()), |file| output::read_text(file, yaml::MAX_FILE_BYTES))
+        self.file
+            .as_ref()
+            .map_or(Ok(String::new()), |file| output::read_text(file, yaml::MAX_FILE_BYTES))
     }
 
     pub(crate) fn interpret(&self, text: &str) -> Result<Config, Failure> {
         self.parse(text).map_err(|errors| match &self.file {
             Some(file) => yaml::invalid(file, &errors),
-            None => Failure::Invalid(errors.iter().map(|error| format!("{} {}\n", error.key, error.message)).collect()),
+            None => Failure::Invalid(
+                errors.iter().map(|error| format!("{} {}\n", error.key, error.message)).collect(),
+            ),
         })
     }
 
@@ -64,7 +68,8 @@ impl Origin {
         config
     }
 
-    /// Puts each valid change of the file into force. `text` is what the configuration in force was read from.
+    /// Puts each valid change of the file into force. `text` is what the configuration in force was
+    /// read from.
     pub(crate) async fn follow(
         self,
         text: String,
@@ -81,7 +86,8 @@ impl Origin {
         loop {
             let asked = tokio::time::timeout(POLL_EVERY, hangup.recv()).await.is_ok();
             let read = self.read().map_err(|failure| failure.message().to_owned());
-            // An editor's half-written file may be valid and lack its last entries, so a change must be seen twice.
+            // An editor's half-written file may be valid and lack its last entries, so a change
+            // must be seen twice.
             let settled = last_read.replace(read.clone()).as_ref() == Some(&read);
             if !asked && (!settled || read == applied) {
                 continue;
@@ -94,14 +100,18 @@ impl Origin {
                     in_force.send_replace(Arc::new(config));
                     tracing::info!("configuration reloaded");
                 }
-                Err(errors) => tracing::error!(errors, "configuration not reloaded; the last good one stays in force"),
+                Err(errors) => tracing::error!(
+                    errors,
+                    "configuration not reloaded; the last good one stays in force"
+                ),
             }
         }
     }
 
     fn successor(&self, old: &Config, text: &str) -> Result<Config, String> {
         let new = self.interpret(text).map_err(|failure| failure.message().to_owned())?;
-        if (&new.state_namespace, new.lease_duration) != (&old.state_namespace, old.lease_duration) {
+        if (&new.state_namespace, new.lease_duration) != (&old.state_namespace, old.lease_duration)
+        {
             return Err("a change of stateNamespace or leaseDuration needs a restart".to_owned());
         }
         Ok(new)

@@ -21,7 +21,8 @@ clusters:
   - name: a
     url: http://a
     timeout: 5
-    username: u
+    username: \
+                u
   - uri: ftp://b
     insecureSkipVerify: perhaps
   - {name: a, uri: 'http://a', pods: {}}
@@ -33,7 +34,8 @@ clusters:
             "3 clusters[0]: expected keys with values, found integer `7`",
             "4 clusters[1].passwordFile: is required with `username`",
             "5 clusters[1].url: unknown key; the nearest known one is `uri`",
-            "6 clusters[1].timeout: \"5\" is not a length of time with a unit, such as 15s, 1h30m or 2d (at most 10 years)",
+            "6 clusters[1].timeout: \"5\" is not a length of time with a unit, such as 15s, 1h30m \
+             or 2d (at most 10 years)",
             "8 clusters[2]: the key `name` is required",
             "8 clusters[2].uri: must start with http:// or https://",
             "9 clusters[2].insecureSkipVerify: expected true or false, found string \"perhaps\"",
@@ -68,7 +70,8 @@ fn runaway_aliases_and_nesting_are_refused() {
     let level = |n: u32| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
     let laughs = format!("a0: &a0 [x]\n{}", (1..12).map(level).collect::<String>());
     let long_laughs = format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a,".repeat(10_000));
-    for text in [laughs, long_laughs, format!("interval: {}{}", "[".repeat(5000), "]".repeat(5000))] {
+    for text in [laughs, long_laughs, format!("interval: {}{}", "[".repeat(5000), "]".repeat(5000))]
+    {
         let errors = errors(&text);
         assert!(errors.len() == 1 && errors[0].contains(" : "), "{errors:?}");
     }
@@ -86,7 +89,9 @@ dataSets: [{name: b, cluster: a, nodes: '*', scaling: {minReplicas: '3', maxRepl
 
 #[test]
 fn a_no_break_space_is_named_at_its_own_line() {
-    assert!(errors("interval:\u{a0}5s\nleaseDuration: 9s\n")[0].starts_with("1 : a no-break space"));
+    assert!(
+        errors("interval:\u{a0}5s\nleaseDuration: 9s\n")[0].starts_with("1 : a no-break space")
+    );
 }
 
 #[test]
@@ -104,27 +109,38 @@ rollouts: [{ROLLOUT}}}]"
     );
 }
 
-const ROLLOUT: &str = "{name: r, nodeSelector: a=b, target: {kubeletVersion: v1.34.3}, executor: {image: i}";
+const ROLLOUT: &str =
+    "{name: r, nodeSelector: a=b, target: {kubeletVersion: v1.34.3}, executor: {image: i}";
 
 #[test]
 fn a_namespace_or_an_address_that_no_server_would_take_is_an_error() {
     let text = format!(
         "stateNamespace: My Space
-rollouts: [{ROLLOUT}, gates: {{prometheus: {{uri: 'http://a b', query: up}}}}}}]
-idle: {{rules: [{{name: a, idleAfter: 1h, activity: {{prometheus: {{uri: 'http://a:b', query: up}}}}}}]}}"
+rollouts: [{ROLLOUT}, gates: {{prometheus: {{uri: 'http://a b', query: \
+         up}}}}}}]
+idle: {{rules: [{{name: a, idleAfter: 1h, activity: {{prometheus: {{uri: 'http://a:b', \
+         query: up}}}}}}]}}"
     );
     let errors = errors(&text);
     let keys: Vec<_> = errors.iter().filter_map(|error| error.split(':').next()).collect();
     assert_eq!(
         keys,
-        ["1 stateNamespace", "2 rollouts[0].gates.prometheus.uri", "3 idle.rules[0].activity.prometheus.uri"]
+        [
+            "1 stateNamespace",
+            "2 rollouts[0].gates.prometheus.uri",
+            "3 idle.rules[0].activity.prometheus.uri"
+        ]
     );
 }
 
 #[test]
 fn a_quantity_may_be_a_bare_number() {
     let rule = "{name: a, idleAfter: 1h, activity: {scrape: {}}, busy: {cpu: 0.5}}";
-    let config = Origin::default().parse(&format!("idle: {{waker: {{maxHeldBytes: 4096}}, rules: [{rule}]}}"));
+    let config = Origin::default()
+        .parse(&format!("idle: {{waker: {{maxHeldBytes: 4096}}, rules: [{rule}]}}"));
     let idle = config.ok().unwrap().idle;
-    assert_eq!((&*idle.waker.max_held_bytes, &*idle.rules[0].busy.as_ref().unwrap().cpu), ("4096", "0.5"));
+    assert_eq!(
+        (&*idle.waker.max_held_bytes, &*idle.rules[0].busy.as_ref().unwrap().cpu),
+        ("4096", "0.5")
+    );
 }

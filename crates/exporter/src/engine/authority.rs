@@ -36,12 +36,19 @@ impl Authority {
 
     /// What `--act` grants: leave to compete for the Lease, and then for `jobs` while it is held.
     #[cfg(feature = "act")]
-    pub(crate) async fn by_lease(jobs: &[Controller], sources: &Sources, config: &Config) -> Result<Self, Failure> {
-        let (kube, store) = (sources.kube().await?, sources.store(config).await?);
-        let host =
-            std::env::var("POD_NAME").or_else(|_| std::env::var("HOSTNAME")).unwrap_or_else(|_| "leadsman".into());
+    pub(crate) async fn by_lease(
+        jobs: &[Controller],
+        sources: &Sources,
+        config: &Config,
+    ) -> Result<Self, Failure> {
+        let kube = sources.kube().await?;
+        let store = sources.store(config).await?;
+        let host = std::env::var("POD_NAME")
+            .or_else(|_| std::env::var("HOSTNAME"))
+            .unwrap_or_else(|_| "leadsman".into());
         let acts_on_idle = jobs.contains(&Controller::Idle);
-        let waker = crate::jobs::idle::acting::lease_suffix(&config.idle.waker).filter(|_| acts_on_idle);
+        let waker =
+            crate::jobs::idle::acting::lease_suffix(&config.idle.waker).filter(|_| acts_on_idle);
         let leadership = leadsman_clients::kubernetes::Leadership::campaign(
             kube,
             Permit::to_change_live_systems(),
@@ -54,7 +61,11 @@ impl Authority {
     }
 
     #[cfg(not(feature = "act"))]
-    pub(crate) async fn by_lease(_: &[Controller], _: &Sources, _: &Config) -> Result<Self, Failure> {
+    pub(crate) async fn by_lease(
+        _: &[Controller],
+        _: &Sources,
+        _: &Config,
+    ) -> Result<Self, Failure> {
         Err(crate::commands::cannot_write("--act"))
     }
 

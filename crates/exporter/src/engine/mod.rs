@@ -1,4 +1,5 @@
-//! The loop: every job looks on its own task, so that a slow or failing one leaves the others running.
+//! The loop: every job looks on its own task, so that a slow or failing one leaves the others
+//! running.
 
 mod authority;
 
@@ -46,8 +47,14 @@ pub(crate) struct Engine {
 
 impl Engine {
     /// Runs the jobs until `stop` is ready or a simulated clock ends.
-    pub(crate) async fn run(&self, jobs: Vec<Box<dyn Job>>, clock: Clock, stop: impl Future<Output = ()>) {
-        let (stopping, mut tasks) = (CancellationToken::new(), JoinSet::new());
+    pub(crate) async fn run(
+        &self,
+        jobs: Vec<Box<dyn Job>>,
+        clock: Clock,
+        stop: impl Future<Output = ()>,
+    ) {
+        let stopping = CancellationToken::new();
+        let mut tasks = JoinSet::new();
         match clock {
             Clock::Real => {
                 for job in jobs {
@@ -80,13 +87,14 @@ impl Engine {
 
     async fn keep_looking(mut self, mut job: Box<dyn Job>, stopping: CancellationToken) {
         while !stopping.is_cancelled() {
-            let (began, was_leader) = (Instant::now(), self.board.authority.is_leader());
+            let began = Instant::now();
+            let was_leader = self.board.authority.is_leader();
             let interval = self.context.config.borrow_and_update().interval.duration();
             let again_in = self.look(job.as_mut(), Timestamp::now(), false).await;
             let due = (began + interval).min(Instant::now() + again_in.unwrap_or(interval));
             tokio::time::sleep(SHORTEST_PAUSE).await;
-            let (authority, acts) =
-                (&self.board.authority, job.controller().is_some_and(|job| self.board.authority.names(job)));
+            let authority = &self.board.authority;
+            let acts = job.controller().is_some_and(|job| self.board.authority.names(job));
             tokio::select! {
                 () = tokio::time::sleep_until(due) => {}
                 () = job.changed() => {}
@@ -97,8 +105,14 @@ impl Engine {
         }
     }
 
-    /// The jobs take turns, so that a slow machine slows their one clock and the history stays in order.
-    async fn look_at_times(self, mut jobs: Vec<Box<dyn Job>>, times: impl Iterator<Item = Timestamp>, tick: Duration) {
+    /// The jobs take turns, so that a slow machine slows their one clock and the history stays in
+    /// order.
+    async fn look_at_times(
+        self,
+        mut jobs: Vec<Box<dyn Job>>,
+        times: impl Iterator<Item = Timestamp>,
+        tick: Duration,
+    ) {
         let mut ticks = tokio::time::interval(tick);
         for now in times {
             ticks.tick().await;
@@ -110,7 +124,8 @@ impl Engine {
     }
 
     async fn look(&self, job: &mut dyn Job, now: Timestamp, only_look: bool) -> Option<Duration> {
-        let (authority, controller) = (&self.board.authority, job.controller());
+        let authority = &self.board.authority;
+        let controller = job.controller();
         let look = Look {
             now,
             config: Arc::clone(&self.context.config.borrow()),
@@ -121,7 +136,10 @@ impl Engine {
         };
         let report = AssertUnwindSafe(job.look(&look)).catch_unwind().await.unwrap_or_else(|_| {
             let mut report = Report::default();
-            report.source(format!("job/{}", job.name()), &Err::<(), _>("the look panicked; please report this"));
+            report.source(
+                format!("job/{}", job.name()),
+                &Err::<(), _>("the look panicked; please report this"),
+            );
             report
         });
         let again_in = report.again_in;

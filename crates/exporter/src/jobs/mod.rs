@@ -22,7 +22,8 @@ use crate::{
     sources::{KUBERNETES, Kubernetes, Sources},
 };
 
-/// The jobs on real servers, for `run`, `plan` and `release`. They connect and listen only once they look.
+/// The jobs on real servers, for `run`, `plan` and `release`. They connect and listen only once
+/// they look.
 pub(crate) fn live(context: &Context) -> Vec<Box<dyn Job>> {
     let _ = context;
     vec![
@@ -34,7 +35,8 @@ pub(crate) fn live(context: &Context) -> Vec<Box<dyn Job>> {
     ]
 }
 
-/// The jobs on simulated worlds that begin at `start`. Each look is [`DEMO_STEP`] after the last, for ever.
+/// The jobs on simulated worlds that begin at `start`. Each look is [`DEMO_STEP`] after the last,
+/// for ever.
 pub(crate) fn demo(start: Timestamp) -> Vec<Box<dyn Job>> {
     let _ = start;
     vec![
@@ -47,8 +49,13 @@ pub(crate) fn demo(start: Timestamp) -> Vec<Box<dyn Job>> {
 }
 
 /// The metrics that the jobs declare.
-pub(crate) const METRICS: &[&[Metric]] =
-    &[scaling::METRICS, rollout::view::ALL, idle::view::ALL, crate::commands::hits::meter::ALL, jvm::view::ALL];
+pub(crate) const METRICS: &[&[Metric]] = &[
+    scaling::METRICS,
+    rollout::view::ALL,
+    idle::view::ALL,
+    crate::commands::hits::meter::ALL,
+    jvm::view::ALL,
+];
 
 pub(crate) const DEMO_STEP: leadsman_control::Period = leadsman_control::Period::minutes(1);
 
@@ -65,7 +72,8 @@ pub(crate) trait Job: Send {
     /// Observes, plans and, given a permit, applies. Every request in it has a timeout.
     async fn look(&mut self, look: &Look) -> Report;
 
-    /// Ready when something has happened that should not wait for the interval. It may be dropped at any point.
+    /// Ready when something has happened that should not wait for the interval. It may be dropped
+    /// at any point.
     async fn changed(&mut self) {
         std::future::pending().await
     }
@@ -75,8 +83,9 @@ pub(crate) trait Job: Send {
         axum::Router::new()
     }
 
-    /// Undoes all that the job holds, also for entries that are no longer configured, with the look's permit. It
-    /// reports each undoing as an action, and what could not be undone as a failed one.
+    /// Undoes all that the job holds, also for entries that are no longer configured, with the
+    /// look's permit. It reports each undoing as an action, and what could not be undone as a
+    /// failed one.
     async fn release(&mut self, _look: &Look) -> Vec<Entry> {
         Vec::new()
     }
@@ -97,21 +106,26 @@ pub(crate) struct Look {
     pub(crate) sources: Arc<Sources>,
     /// `--act` names this job, whether or not this replica leads.
     pub(crate) told_to_act: bool,
-    /// Leave to write: `--act` names this job and this replica leads. It ends with the term, so stored state must be
-    /// read again before acting on a new one.
+    /// Leave to write: `--act` names this job and this replica leads. It ends with the term, so
+    /// stored state must be read again before acting on a new one.
     pub(crate) permit: Option<Permit>,
     /// No look follows, as in `plan`.
     pub(crate) only_look: bool,
 }
 
 impl Look {
-    /// Kubernetes, if it is in use, has just answered and agrees on the time. The outcome goes into `report`.
-    pub(crate) async fn kubernetes(&self, report: &mut Report) -> Option<Result<Kubernetes, leadsman_clients::Error>> {
+    /// Kubernetes, if it is in use, has just answered and agrees on the time. The outcome goes into
+    /// `report`.
+    pub(crate) async fn kubernetes(
+        &self,
+        report: &mut Report,
+    ) -> Option<Result<Kubernetes, leadsman_clients::Error>> {
         if !self.told_to_act && !self.config.uses_kubernetes() {
             return None;
         }
         let kubernetes = self.sources.kubernetes(&self.config).await;
-        let kubernetes = kubernetes.and_then(|kubernetes| kubernetes.kube.check_clock().map(|()| kubernetes));
+        let kubernetes =
+            kubernetes.and_then(|kubernetes| kubernetes.kube.check_clock().map(|()| kubernetes));
         report.source(KUBERNETES, &kubernetes);
         Some(kubernetes)
     }
@@ -134,7 +148,8 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    /// Notes how a request to a source went. The board logs changes, so jobs need not. Any failure counts.
+    /// Notes how a request to a source went. The board logs changes, so jobs need not. Any failure
+    /// counts.
     pub(crate) fn source<T>(&mut self, name: impl Into<String>, outcome: &Result<T, impl Display>) {
         self.sources.push((name.into(), outcome.as_ref().err().map(ToString::to_string)));
     }

@@ -45,7 +45,8 @@ impl Mood {
 impl Agenda {
     pub(super) fn new(all: &Recommendations) -> Self {
         let down = all.sources.iter().filter_map(|source| {
-            let (what, why) = (format!("{} is down", source.name), source.error.clone()?);
+            let what = format!("{} is down", source.name);
+            let why = source.error.clone()?;
             Some(Item { mood: Mood::Trouble, what, why, anchor: "sources".to_owned() })
         });
         let mut items: Vec<Item> = down
@@ -61,7 +62,12 @@ impl Agenda {
 
 fn data_set(row: &DataSetRow) -> Option<Item> {
     let name = &row.name;
-    let item = |mood, what, why: &str| Item { mood, what, why: why.to_owned(), anchor: format!("data-set-{name}") };
+    let item = |mood, what, why: &str| Item {
+        mood,
+        what,
+        why: why.to_owned(),
+        anchor: format!("data-set-{name}"),
+    };
     if let Some(stuck) = &row.stuck {
         return Some(item(Mood::Trouble, format!("Scaling {name} is stuck"), &stuck.explanation));
     }
@@ -70,11 +76,24 @@ fn data_set(row: &DataSetRow) -> Option<Item> {
     };
     let what = match row.direction {
         Direction::None => return None,
-        direction if row.current_nodes == row.nodes => format!("Scale {name} {direction} on {nodes} nodes"),
-        direction => format!("Scale {name} {direction} from {} to {nodes} nodes", or_unknown(row.current_nodes)),
+        direction if row.current_nodes == row.nodes => {
+            format!("Scale {name} {direction} on {nodes} nodes")
+        }
+        direction => format!(
+            "Scale {name} {direction} from {} to {nodes} nodes",
+            or_unknown(row.current_nodes)
+        ),
     };
-    let mood = if row.waiting.is_some() && row.step.is_none() { Mood::Waiting } else { Mood::of_a_change(row.acting) };
-    let wait = row.waiting.as_ref().map(|wait| wait.explanation.as_str()).filter(|wait| *wait != row.explanation);
+    let mood = if row.waiting.is_some() && row.step.is_none() {
+        Mood::Waiting
+    } else {
+        Mood::of_a_change(row.acting)
+    };
+    let wait = row
+        .waiting
+        .as_ref()
+        .map(|wait| wait.explanation.as_str())
+        .filter(|wait| *wait != row.explanation);
     Some(item(mood, what, &format!("{} {}", row.explanation, wait.unwrap_or_default())))
 }
 
@@ -84,12 +103,19 @@ fn rollout(row: &RolloutRow) -> Option<Item> {
         Some("complete") => return None,
         Some("halted") => (Mood::Trouble, format!("Rollout {name} is halted")),
         Some("running") => {
-            let under_way =
-                row.nodes.iter().filter(|node| !matches!(node.phase, Phase::Pending | Phase::Done | Phase::Failed));
-            let mut nodes: Vec<&String> = under_way.map(|node| &node.name).chain(&row.next).collect();
+            let under_way = row
+                .nodes
+                .iter()
+                .filter(|node| !matches!(node.phase, Phase::Pending | Phase::Done | Phase::Failed));
+            let mut nodes: Vec<&String> =
+                under_way.map(|node| &node.name).chain(&row.next).collect();
             nodes.sort();
             nodes.dedup();
-            let nodes = if nodes.is_empty() { "nodes".to_owned() } else { some_of(nodes.into_iter().cloned()) };
+            let nodes = if nodes.is_empty() {
+                "nodes".to_owned()
+            } else {
+                some_of(nodes.into_iter().cloned())
+            };
             (Mood::of_a_change(row.acting), format!("Upgrade {nodes} to {}", row.target))
         }
         _ => (Mood::Waiting, format!("Rollout {name} waits")),
@@ -99,7 +125,9 @@ fn rollout(row: &RolloutRow) -> Option<Item> {
 
 /// One item for each kind of change, however many applications it concerns.
 fn apps(rows: &[AppRow]) -> impl Iterator<Item = Item> {
-    let (mut failed, mut waking, mut idle) = (Vec::new(), Vec::new(), Vec::new());
+    let mut failed = Vec::new();
+    let mut waking = Vec::new();
+    let mut idle = Vec::new();
     for row in rows {
         match (row.reason, row.state, row.recommendation) {
             ("wake-failed" | "unreadable-state", _, _) => failed.push(row),
@@ -123,7 +151,9 @@ fn group(rows: &[&AppRow], mood: fn(bool) -> Mood, what: impl Fn(&str) -> String
     let name = |row: &&AppRow| format!("{}/{}", row.namespace, row.name);
     let (what, why) = match rows.len() {
         1 => (what(&name(first)), first.explanation.clone()),
-        count => (what(&counted(count, "application")), format!("{}.", some_of(rows.iter().map(name)))),
+        count => {
+            (what(&counted(count, "application")), format!("{}.", some_of(rows.iter().map(name))))
+        }
     };
     Some(Item { mood: mood(first.acting), what, why, anchor: "applications".to_owned() })
 }

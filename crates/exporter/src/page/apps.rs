@@ -53,20 +53,26 @@ pub(super) struct Reserved {
 impl<'a> Apps<'a> {
     pub(super) fn new(all: &'a [AppRow], filter: &'a Filter) -> Self {
         let part = filter.find.trim().to_lowercase();
-        let mut rows: Vec<&AppRow> =
-            all.iter().filter(|row| filter.state.is_empty() || state(row) == filter.state).collect();
+        let mut rows: Vec<&AppRow> = all
+            .iter()
+            .filter(|row| filter.state.is_empty() || state(row) == filter.state)
+            .collect();
         rows.retain(|row| format!("{}/{}", row.namespace, row.name).contains(&part));
         rows.sort_by_key(|&row| (&row.namespace, &row.name));
         match filter.order {
             // Sleepers come last: they hold nothing that could be freed.
-            Order::Idleness => rows.sort_by_key(|row| (row.is_asleep(), Reverse(row.seconds_since_last_hit))),
+            Order::Idleness => {
+                rows.sort_by_key(|row| (row.is_asleep(), Reverse(row.seconds_since_last_hit)))
+            }
             Order::Cpu => rows.sort_by(|a, b| b.cpu_cores.total_cmp(&a.cpu_cores)),
             Order::Memory => rows.sort_by_key(|row| Reverse(row.memory_bytes)),
             Order::Name => {}
         }
-        let (matching, pages) = (rows.len(), rows.len().div_ceil(PAGE_LENGTH).max(1));
+        let matching = rows.len();
+        let pages = rows.len().div_ceil(PAGE_LENGTH).max(1);
         let page = filter.page.clamp(1, pages);
-        let reserved = |wanted: &[&str]| Reserved::by(all.iter().filter(|row| wanted.contains(&state(row))));
+        let reserved =
+            |wanted: &[&str]| Reserved::by(all.iter().filter(|row| wanted.contains(&state(row))));
         Self {
             filter,
             rows: rows.into_iter().skip((page - 1) * PAGE_LENGTH).take(PAGE_LENGTH).collect(),
@@ -81,8 +87,16 @@ impl<'a> Apps<'a> {
 
     pub(super) fn link_to(&self, page: usize) -> String {
         let Filter { find, state, order, .. } = self.filter;
-        let pairs = [("find", find), ("state", state), ("order", &order.to_string()), ("page", &page.to_string())];
-        format!("?{}#applications", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
+        let pairs = [
+            ("find", find),
+            ("state", state),
+            ("order", &order.to_string()),
+            ("page", &page.to_string()),
+        ];
+        format!(
+            "?{}#applications",
+            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+        )
     }
 }
 
@@ -96,7 +110,10 @@ pub(super) fn last_hit(row: &AppRow) -> String {
         return String::new();
     }
     let rounded = |seconds: u64| if seconds < 60 { seconds } else { seconds - seconds % 60 };
-    or_unknown(row.seconds_since_last_hit.map(|seconds| format!("{} ago", Period::seconds(rounded(seconds)))))
+    or_unknown(
+        row.seconds_since_last_hit
+            .map(|seconds| format!("{} ago", Period::seconds(rounded(seconds)))),
+    )
 }
 
 impl Reserved {
@@ -116,6 +133,11 @@ impl Reserved {
 impl fmt::Display for Reserved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let short = |value: f64| (value * 100.0).round() / 100.0;
-        write!(f, "{} CPU, {} GiB", short(self.cpu_cores), short(self.memory_bytes / f64::from(1 << 30)))
+        write!(
+            f,
+            "{} CPU, {} GiB",
+            short(self.cpu_cores),
+            short(self.memory_bytes / f64::from(1 << 30))
+        )
     }
 }

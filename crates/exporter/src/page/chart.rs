@@ -1,4 +1,5 @@
-//! A data set's recent load and size as SVG paths. The labels are HTML, so they keep their size on a narrow screen.
+//! A data set's recent load and size as SVG paths. The labels are HTML, so they keep their size on
+//! a narrow screen.
 
 use std::fmt::Write;
 
@@ -24,10 +25,12 @@ pub(super) struct Chart {
 impl Chart {
     /// `None` until there are two looks to join.
     pub(super) fn new(row: &DataSetRow) -> Option<Self> {
-        let (start, end) = (row.recent.first()?.time, row.recent.last()?.time);
+        let start = row.recent.first()?.time;
+        let end = row.recent.last()?.time;
         let span = Some(end.duration_since(start)).filter(SignedDuration::is_positive)?;
         let plot = Plot { points: &row.recent, start, span };
-        let highest = |of: fn(&Point) -> Option<f64>| row.recent.iter().filter_map(of).fold(0.0, f64::max);
+        let highest =
+            |of: fn(&Point) -> Option<f64>| row.recent.iter().filter_map(of).fold(0.0, f64::max);
         let cpu_top = round_up(highest(|point| point.cpu_percent).max(row.cpu_ceiling * 1.1), 20.0);
         let most_nodes = highest(|point| point.nodes.max(point.recommended_nodes).map(f64::from));
         let nodes_top = round_up(most_nodes + 1.0, if most_nodes < 20.0 { 2.0 } else { 10.0 });
@@ -37,7 +40,11 @@ impl Chart {
             cpu_top,
             cpu_ceiling_y: y(row.cpu_ceiling, cpu_top),
             nodes: plot.path(|point| point.nodes.map(f64::from), nodes_top, Join::Step),
-            recommended: plot.path(|point| point.recommended_nodes.map(f64::from), nodes_top, Join::Step),
+            recommended: plot.path(
+                |point| point.recommended_nodes.map(f64::from),
+                nodes_top,
+                Join::Step,
+            ),
             nodes_top,
             times: (0..TIME_LABELS)
                 .map(|n| (start + span * n / (TIME_LABELS - 1)).strftime(format).to_string())
@@ -61,7 +68,8 @@ enum Join {
 impl Plot<'_> {
     /// An unknown value leaves a gap.
     fn path(&self, value: fn(&Point) -> Option<f64>, top: f64, join: Join) -> String {
-        let (mut path, mut pen_down) = (String::new(), false);
+        let mut path = String::new();
+        let mut pen_down = false;
         for point in self.points {
             let x = WIDTH * point.time.duration_since(self.start).div_duration_f64(self.span);
             let y = value(point).map(|value| y(value, top));
@@ -98,8 +106,18 @@ mod tests {
             recommended_nodes: None,
         };
         let points = [(0, Some(50.0)), (1, Some(25.0)), (2, None), (4, Some(100.0))].map(point);
-        let plot = Plot { points: &points, start: Timestamp::UNIX_EPOCH, span: SignedDuration::from_mins(4) };
-        assert_eq!(plot.path(|point| point.cpu_percent, 100.0, Join::Slope), "M0 50h0L250 75M1000 0h0");
-        assert_eq!(plot.path(|point| point.cpu_percent, 100.0, Join::Step), "M0 50h0H250V75M1000 0h0");
+        let plot = Plot {
+            points: &points,
+            start: Timestamp::UNIX_EPOCH,
+            span: SignedDuration::from_mins(4),
+        };
+        assert_eq!(
+            plot.path(|point| point.cpu_percent, 100.0, Join::Slope),
+            "M0 50h0L250 75M1000 0h0"
+        );
+        assert_eq!(
+            plot.path(|point| point.cpu_percent, 100.0, Join::Step),
+            "M0 50h0H250V75M1000 0h0"
+        );
     }
 }

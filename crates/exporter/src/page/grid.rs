@@ -30,7 +30,9 @@ impl<'a> Grid<'a> {
         }
         let phases = Phase::VARIANTS.iter().map(|&phase| (phase, row.in_phase(phase).count()));
         let mut noted: Vec<_> = row.nodes.iter().filter(|node| !node.reasons.is_empty()).collect();
-        noted.sort_by_key(|node| (node.phase != Phase::Failed, node.phase == Phase::Pending, !node.blocked));
+        noted.sort_by_key(|node| {
+            (node.phase != Phase::Failed, node.phase == Phase::Pending, !node.blocked)
+        });
         let left_out = noted.drain(NOTES_SHOWN.min(noted.len())..).count();
         Self {
             zones,

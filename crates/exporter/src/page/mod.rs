@@ -33,28 +33,40 @@ const HISTORY_SHOWN: usize = 30;
 const FINDINGS_SHOWN: usize = 50;
 
 /// A second guard beside escaping: nothing inline runs, and nothing is fetched from elsewhere.
-const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
-                                       connect-src 'self'; form-action 'self'; base-uri 'none'";
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; \
+                                       img-src 'self'; connect-src 'self'; form-action 'self'; \
+                                       base-uri 'none'";
 
 /// Links are relative, so that the page also works under a proxy's path.
 pub(crate) fn routes(board: Arc<Board>, metrics_path: &str) -> Router {
     Router::new()
         .route("/", get(show))
         .route("/assets/status.css", asset("text/css; charset=utf-8", include_str!("status.css")))
-        .route("/assets/status.js", asset("text/javascript; charset=utf-8", include_str!("status.js")))
+        .route(
+            "/assets/status.js",
+            asset("text/javascript; charset=utf-8", include_str!("status.js")),
+        )
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
         .with_state((board, metrics_path.into()))
 }
 
-fn asset<S: Clone + Send + Sync + 'static>(media_type: &'static str, text: &'static str) -> MethodRouter<S> {
+fn asset<S: Clone + Send + Sync + 'static>(
+    media_type: &'static str,
+    text: &'static str,
+) -> MethodRouter<S> {
     get(async move || ([(header::CONTENT_TYPE, media_type)], text))
 }
 
-async fn show(State((board, metrics_path)): State<(Arc<Board>, Arc<str>)>, Query(filter): Query<Filter>) -> Response {
+async fn show(
+    State((board, metrics_path)): State<(Arc<Board>, Arc<str>)>,
+    Query(filter): Query<Filter>,
+) -> Response {
     match render(&board, &filter, &metrics_path) {
         Ok(html) => {
-            let headers =
-                [(header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY), (header::CACHE_CONTROL, "no-store")];
+            let headers = [
+                (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+                (header::CACHE_CONTROL, "no-store"),
+            ];
             (headers, Html(html)).into_response()
         }
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
@@ -74,7 +86,8 @@ struct Page<'a> {
 
 fn render(board: &Board, filter: &Filter, metrics_path: &str) -> askama::Result<String> {
     let all = &board.recommendations();
-    let (agenda, apps) = (Agenda::new(all), Apps::new(&all.apps, filter));
+    let agenda = Agenda::new(all);
+    let apps = Apps::new(&all.apps, filter);
     Page { board, all, agenda, apps, history: board.history(HISTORY_SHOWN), metrics_path }.render()
 }
 
@@ -82,10 +95,12 @@ impl Page<'_> {
     /// Each job that can write, and whether it does here.
     fn modes(&self) -> impl Iterator<Item = (Controller, &'static str)> {
         let authority = &self.board.authority;
-        Controller::VARIANTS.iter().map(move |&job| match (authority.names(job), authority.is_leader()) {
-            (false, _) => (job, "advising"),
-            (true, false) => (job, "standby"),
-            (true, true) => (job, "acting"),
+        Controller::VARIANTS.iter().map(move |&job| {
+            match (authority.names(job), authority.is_leader()) {
+                (false, _) => (job, "advising"),
+                (true, false) => (job, "standby"),
+                (true, true) => (job, "acting"),
+            }
         })
     }
 }

@@ -26,13 +26,18 @@ const LAST_REPLY_GRACE: Duration = Duration::from_secs(60);
 pub(crate) async fn bind(address: &str) -> Result<TcpListener, Failure> {
     let bound = match address.strip_prefix(':').and_then(|port| port.parse::<u16>().ok()) {
         Some(port) => {
-            let everywhere = [SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)), (Ipv4Addr::UNSPECIFIED, port).into()];
+            let everywhere = [
+                SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)),
+                (Ipv4Addr::UNSPECIFIED, port).into(),
+            ];
             TcpListener::bind(&everywhere[..]).await
         }
         None => TcpListener::bind(address).await,
     };
     bound.map_err(|error| match error.kind() {
-        std::io::ErrorKind::InvalidInput => Failure::invalid(format!("`{address}` is not an address such as :9114")),
+        std::io::ErrorKind::InvalidInput => {
+            Failure::invalid(format!("`{address}` is not an address such as :9114"))
+        }
         _ => Failure::bad(format!("cannot listen on {address}: {error}")),
     })
 }
@@ -47,7 +52,8 @@ pub(crate) async fn serve(listener: TcpListener, routes: axum::Router) {
             continue;
         };
         open.retain(|connection| !connection.is_finished());
-        // The oldest makes room, so that clients who only hold connections cannot lock out scrapes and probes.
+        // The oldest makes room, so that clients who only hold connections cannot lock out scrapes
+        // and probes.
         if open.len() >= MAX_CONNECTIONS
             && let Some(oldest) = open.pop_front()
         {
@@ -58,8 +64,12 @@ pub(crate) async fn serve(listener: TcpListener, routes: axum::Router) {
         let service = TowerToHyperService::new(routes.clone());
         open.push_back(tokio::spawn(async move {
             let mut builder = http1::Builder::new();
-            builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
-            let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service));
+            builder
+                .timer(TokioTimer::new())
+                .header_read_timeout(HEAD_TIMEOUT)
+                .max_buf_size(MAX_HEAD_BYTES);
+            let mut connection =
+                std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service));
             if tokio::time::timeout(CONNECTION_LIFETIME, connection.as_mut()).await.is_err() {
                 connection.as_mut().graceful_shutdown();
                 drop(tokio::time::timeout(LAST_REPLY_GRACE, connection).await);

@@ -13,7 +13,10 @@ use axum::{
 };
 
 pub(crate) use self::listener::{bind, serve};
-use crate::{board::Board, exposition, failure::Failure, history::Entry, jobs::Job, recommendations::Recommendations};
+use crate::{
+    board::Board, exposition, failure::Failure, history::Entry, jobs::Job,
+    recommendations::Recommendations,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct WebFlags {
@@ -27,7 +30,11 @@ pub(crate) struct WebFlags {
 
 impl WebFlags {
     /// Starts serving, and gives the first address.
-    pub(crate) async fn start(&self, board: &Arc<Board>, jobs: &[Box<dyn Job>]) -> Result<SocketAddr, Failure> {
+    pub(crate) async fn start(
+        &self,
+        board: &Arc<Board>,
+        jobs: &[Box<dyn Job>],
+    ) -> Result<SocketAddr, Failure> {
         let own = Router::new()
             .route(&self.telemetry_path, get(metrics))
             .route("/healthz", get(async || "ok\n"))
@@ -48,7 +55,8 @@ impl WebFlags {
 }
 
 fn telemetry_path(path: &str) -> Result<String, &'static str> {
-    let plain = path.starts_with('/') && path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.".contains(c));
+    let plain = path.starts_with('/')
+        && path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.".contains(c));
     let taken = ["/", "/healthz", "/readyz", "/scaling/status"].contains(&path)
         || ["/api/v1/", "/assets/"].iter().any(|own| path.starts_with(own));
     if plain && !taken {

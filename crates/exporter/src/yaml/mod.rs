@@ -1,7 +1,8 @@
 //! Reads a YAML or JSON file into a type, and finds every error in it, each with its line.
 //!
-//! serde stops at the first error. So each faulty value is noted and taken out, a required one is replaced by a
-//! stand-in, and the reading starts again. What remains then goes through the type's own checks.
+//! serde stops at the first error. So each faulty value is noted and taken out, a required one is
+//! replaced by a stand-in, and the reading starts again. What remains then goes through the type's
+//! own checks.
 
 mod tree;
 mod wording;
@@ -34,13 +35,22 @@ pub(crate) struct LineError {
 }
 
 /// Reads the file `path`, or standard input for `-`.
-pub(crate) fn read<T: DeserializeOwned>(path: &Path, problems: impl Fn(&T) -> Vec<Problem>) -> Result<T, Failure> {
-    parse(&output::read_text(path, MAX_FILE_BYTES)?, problems).map_err(|errors| invalid(path, &errors))
+pub(crate) fn read<T: DeserializeOwned>(
+    path: &Path,
+    problems: impl Fn(&T) -> Vec<Problem>,
+) -> Result<T, Failure> {
+    parse(&output::read_text(path, MAX_FILE_BYTES)?, problems)
+        .map_err(|errors| invalid(path, &errors))
 }
 
 pub(crate) fn invalid(path: &Path, errors: &[LineError]) -> Failure {
     let line = |error: &LineError| {
-        output::printable(&format!("{}:{}: {}", path.display(), error.line, Problem::new(&error.key, &error.message)))
+        output::printable(&format!(
+            "{}:{}: {}",
+            path.display(),
+            error.line,
+            Problem::new(&error.key, &error.message)
+        ))
     };
     Failure::Invalid(errors.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
@@ -49,20 +59,27 @@ pub(crate) fn parse<T: DeserializeOwned>(
     text: &str,
     problems: impl Fn(&T) -> Vec<Problem>,
 ) -> Result<T, Vec<LineError>> {
-    let root = tree::parse(text).map_err(|(line, message)| vec![LineError { line, key: String::new(), message }])?;
+    let root = tree::parse(text)
+        .map_err(|(line, message)| vec![LineError { line, key: String::new(), message }])?;
     let mut reading = Reading { root, errors: Vec::new(), explained: Vec::new() };
     let mut value = None;
     for _ in 0..(MAX_BYTES_REREAD / text.len().max(1)).min(10 * MAX_ERRORS) {
         match serde_path_to_error::deserialize(reading.root.tree.to_json()) {
             Ok(read) => value = Some(read),
-            Err(error) if reading.errors.len() < MAX_ERRORS && reading.mend(&error).is_some() => continue,
+            Err(error) if reading.errors.len() < MAX_ERRORS && reading.mend(&error).is_some() => {
+                continue;
+            }
             Err(_) => {}
         }
         break;
     }
     for problem in value.iter().flat_map(problems).take(MAX_ERRORS) {
-        let steps: Vec<String> =
-            problem.path.split(['.', '[', ']']).filter(|step| !step.is_empty()).map(Into::into).collect();
+        let steps: Vec<String> = problem
+            .path
+            .split(['.', '[', ']'])
+            .filter(|step| !step.is_empty())
+            .map(Into::into)
+            .collect();
         let place = reading.find(&steps);
         if !place.in_stand_in && !reading.explained.iter().any(|key| is_related(key, &place.key)) {
             reading.note(&place, &problem.message);
@@ -91,7 +108,8 @@ struct Place {
 }
 
 impl Reading {
-    /// Notes an error and changes the tree so that it does not come again. `None` if that cannot be done.
+    /// Notes an error and changes the tree so that it does not come again. `None` if that cannot be
+    /// done.
     fn mend(&mut self, error: &serde_path_to_error::Error<serde_json::Error>) -> Option<()> {
         let step = |segment: &Segment| match segment {
             Segment::Seq { index } => Some(index.to_string()),
@@ -109,26 +127,34 @@ impl Reading {
         }
         match fault {
             Fault::Missing(name) => {
-                let stand_in = Branch { name, line: place.line, tree: stand_in(0)?, stand_in: Some(0) };
+                let stand_in =
+                    Branch { name, line: place.line, tree: stand_in(0)?, stand_in: Some(0) };
                 self.branches(&place.positions)?.push(stand_in);
                 return Some(());
             }
             Fault::UnknownKey { nearest: Some(nearest) } => {
-                self.explained.push(join(place.key.rsplit_once('.').map_or("", |(parent, _)| parent), &nearest));
+                self.explained.push(join(
+                    place.key.rsplit_once('.').map_or("", |(parent, _)| parent),
+                    &nearest,
+                ));
             }
-            Fault::UnknownKey { nearest: None } | Fault::Quoted | Fault::Case(_) | Fault::Value => {}
+            Fault::UnknownKey { nearest: None } | Fault::Quoted | Fault::Case(_) | Fault::Value => {
+            }
         }
         self.explained.push(place.key);
         self.replace_or_remove(&place.positions)
     }
 
-    /// Reads `"40"` as 40 and `"true"` as true, as templates often write them, and `Forecast` as `forecast`.
+    /// Reads `"40"` as 40 and `"true"` as true, as templates often write them, and `Forecast` as
+    /// `forecast`.
     fn respell(&mut self, positions: &[usize], fault: &Fault) -> Option<()> {
         let (at, parent) = positions.split_last()?;
         let Tree::Scalar(value) = &mut self.branches(parent)?[*at].tree else { return None };
         let written = value.as_str()?;
         *value = match fault {
-            Fault::Quoted => written.parse().ok().filter(|bare: &Value| bare.is_number() || bare.is_boolean())?,
+            Fault::Quoted => {
+                written.parse().ok().filter(|bare: &Value| bare.is_number() || bare.is_boolean())?
+            }
             Fault::Case(word) if word.eq_ignore_ascii_case(written) => word.as_str().into(),
             _ => return None,
         };
@@ -140,22 +166,33 @@ impl Reading {
         let siblings = self.branches(parent)?;
         match siblings[*at].stand_in.map(|tried| (tried + 1, stand_in(tried + 1))) {
             None => drop(siblings.remove(*at)),
-            Some((next, Some(tree))) => (siblings[*at].tree, siblings[*at].stand_in) = (tree, Some(next)),
+            Some((next, Some(tree))) => {
+                (siblings[*at].tree, siblings[*at].stand_in) = (tree, Some(next))
+            }
             Some((_, None)) => self.replace_or_remove(parent)?,
         }
         Some(())
     }
 
     fn branches(&mut self, positions: &[usize]) -> Option<&mut Vec<Branch>> {
-        positions.iter().try_fold(self.root.tree.branches()?, |branches, at| branches.get_mut(*at)?.tree.branches())
+        positions.iter().try_fold(self.root.tree.branches()?, |branches, at| {
+            branches.get_mut(*at)?.tree.branches()
+        })
     }
 
     fn find(&self, steps: &[String]) -> Place {
-        let mut place = Place { positions: Vec::new(), line: self.root.line, key: String::new(), in_stand_in: false };
+        let mut place = Place {
+            positions: Vec::new(),
+            line: self.root.line,
+            key: String::new(),
+            in_stand_in: false,
+        };
         let mut tree = Some(&self.root.tree);
         for step in steps {
             let found = tree.and_then(|tree| match tree {
-                Tree::List(branches) | Tree::Map(branches) => tree.position(step).map(|at| (at, &branches[at])),
+                Tree::List(branches) | Tree::Map(branches) => {
+                    tree.position(step).map(|at| (at, &branches[at]))
+                }
                 Tree::Scalar(_) => None,
             });
             place.key = join(&place.key, found.map_or(step, |(_, branch)| &branch.name));
@@ -186,7 +223,11 @@ fn stand_in(attempt: usize) -> Option<Tree> {
         json!("1h"),
         json!(1),
     ];
-    scalars.into_iter().map(Tree::Scalar).chain([Tree::Map(Vec::new()), Tree::List(Vec::new())]).nth(attempt)
+    scalars
+        .into_iter()
+        .map(Tree::Scalar)
+        .chain([Tree::Map(Vec::new()), Tree::List(Vec::new())])
+        .nth(attempt)
 }
 
 fn join(parent: &str, key: &str) -> String {
@@ -196,7 +237,9 @@ fn join(parent: &str, key: &str) -> String {
 /// Whether one key is the other, or lies within it.
 fn is_related(a: &str, b: &str) -> bool {
     let within = |inner: &str, outer: &str| {
-        inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        inner
+            .strip_prefix(outer)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     };
     within(a, b) || within(b, a)
 }

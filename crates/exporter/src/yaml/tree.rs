@@ -34,7 +34,8 @@ pub(super) fn parse(text: &str) -> Result<Branch, (u64, String)> {
         max_depth: MAX_DEPTH, max_nodes: MAX_VALUES, max_total_scalar_bytes: MAX_TEXT_BYTES,
         enforce_alias_anchor_ratio: false, max_buffered_comment_events: MAX_VALUES,
     };
-    let alias_limits = serde_saphyr::alias_limits! { max_total_replayed_events: MAX_VALUES_FROM_ALIASES };
+    let alias_limits =
+        serde_saphyr::alias_limits! { max_total_replayed_events: MAX_VALUES_FROM_ALIASES };
     // Snippets would quote neighbouring lines, which may hold a password.
     let options = serde_saphyr::options! {
         budget: budget, alias_limits: alias_limits, strict_booleans: true, with_snippet: false,
@@ -42,23 +43,33 @@ pub(super) fn parse(text: &str) -> Result<Branch, (u64, String)> {
     let tree = match serde_saphyr::from_str_with_options::<Option<Tree>>(text, options) {
         Ok(None) => Tree::Map(Vec::new()),
         Ok(Some(tree @ Tree::Map(_))) => tree,
-        Ok(Some(_)) => return Err((1, "expected keys with values, such as `name: value`".to_owned())),
+        Ok(Some(_)) => {
+            return Err((1, "expected keys with values, such as `name: value`".to_owned()));
+        }
         Err(error) => {
             let line = error.location().map_or(1, |location| location.line());
             if let Some(at) = text.lines().take(line as usize).position(has_false_space) {
-                return Err((at as u64 + 1, "a no-break space stands where a plain space belongs".to_owned()));
+                return Err((
+                    at as u64 + 1,
+                    "a no-break space stands where a plain space belongs".to_owned(),
+                ));
             }
             let message = passed_limit(&error);
-            return Err((line, message.unwrap_or_else(|| error.render_with_formatter(&UserMessageFormatter))));
+            return Err((
+                line,
+                message.unwrap_or_else(|| error.render_with_formatter(&UserMessageFormatter)),
+            ));
         }
     };
     Ok(Branch { name: String::new(), line: 1, tree, stand_in: None })
 }
 
-/// Text that was copied from a web page may have one. It cannot be seen, and the parser stumbles only further on.
+/// Text that was copied from a web page may have one. It cannot be seen, and the parser stumbles
+/// only further on.
 fn has_false_space(line: &str) -> bool {
     let line = line.trim_start_matches([' ', '-']);
-    line.starts_with('\u{a0}') || line.split_once(':').is_some_and(|(_, value)| value.starts_with('\u{a0}'))
+    line.starts_with('\u{a0}')
+        || line.split_once(':').is_some_and(|(_, value)| value.starts_with('\u{a0}'))
 }
 
 /// The limit in words, where the parser's own message would name its internals.
@@ -87,7 +98,9 @@ impl Tree {
         match self {
             Self::Scalar(value) => value.clone(),
             Self::List(items) => items.iter().map(|item| item.tree.to_json()).collect(),
-            Self::Map(entries) => entries.iter().map(|entry| (entry.name.clone(), entry.tree.to_json())).collect(),
+            Self::Map(entries) => {
+                entries.iter().map(|entry| (entry.name.clone(), entry.tree.to_json())).collect()
+            }
         }
     }
 
@@ -141,7 +154,12 @@ impl<'de> Visitor<'de> for TreeVisitor {
         let mut items = Vec::new();
         while let Some(item) = seq.next_element::<Spanned<Tree>>()? {
             let name = format!("[{}]", items.len());
-            items.push(Branch { name, line: item.referenced.line(), tree: item.value, stand_in: None });
+            items.push(Branch {
+                name,
+                line: item.referenced.line(),
+                tree: item.value,
+                stand_in: None,
+            });
         }
         Ok(Tree::List(items))
     }
@@ -149,9 +167,15 @@ impl<'de> Visitor<'de> for TreeVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Tree, A::Error> {
         let mut entries = Vec::new();
         while let Some((key, tree)) = map.next_entry::<Spanned<String>, Tree>()? {
-            // A key with nothing after it, such as a section whose entries are commented out, counts as absent.
+            // A key with nothing after it, such as a section whose entries are commented out,
+            // counts as absent.
             if !matches!(tree, Tree::Scalar(Value::Null)) {
-                entries.push(Branch { name: key.value, line: key.referenced.line(), tree, stand_in: None });
+                entries.push(Branch {
+                    name: key.value,
+                    line: key.referenced.line(),
+                    tree,
+                    stand_in: None,
+                });
             }
         }
         Ok(Tree::Map(entries))

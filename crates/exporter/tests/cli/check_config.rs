@@ -2,8 +2,10 @@ use serde_json::{Value, json};
 
 use crate::run;
 
-const VALID: &str = "interval: 30s\nclusters:\n  - name: search\n    uri: http://search.invalid:9200\n";
-const WRONG: &str = "intervall: 30s\nclusters:\n  - name: search\n    uri: ftp://search.invalid\n    timeout: soon\n";
+const VALID: &str =
+    "interval: 30s\nclusters:\n  - name: search\n    uri: http://search.invalid:9200\n";
+const WRONG: &str = "intervall: 30s\nclusters:\n  - name: search\n    uri: ftp://search.invalid\n    timeout: \
+     soon\n";
 
 #[test]
 fn a_valid_file_passes_however_it_was_saved() {
@@ -24,13 +26,19 @@ fn a_valid_file_passes_however_it_was_saved() {
 #[test]
 fn every_error_has_its_line_in_text_and_in_json() {
     let ended = run("check-config -", WRONG);
-    for error in ["-:1: intervall: unknown key; the nearest known one is `interval`", "-:4: ", "-:5: "] {
+    for error in
+        ["-:1: intervall: unknown key; the nearest known one is `interval`", "-:4: ", "-:5: "]
+    {
         ended.is_refusal(error);
     }
     let ended = run("check-config - --output json", WRONG);
     let result: Value = serde_json::from_str(&ended.stdout).unwrap();
-    let lines: Vec<_> = result["errors"].as_array().unwrap().iter().map(|error| &error["line"]).collect();
-    assert_eq!((ended.code, json!(lines), &result["valid"]), (Some(2), json!([1, 4, 5]), &json!(false)));
+    let lines: Vec<_> =
+        result["errors"].as_array().unwrap().iter().map(|error| &error["line"]).collect();
+    assert_eq!(
+        (ended.code, json!(lines), &result["valid"]),
+        (Some(2), json!([1, 4, 5]), &json!(false))
+    );
 }
 
 #[test]
@@ -49,7 +57,14 @@ fn a_file_that_cannot_be_read_is_refused_with_the_cause() {
 
 #[test]
 fn no_number_overflows() {
-    for value in ["99999999999999999999s", "9223372036854775807d", "1e400", "-1s", ".nan", "18446744073709551615"] {
+    for value in [
+        "99999999999999999999s",
+        "9223372036854775807d",
+        "1e400",
+        "-1s",
+        ".nan",
+        "18446744073709551615",
+    ] {
         run("check-config -", format!("interval: {value}")).is_refusal("-:1: ");
     }
 }

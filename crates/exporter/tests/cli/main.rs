@@ -28,7 +28,8 @@ fn run(words: &str, input: impl AsRef<[u8]>) -> Ended {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(input.as_ref()).and_then(|()| file.rewind()).unwrap();
     let output = leadsman(words).stdin(file).output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Ended { code: output.status.code(), stdout, stderr }
 }
 

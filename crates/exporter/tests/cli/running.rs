@@ -30,7 +30,8 @@ impl Server {
 
     /// The next line that has this message.
     fn logs(&mut self, message: &str) -> Value {
-        let mut lines = self.log.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+        let mut lines =
+            self.log.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
         lines.find(|line| line["message"].as_str().unwrap().starts_with(message)).expect(message)
     }
 
@@ -66,32 +67,46 @@ fn get(address: &str, path: &str) -> String {
 }
 
 fn watching(name: &str, server: &TcpListener, timeout: &str) -> String {
-    format!("clusters: [{{name: {name}, uri: 'http://{}', timeout: {timeout}}}]\n", server.local_addr().unwrap())
+    format!(
+        "clusters: [{{name: {name}, uri: 'http://{}', timeout: {timeout}}}]\n",
+        server.local_addr().unwrap()
+    )
 }
 
 #[test]
 fn a_changed_file_comes_into_force_unless_it_is_invalid() {
-    let (folder, silent) = (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let file = folder.path().join("leadsman.yaml");
     fs::write(&file, watching("first", &silent, "50ms")).unwrap();
     let mut server = Server::start(&file);
     server.comes_to_show("cluster/first");
 
     // As Kubernetes replaces a mounted ConfigMap.
-    let (target, link) = (folder.path().join("second"), folder.path().join("link"));
+    let target = folder.path().join("second");
+    let link = folder.path().join("link");
     fs::write(&target, watching("second", &silent, "50ms")).unwrap();
     std::os::unix::fs::symlink(&target, &link).and_then(|()| fs::rename(&link, &file)).unwrap();
     server.comes_to_show("cluster/second");
 
-    for (text, cause) in [("clusters: [{nmae: third}]", "leadsman.yaml:1: "), ("leaseDuration: 1m", "needs a restart")]
-    {
+    for (text, cause) in [
+        ("clusters: [{nmae: third}]", "leadsman.yaml:1: "),
+        ("leaseDuration: 1m", "needs a restart"),
+    ] {
         fs::write(&target, text).unwrap();
         server.comes_to_show("leadsman_config_valid 0");
-        assert!(server.logs("configuration not reloaded")["errors"].as_str().unwrap().contains(cause));
+        assert!(
+            server.logs("configuration not reloaded")["errors"].as_str().unwrap().contains(cause)
+        );
         assert!(server.metrics().contains("cluster/second"));
     }
     fs::remove_file(&target).unwrap();
-    assert!(server.logs("configuration not reloaded")["errors"].as_str().unwrap().contains("No such file"));
+    assert!(
+        server.logs("configuration not reloaded")["errors"]
+            .as_str()
+            .unwrap()
+            .contains("No such file")
+    );
 
     fs::write(&target, watching("third", &silent, "50ms")).unwrap();
     server.comes_to_show("cluster/third");
@@ -101,7 +116,8 @@ fn a_changed_file_comes_into_force_unless_it_is_invalid() {
 
 #[test]
 fn sighup_reloads_and_sigterm_ends_it_even_while_a_request_hangs() {
-    let (file, silent) = (tempfile::NamedTempFile::new().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     fs::write(&file, watching("hanging", &silent, "1h")).unwrap();
     let mut server = Server::start(file.path());
     let _request = silent.accept().unwrap();
@@ -121,13 +137,23 @@ fn the_demo_serves_every_fixed_json_field() {
         .spawn()
         .unwrap();
     let mut output = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let address = output.find_map(|line| Some(line.strip_prefix("Status page: http://")?.replace('/', ""))).unwrap();
-    let server = Server { log: BufReader::new(child.stderr.take().unwrap()).lines(), child, address };
+    let address = output
+        .find_map(|line| Some(line.strip_prefix("Status page: http://")?.replace('/', "")))
+        .unwrap();
+    let server =
+        Server { log: BufReader::new(child.stderr.take().unwrap()).lines(), child, address };
 
     let mut unseen: Vec<_> = [
-        ("dataSets", "name cpuPercent currentNodes direction nodes indexReplicas reason explanation acting"),
+        (
+            "dataSets",
+            "name cpuPercent currentNodes direction nodes indexReplicas reason explanation acting",
+        ),
         ("rollouts", "name state reason explanation acting nodes/0/name nodes/0/phase next"),
-        ("apps", "namespace kind name state secondsSinceLastHit recommendation reason explanation acting"),
+        (
+            "apps",
+            "namespace kind name state secondsSinceLastHit recommendation reason explanation \
+             acting",
+        ),
         ("jvm", "cluster node code severity message"),
     ]
     .into_iter()
@@ -136,7 +162,8 @@ fn the_demo_serves_every_fixed_json_field() {
     let began = Instant::now();
     while !unseen.is_empty() {
         assert!(began.elapsed().as_secs() < 60, "never served: {unseen:?}");
-        let served: Value = serde_json::from_str(&get(&server.address, "/api/v1/recommendations")).unwrap_or_default();
+        let served: Value = serde_json::from_str(&get(&server.address, "/api/v1/recommendations"))
+            .unwrap_or_default();
         unseen.retain(|field| served.pointer(field).is_none_or(Value::is_null));
         sleep(Duration::from_millis(50));
     }

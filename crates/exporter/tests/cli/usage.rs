@@ -6,7 +6,9 @@ use crate::run;
 
 #[test]
 fn help_and_the_version_go_to_standard_output() {
-    for (flag, word) in [("--help", "check-config"), ("-h", "--es.uri"), ("--version", env!("CARGO_PKG_VERSION"))] {
+    for (flag, word) in
+        [("--help", "check-config"), ("-h", "--es.uri"), ("--version", env!("CARGO_PKG_VERSION"))]
+    {
         let ended = run(flag, "");
         assert!(ended.code == Some(0) && ended.stdout.contains(word), "{flag}: {}", ended.stdout);
     }
@@ -39,13 +41,17 @@ fn a_cluster_that_does_not_answer_makes_plan_exit_1_and_keeps_its_password() {
     let ended = run(&format!("plan --es.uri {uri} --es.timeout 100ms --output json"), "");
     let plan: Value = serde_json::from_str(&ended.stdout).unwrap();
     assert_eq!((ended.code, plan["sources"][0]["up"].as_bool()), (Some(1), Some(false)));
-    assert!(ended.stderr.contains("no answer within") && !(ended.stdout + &ended.stderr).contains("hunter2"));
+    assert!(
+        ended.stderr.contains("no answer within")
+            && !(ended.stdout + &ended.stderr).contains("hunter2")
+    );
 }
 
 #[test]
 fn a_port_in_use_exits_1() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    let ended = run(&format!("--config - --web.listen-address {}", taken.local_addr().unwrap()), "");
+    let ended =
+        run(&format!("--config - --web.listen-address {}", taken.local_addr().unwrap()), "");
     assert!(ended.code == Some(1) && ended.stderr.contains("cannot listen on"), "{}", ended.stderr);
 }
 
@@ -55,7 +61,10 @@ fn a_word_from_a_list_is_read_in_any_letter_case() {
         let indices = "[{name: a, primaries: 6, replicas: 3}]";
         run(
             "what-if -",
-            format!("{{load: {load}, scaling: {{scaleDownOrder: {order}}}, nodes: 24, indices: {indices}}}"),
+            format!(
+                "{{load: {load}, scaling: {{scaleDownOrder: {order}}}, nodes: 24, indices: \
+                 {indices}}}"
+            ),
         )
     };
     let clean = answer("low", "replicasFirst");
@@ -82,9 +91,13 @@ fn a_proxy_to_kubernetes_is_for_other_machines_and_its_password_is_not_shown() {
             .unwrap();
         String::from_utf8(output.stderr).unwrap()
     };
-    let (passed_over, refused) = (complaint(None, "HTTPS_PROXY"), complaint(Some(&proxy), "UNRELATED"));
+    let passed_over = complaint(None, "HTTPS_PROXY");
+    let refused = complaint(Some(&proxy), "UNRELATED");
     assert!(passed_over.contains("connection failed"), "{passed_over}");
-    assert!(refused.contains("must begin with http://") && !refused.contains("secret"), "{refused}");
+    assert!(
+        refused.contains("must begin with http://") && !refused.contains("secret"),
+        "{refused}"
+    );
 }
 
 #[test]

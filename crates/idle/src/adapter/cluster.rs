@@ -31,7 +31,8 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     pub(super) fn watch(kube: &Kube) -> Self {
-        let labels = |namespace: Namespace| Some(Arc::new(namespace.metadata.labels.unwrap_or_default()));
+        let labels =
+            |namespace: Namespace| Some(Arc::new(namespace.metadata.labels.unwrap_or_default()));
         Self {
             kube: kube.clone(),
             namespaces: kube.watch(Query::all(), labels),
@@ -41,7 +42,10 @@ impl Cluster {
             services: kube.watch(Query::all(), project::service),
             backends: kube.watch(Query::all(), project::backends),
             routes: kube.watch(own_slices(), project::route),
-            served: kube.watch(Query::all().labels(format!("{MANAGED_BY}!={FIELD_MANAGER}")), project::served),
+            served: kube.watch(
+                Query::all().labels(format!("{MANAGED_BY}!={FIELD_MANAGER}")),
+                project::served,
+            ),
             autoscalers: kube.watch(Query::all(), project::autoscaled),
         }
     }
@@ -62,22 +66,25 @@ impl Cluster {
         let routes = copy(&self.routes)?;
         let unserved = self.served.read(|slices| {
             let is_served = |route: &Route| {
-                named_after(slices, &route.namespace, &route.service).any(|service| *service == route.service)
+                named_after(slices, &route.namespace, &route.service)
+                    .any(|service| *service == route.service)
             };
             let unserved = routes.iter().filter(|route| !is_served(route));
-            unserved.map(|route| (route.namespace.clone(), route.service.clone())).collect::<HashSet<_>>()
+            unserved
+                .map(|route| (route.namespace.clone(), route.service.clone()))
+                .collect::<HashSet<_>>()
         })?;
         Ok(Snapshot {
-            namespaces: self
-                .namespaces
-                .read(|all| all.iter().map(|((_, name), labels)| (name.clone(), Arc::clone(labels))).collect())?,
+            namespaces: self.namespaces.read(|all| {
+                all.iter().map(|((_, name), labels)| (name.clone(), Arc::clone(labels))).collect()
+            })?,
             workloads: [copy(&self.deployments)?, copy(&self.stateful_sets)?].concat(),
             pods: copy(&self.pods)?,
             services: copy(&self.services)?,
             backends: self.backends.read(|all| all.values().flatten().cloned().collect())?,
-            autoscalers: self
-                .autoscalers
-                .read(|all| all.iter().map(|((_, name), app)| (app.clone(), name.clone())).collect())?,
+            autoscalers: self.autoscalers.read(|all| {
+                all.iter().map(|((_, name), app)| (app.clone(), name.clone())).collect()
+            })?,
             routes,
             unserved,
             ..Snapshot::default()
@@ -95,14 +102,18 @@ impl Cluster {
         let key = (id.namespace.to_string(), id.name.to_string());
         let workload = self.workloads(id).read(|all| all.get(&key).cloned())?;
         let own = |all: &Objects<Arc<Pod>>| {
-            named_after(all, &id.namespace, &id.name).filter(|pod| pod.app == *id).cloned().collect()
+            named_after(all, &id.namespace, &id.name)
+                .filter(|pod| pod.app == *id)
+                .cloned()
+                .collect()
         };
         Ok(workload.zip(Some(self.pods.read(own)?)))
     }
 
     /// Ready at the next change that could concern `id`.
     pub(crate) fn next_change(&self, id: &AppId) -> impl Future<Output = ()> + Send + use<> {
-        let (workloads, pods) = (self.workloads(id).next_change(), self.pods.next_change());
+        let workloads = self.workloads(id).next_change();
+        let pods = self.pods.next_change();
         async move {
             tokio::select! {
                 () = workloads => {}
@@ -124,8 +135,13 @@ fn copy<T: Clone + Send + Sync + 'static>(cache: &Cache<T>) -> Result<Vec<T>, Er
 }
 
 /// The objects whose names could have been generated from `owner`'s, without a pass over the rest.
-fn named_after<'a, T>(objects: &'a Objects<T>, namespace: &'a str, owner: &str) -> impl Iterator<Item = &'a T> {
+fn named_after<'a, T>(
+    objects: &'a Objects<T>,
+    namespace: &'a str,
+    owner: &str,
+) -> impl Iterator<Item = &'a T> {
     let prefix: String = owner.chars().chain(['-']).take(KEPT_OF_A_NAME).collect();
     let from = objects.range((namespace.to_owned(), prefix.clone())..);
-    from.take_while(move |((within, name), _)| within == namespace && name.starts_with(&prefix)).map(|(_, kept)| kept)
+    from.take_while(move |((within, name), _)| within == namespace && name.starts_with(&prefix))
+        .map(|(_, kept)| kept)
 }

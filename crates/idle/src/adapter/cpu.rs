@@ -48,13 +48,21 @@ pub(super) async fn busiest_pods(kube: &Kube, apps: Vec<&App<'_>>) -> Result<Mil
     let list: List = kube.get_json("/apis/metrics.k8s.io/v1beta1/pods").await?;
     let oldest = OLDEST_SAMPLE.before(Timestamp::now());
     let mut by_pod = HashMap::new();
-    for pod in list.items.iter().filter(|pod| pod.timestamp >= Some(oldest) && !pod.containers.is_empty()) {
-        let add = |sum: u64, one: &Container| sum.checked_add(quantity::nanocores(&one.usage.cpu).ok()?);
+    for pod in
+        list.items.iter().filter(|pod| pod.timestamp >= Some(oldest) && !pod.containers.is_empty())
+    {
+        let add =
+            |sum: u64, one: &Container| sum.checked_add(quantity::nanocores(&one.usage.cpu).ok()?);
         let nanocores = pod.containers.iter().try_fold(0, add);
-        by_pod.extend(nanocores.map(|sum| ((&*pod.metadata.namespace, &*pod.metadata.name), sum.div_ceil(1_000_000))));
+        by_pod.extend(
+            nanocores.map(|sum| {
+                ((&*pod.metadata.namespace, &*pod.metadata.name), sum.div_ceil(1_000_000))
+            }),
+        );
     }
     let busiest = |app: &App<'_>| {
-        let each = app.pods.iter().map(|pod| by_pod.get(&(&*pod.app.namespace, &*pod.name)).copied());
+        let each =
+            app.pods.iter().map(|pod| by_pod.get(&(&*pod.app.namespace, &*pod.name)).copied());
         Some((app.workload.id.clone(), each.collect::<Option<Vec<_>>>()?.into_iter().max()?))
     };
     Ok(apps.into_iter().filter_map(busiest).collect())

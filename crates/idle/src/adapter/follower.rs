@@ -12,7 +12,8 @@ const CHUNK_BYTES: usize = 64 << 10;
 const BACKLOG_BYTES: u64 = 64 << 20;
 const FINGERPRINT_BYTES: usize = 256;
 
-/// Follows a log file through rotation and truncation, in constant memory. It starts at most 64 MiB from the end.
+/// Follows a log file through rotation and truncation, in constant memory. It starts at most 64 MiB
+/// from the end.
 #[derive(Debug)]
 pub struct Follower {
     path: PathBuf,
@@ -25,7 +26,8 @@ pub struct Follower {
 struct Open {
     file: File,
     position: u64,
-    /// The bytes before `position`. If they change, the file was truncated, even if it has grown again since.
+    /// The bytes before `position`. If they change, the file was truncated, even if it has grown
+    /// again since.
     fingerprint: Vec<u8>,
 }
 
@@ -35,8 +37,8 @@ impl Follower {
         Self { path: path.into(), open: None, lines: Lines::default(), chunk: vec![0; CHUNK_BYTES] }
     }
 
-    /// Gives `each` the lines of the next chunk, and says whether there may be more at once. After an error, such as
-    /// a missing file, it can be called again.
+    /// Gives `each` the lines of the next chunk, and says whether there may be more at once. After
+    /// an error, such as a missing file, it can be called again.
     pub fn poll(&mut self, mut each: impl FnMut(Line<'_>)) -> io::Result<bool> {
         let open = match self.open.take() {
             Some(open) => open,
@@ -51,11 +53,14 @@ impl Follower {
         if length > 0 {
             self.lines.feed(&self.chunk[..length], each);
             open.position += length as u64;
-            open.fingerprint = self.chunk[length.saturating_sub(FINGERPRINT_BYTES)..length].to_vec();
+            open.fingerprint =
+                self.chunk[length.saturating_sub(FINGERPRINT_BYTES)..length].to_vec();
             return Ok(true);
         }
-        // A server writes to the renamed file until it is told to reopen, so an empty successor proves nothing.
-        let (ours, named) = (open.file.metadata()?, fs::metadata(&self.path)?);
+        // A server writes to the renamed file until it is told to reopen, so an empty successor
+        // proves nothing.
+        let ours = open.file.metadata()?;
+        let named = fs::metadata(&self.path)?;
         let replaced = (ours.dev(), ours.ino()) != (named.dev(), named.ino()) && named.len() > 0;
         if replaced && ours.len() <= open.position {
             self.open = None;
@@ -78,7 +83,8 @@ impl Follower {
 impl Open {
     fn is_intact(&self) -> io::Result<bool> {
         let mut found = vec![0; self.fingerprint.len()];
-        let length = self.file.read_at(&mut found, self.position - self.fingerprint.len() as u64)?;
+        let length =
+            self.file.read_at(&mut found, self.position - self.fingerprint.len() as u64)?;
         Ok(found[..length] == self.fingerprint)
     }
 }
@@ -92,7 +98,8 @@ mod tests {
     #[test]
     fn no_line_is_lost_or_read_twice_across_rotation_and_truncation() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, rotated) = (folder.path().join("access.log"), folder.path().join("access.log.1"));
+        let path = folder.path().join("access.log");
+        let rotated = folder.path().join("access.log.1");
         let mut follower = Follower::new(&path);
         assert!(follower.poll(|_| {}).is_err());
         let mut new_lines = || {

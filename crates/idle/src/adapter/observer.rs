@@ -9,7 +9,8 @@ use leadsman_clients::{Error, kubernetes::Kube};
 use super::{activity::Source, cluster::Cluster, cpu};
 use crate::{App, Config, Snapshot};
 
-/// Makes snapshots of a real cluster. It lists each kind once and then watches it, and it cannot write.
+/// Makes snapshots of a real cluster. It lists each kind once and then watches it, and it cannot
+/// write.
 #[derive(Debug)]
 pub struct Observer {
     pub(crate) cluster: Arc<Cluster>,
@@ -35,14 +36,21 @@ impl Observer {
         Self { cluster: Arc::new(Cluster::watch(kube)), sources: HashMap::new(), cpu: None }
     }
 
-    /// The cluster now. Activity and CPU readings younger than `reuse` are not taken again, except the activity of an
-    /// application that is about to sleep. A source that fails leaves its applications unknown, and is no error.
-    pub async fn observe(&mut self, config: &Config, reuse: Duration) -> Result<Observation, Error> {
+    /// The cluster now. Activity and CPU readings younger than `reuse` are not taken again, except
+    /// the activity of an application that is about to sleep. A source that fails leaves its
+    /// applications unknown, and is no error.
+    pub async fn observe(
+        &mut self,
+        config: &Config,
+        reuse: Duration,
+    ) -> Result<Observation, Error> {
         let mut snapshot = self.cluster.snapshot().await?;
         let apps = snapshot.apps(config);
         let mut by_rule: HashMap<&str, Vec<App<'_>>> = HashMap::new();
         for app in apps {
-            app.rule.into_iter().for_each(|rule| by_rule.entry(&rule.name).or_default().push(app.clone()));
+            app.rule
+                .into_iter()
+                .for_each(|rule| by_rule.entry(&rule.name).or_default().push(app.clone()));
         }
 
         let mut earlier = std::mem::take(&mut self.sources);
@@ -60,15 +68,25 @@ impl Observer {
         if config.rules.iter().all(|rule| rule.busy.is_none()) {
             self.cpu = None;
         } else if self.cpu.as_ref().is_none_or(|(taken, _)| taken.elapsed() >= reuse) {
-            let limited = by_rule.values().flatten().filter(|app| app.rule.is_some_and(|rule| rule.busy.is_some()));
-            self.cpu = Some((Instant::now(), cpu::busiest_pods(&self.cluster.kube, limited.collect()).await));
+            let limited = by_rule
+                .values()
+                .flatten()
+                .filter(|app| app.rule.is_some_and(|rule| rule.busy.is_some()));
+            self.cpu = Some((
+                Instant::now(),
+                cpu::busiest_pods(&self.cluster.kube, limited.collect()).await,
+            ));
         }
 
         snapshot.activity = self.sources.values().flat_map(Source::activity).collect();
         let cpu = self.cpu.as_ref().map(|(_, cpu)| cpu.clone());
         Ok(Observation {
             metrics_api: cpu.map(|cpu| cpu.map(|millicores| snapshot.millicores = millicores)),
-            sources: self.sources.iter().map(|(rule, source)| (rule.clone(), source.health())).collect(),
+            sources: self
+                .sources
+                .iter()
+                .map(|(rule, source)| (rule.clone(), source.health()))
+                .collect(),
             snapshot,
         })
     }

@@ -17,8 +17,8 @@ use leadsman_control::{Period, quantity};
 
 use super::{SERVICE_NAME, spare_record};
 use crate::{
-    AppId, Backend, KeepAwake, Kind, Pod, Record, Requests, Route, Service, ServicePort, TargetPort, Trouble,
-    UnreadableRecord, Workload,
+    AppId, Backend, KeepAwake, Kind, Pod, Record, Requests, Route, Service, ServicePort,
+    TargetPort, Trouble, UnreadableRecord, Workload,
 };
 
 const NGINX: &str = "nginx.ingress.kubernetes.io/";
@@ -30,19 +30,32 @@ pub(super) fn deployment(Deployment { metadata, spec, .. }: Deployment) -> Optio
     workload(Kind::Deployment, metadata, spec.replicas, spec.template).map(Arc::new)
 }
 
-pub(super) fn stateful_set(StatefulSet { metadata, spec, .. }: StatefulSet) -> Option<Arc<Workload>> {
+pub(super) fn stateful_set(
+    StatefulSet { metadata, spec, .. }: StatefulSet,
+) -> Option<Arc<Workload>> {
     let spec: StatefulSetSpec = optional(spec)?;
-    let when_scaled = spec.persistent_volume_claim_retention_policy.and_then(|policy| policy.when_scaled);
+    let when_scaled =
+        spec.persistent_volume_claim_retention_policy.and_then(|policy| policy.when_scaled);
     let has_volumes = spec.volume_claim_templates.is_some_and(|claims| !claims.is_empty());
     let loses_volumes = has_volumes && when_scaled.as_deref() == Some("Delete");
-    Some(Arc::new(Workload { loses_volumes, ..workload(Kind::StatefulSet, metadata, spec.replicas, spec.template)? }))
+    Some(Arc::new(Workload {
+        loses_volumes,
+        ..workload(Kind::StatefulSet, metadata, spec.replicas, spec.template)?
+    }))
 }
 
-fn workload(kind: Kind, meta: ObjectMeta, replicas: Option<i32>, template: core::PodTemplateSpec) -> Option<Workload> {
+fn workload(
+    kind: Kind,
+    meta: ObjectMeta,
+    replicas: Option<i32>,
+    template: core::PodTemplateSpec,
+) -> Option<Workload> {
     meta.deletion_timestamp.is_none().then_some(())?;
     Some(Workload {
         record: record(&meta),
-        keep_awake: annotation(&meta, KeepAwake::ANNOTATION).map(KeepAwake::decode).unwrap_or_default(),
+        keep_awake: annotation(&meta, KeepAwake::ANNOTATION)
+            .map(KeepAwake::decode)
+            .unwrap_or_default(),
         id: AppId::new(&meta.namespace?, kind, &meta.name?),
         uid: meta.uid?,
         version: meta.resource_version?,
@@ -57,21 +70,30 @@ fn workload(kind: Kind, meta: ObjectMeta, replicas: Option<i32>, template: core:
 /// An undone rollout brings back an old revision's annotation, or none.
 fn record(meta: &ObjectMeta) -> Result<Option<Record>, UnreadableRecord> {
     let annotated = annotation(meta, Record::ANNOTATION).map(Record::decode).transpose()?;
-    let spare = meta.labels.as_ref().and_then(|labels| spare_record::decode(labels.get(spare_record::LABEL)?));
+    let spare = meta
+        .labels
+        .as_ref()
+        .and_then(|labels| spare_record::decode(labels.get(spare_record::LABEL)?));
     Ok(match (annotated, spare) {
-        (Some(Record::Asleep { since, .. }), Some(Record::Asleep { since: slept, .. })) if since >= slept => annotated,
+        (Some(Record::Asleep { since, .. }), Some(Record::Asleep { since: slept, .. }))
+            if since >= slept =>
+        {
+            annotated
+        }
         _ => spare.or(annotated),
     })
 }
 
-/// As the scheduler counts them: containers and sidecars together, or the largest init container if that is more.
+/// As the scheduler counts them: containers and sidecars together, or the largest init container if
+/// that is more.
 fn requests(pod: &core::PodSpec) -> Requests {
     let total = |resource: &str, read: fn(&str) -> Result<u64, _>| {
         let of = |resources: &Option<core::ResourceRequirements>| {
             let resources = resources.as_ref()?;
             // A limit stands in for a missing request.
-            let given =
-                [&resources.requests, &resources.limits].into_iter().find_map(|all| all.as_ref()?.get(resource));
+            let given = [&resources.requests, &resources.limits]
+                .into_iter()
+                .find_map(|all| all.as_ref()?.get(resource));
             read(&given?.0).ok()
         };
         let inits = pod.init_containers.iter().flatten();
@@ -85,9 +107,11 @@ fn requests(pod: &core::PodSpec) -> Requests {
 }
 
 pub(super) fn pod(core::Pod { metadata: meta, spec, status }: core::Pod) -> Option<Arc<Pod>> {
-    let (spec, status) = (spec?, status.unwrap_or_default());
+    let spec = spec?;
+    let status = status.unwrap_or_default();
     (!matches!(status.phase.as_deref(), Some("Succeeded" | "Failed"))).then_some(())?;
-    let owner = meta.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
+    let owner =
+        meta.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
     let (kind, name) = match owner.kind.as_str() {
         "StatefulSet" => (Kind::StatefulSet, owner.name.as_str()),
         "ReplicaSet" => {
@@ -98,7 +122,8 @@ pub(super) fn pod(core::Pod { metadata: meta, spec, status }: core::Pod) -> Opti
     };
     let created = timestamp(&meta.creation_timestamp?);
     let ready = status.conditions.iter().flatten().find(|condition| condition.type_ == "Ready");
-    let changed = ready.and_then(|ready| ready.last_transition_time.as_ref()).map_or(created, timestamp);
+    let changed =
+        ready.and_then(|ready| ready.last_transition_time.as_ref()).map_or(created, timestamp);
     let is_ready = ready.is_some_and(|ready| ready.status == "True");
     let started = status.start_time.as_ref().map_or(created, timestamp);
     let containers = spec.containers.into_iter().chain(spec.init_containers.into_iter().flatten());
@@ -108,7 +133,9 @@ pub(super) fn pod(core::Pod { metadata: meta, spec, status }: core::Pod) -> Opti
         name: meta.name?,
         created,
         address: status.pod_ip.as_ref().and_then(|ip| ip.parse().ok()),
-        ports: ports.filter_map(|port| Some((port.name?, port.container_port.try_into().ok()?))).collect(),
+        ports: ports
+            .filter_map(|port| Some((port.name?, port.container_port.try_into().ok()?)))
+            .collect(),
         ready_since: is_ready.then_some(changed),
         was_ready: !is_ready && changed > FIRST_STATUS.after(started),
         leaving: meta.deletion_timestamp.is_some(),
@@ -117,19 +144,30 @@ pub(super) fn pod(core::Pod { metadata: meta, spec, status }: core::Pod) -> Opti
 }
 
 fn trouble(status: &core::PodStatus) -> Option<Trouble> {
-    let conditions = status.conditions.iter().flatten().filter_map(|condition| condition.reason.as_deref());
-    let containers = [&status.init_container_statuses, &status.container_statuses].into_iter().flatten().flatten();
-    let waits = containers.filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.as_deref());
+    let conditions =
+        status.conditions.iter().flatten().filter_map(|condition| condition.reason.as_deref());
+    let containers = [&status.init_container_statuses, &status.container_statuses]
+        .into_iter()
+        .flatten()
+        .flatten();
+    let waits = containers
+        .filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.as_deref());
     conditions.chain(waits).find_map(|reason| match reason {
         "Unschedulable" => Some(Trouble::Unschedulable),
-        "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName" => Some(Trouble::Image),
-        "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => Some(Trouble::Configuration),
+        "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName" => {
+            Some(Trouble::Image)
+        }
+        "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => {
+            Some(Trouble::Configuration)
+        }
         "CrashLoopBackOff" => Some(Trouble::Crashing),
         _ => None,
     })
 }
 
-pub(super) fn service(core::Service { metadata: meta, spec, .. }: core::Service) -> Option<Arc<Service>> {
+pub(super) fn service(
+    core::Service { metadata: meta, spec, .. }: core::Service,
+) -> Option<Arc<Service>> {
     let spec = spec.filter(|spec| spec.type_.as_deref() != Some("ExternalName"))?;
     (annotation(&meta, Service::ANNOTATION) != Some("ignore")).then_some(())?;
     let port = |port: core::ServicePort| {
@@ -156,7 +194,8 @@ pub(super) fn service(core::Service { metadata: meta, spec, .. }: core::Service)
 }
 
 pub(super) fn backends(Ingress { metadata: meta, spec, .. }: Ingress) -> Option<Vec<Arc<Backend>>> {
-    let (spec, namespace) = (spec?, meta.namespace.as_deref()?);
+    let spec = spec?;
+    let namespace = meta.namespace.as_deref()?;
     let nginx = |key: &str| annotation(&meta, &format!("{NGINX}{key}")).map(str::trim);
     let is_http = |protocol: &str| protocol.eq_ignore_ascii_case("http");
     let plain_http = nginx("backend-protocol").is_none_or(is_http)
@@ -164,7 +203,8 @@ pub(super) fn backends(Ingress { metadata: meta, spec, .. }: Ingress) -> Option<
         && annotation(&meta, "alb.ingress.kubernetes.io/backend-protocol").is_none_or(is_http);
     let rewrites = nginx("rewrite-target").is_some();
     let backend = |to: &IngressBackend, host: &str| {
-        let plain = Backend::new(namespace, &to.service.as_ref()?.name, &host.trim().to_ascii_lowercase());
+        let plain =
+            Backend::new(namespace, &to.service.as_ref()?.name, &host.trim().to_ascii_lowercase());
         Some(Arc::new(Backend { plain_http, rewrites, ..plain }))
     };
     let aliases = || nginx("server-alias").into_iter().flat_map(|hosts| hosts.split(','));
@@ -188,7 +228,9 @@ pub(super) fn route(slice: EndpointSlice) -> Option<Arc<Route>> {
         service: slice.metadata.labels?.remove(SERVICE_NAME)?,
         version: slice.metadata.resource_version?,
         address: endpoints.first().and_then(|endpoint| endpoint.addresses.first()?.parse().ok()),
-        ports: ports.filter_map(|port| Some((port.name.unwrap_or_default(), port.port?.try_into().ok()?))).collect(),
+        ports: ports
+            .filter_map(|port| Some((port.name.unwrap_or_default(), port.port?.try_into().ok()?)))
+            .collect(),
     };
     (slice.metadata.name? == route.name()).then(|| Arc::new(route))
 }
@@ -196,12 +238,16 @@ pub(super) fn route(slice: EndpointSlice) -> Option<Arc<Route>> {
 /// The Service for which a slice lists a ready pod.
 pub(super) fn served(slice: EndpointSlice) -> Option<String> {
     let mut endpoints = optional::<Vec<Endpoint>>(slice.endpoints)?.into_iter();
-    endpoints.find(|endpoint| endpoint.conditions.as_ref().and_then(|conditions| conditions.ready) != Some(false))?;
+    endpoints.find(|endpoint| {
+        endpoint.conditions.as_ref().and_then(|conditions| conditions.ready) != Some(false)
+    })?;
     slice.metadata.labels?.remove(SERVICE_NAME)
 }
 
 /// The workload that an autoscaler holds above zero.
-pub(super) fn autoscaled(HorizontalPodAutoscaler { metadata, spec, .. }: HorizontalPodAutoscaler) -> Option<AppId> {
+pub(super) fn autoscaled(
+    HorizontalPodAutoscaler { metadata, spec, .. }: HorizontalPodAutoscaler,
+) -> Option<AppId> {
     let spec: HorizontalPodAutoscalerSpec = optional(spec)?;
     let kind = match spec.scale_target_ref.kind.as_str() {
         "Deployment" => Kind::Deployment,
@@ -211,7 +257,8 @@ pub(super) fn autoscaled(HorizontalPodAutoscaler { metadata, spec, .. }: Horizon
     Some(AppId::new(&metadata.namespace?, kind, &spec.scale_target_ref.name))
 }
 
-/// For the fields that `k8s-openapi` makes optional in some versions of Kubernetes and not in others.
+/// For the fields that `k8s-openapi` makes optional in some versions of Kubernetes and not in
+/// others.
 fn optional<T>(field: impl Into<Option<T>>) -> Option<T> {
     field.into()
 }
@@ -252,7 +299,8 @@ mod tests {
             });
             pod(from_value(object).unwrap()).unwrap()
         };
-        let (new, fallen) = (unready_since("2026-03-01T09:01:01Z"), unready_since("2026-03-01T09:05:00Z"));
+        let new = unready_since("2026-03-01T09:01:01Z");
+        let fallen = unready_since("2026-03-01T09:05:00Z");
         assert_eq!((new.was_ready, fallen.was_ready), (false, true));
         assert_eq!(new.app, AppId::new("ada", Kind::Deployment, "my-web"));
     }
@@ -264,7 +312,10 @@ mod tests {
             let meta = json!({"labels": {"leadsman/sleep-v1": "3-since-1772356500"}, "annotations": annotations});
             record(&from_value(meta).unwrap())
         };
-        let saved = Record::Asleep { replicas: 3.try_into().unwrap(), since: "2026-03-01T09:15:00Z".parse().unwrap() };
+        let saved = Record::Asleep {
+            replicas: 3.try_into().unwrap(),
+            since: "2026-03-01T09:15:00Z".parse().unwrap(),
+        };
         for brought_back in [
             None,
             Some(r#"{"version":1,"state":"woken","since":"2026-02-01T00:00:00Z"}"#),

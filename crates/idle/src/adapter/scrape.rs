@@ -24,7 +24,12 @@ pub(super) async fn activity(app: &App<'_>, port: u16) -> (AppId, Activity) {
     for pod in &app.pods {
         match quiet(pod, port).await {
             Ok(quiet) => least = least.min(quiet),
-            Err(cause) => return (app.workload.id.clone(), Activity::Unknown(format!("pod {}: {cause}", pod.name))),
+            Err(cause) => {
+                return (
+                    app.workload.id.clone(),
+                    Activity::Unknown(format!("pod {}: {cause}", pod.name)),
+                );
+            }
         }
     }
     (app.workload.id.clone(), Activity::Quiet(least))
@@ -39,11 +44,14 @@ async fn quiet(pod: &Pod, port: u16) -> Result<Period, String> {
     }
 }
 
-/// A connection of its own each time, with no proxy and no redirect: a pod must not send Leadsman elsewhere.
+/// A connection of its own each time, with no proxy and no redirect: a pod must not send Leadsman
+/// elsewhere.
 async fn fetch(address: SocketAddr) -> Result<Bytes, Box<dyn std::error::Error + Send + Sync>> {
     let socket = TokioIo::new(TcpStream::connect(address).await?);
     let (mut sender, connection) = hyper::client::conn::http1::handshake(socket).await?;
-    let request = hyper::Request::get("/metrics").header("host", address.to_string()).header("connection", "close");
+    let request = hyper::Request::get("/metrics")
+        .header("host", address.to_string())
+        .header("connection", "close");
     let exchange = async move {
         let reply = sender.send_request(request.body(Empty::<Bytes>::new())?).await?;
         if !reply.status().is_success() {
@@ -58,14 +66,16 @@ fn quiet_in(metrics: &str) -> Result<Period, String> {
     let values = |name: &'static str| {
         metrics.lines().filter_map(move |line| {
             let rest = line.strip_prefix(name).filter(|rest| rest.starts_with([' ', '{']))?;
-            let value = rest.rsplit_once('}').map_or(rest, |(_, value)| value).split_whitespace().next();
+            let value =
+                rest.rsplit_once('}').map_or(rest, |(_, value)| value).split_whitespace().next();
             Some(value.and_then(|value| period(value.parse().ok()?)))
         })
     };
     if values(LOG_UP).any(|up| up == Some(Period::ZERO)) {
         return Err("`leadsman hits` cannot read its log".to_owned());
     }
-    let quiet = values(QUIET).min().flatten().ok_or_else(|| format!("it gives no number for {QUIET}"))?;
+    let quiet =
+        values(QUIET).min().flatten().ok_or_else(|| format!("it gives no number for {QUIET}"))?;
     // While no line has ever been understood, any of them may have been a request.
     Ok(values(UNREAD).flatten().fold(quiet, Period::min))
 }
@@ -78,11 +88,17 @@ mod tests {
     fn only_a_number_from_a_working_meter_counts() {
         let seconds = |text: String| quiet_in(&text).ok().map(Period::as_secs);
         assert_eq!(seconds(format!("# HELP {QUIET} 1\n{QUIET} 90.5\n{LOG_UP} 1\n")), Some(90));
-        assert_eq!(seconds(format!("{QUIET}{{a=\"b c\"}} 90 1772356500000\n{QUIET}{{a=\"d\"}} 7\n")), Some(7));
+        assert_eq!(
+            seconds(format!("{QUIET}{{a=\"b c\"}} 90 1772356500000\n{QUIET}{{a=\"d\"}} 7\n")),
+            Some(7)
+        );
         assert_eq!(seconds(format!("{QUIET} 90\n{UNREAD} 4\n")), Some(4));
-        for text in
-            ["<html>".to_owned(), format!("{QUIET} NaN"), format!("{QUIET}_x 9"), format!("{QUIET} 9\n{LOG_UP} 0")]
-        {
+        for text in [
+            "<html>".to_owned(),
+            format!("{QUIET} NaN"),
+            format!("{QUIET}_x 9"),
+            format!("{QUIET} 9\n{LOG_UP} 0"),
+        ] {
             assert_eq!(seconds(text.clone()), None, "{text}");
         }
     }

@@ -35,9 +35,15 @@ struct Reader {
 
 impl SharedLog {
     pub(super) fn new(log: &AccessLog, noise: Noise) -> Self {
-        let (follower, format) = (Follower::new(&log.path), log.format.clone());
+        let follower = Follower::new(&log.path);
+        let format = log.format.clone();
         Self {
-            reader: Arc::new(Mutex::new(Reader { follower, format, noise, traffic: Traffic::default() })),
+            reader: Arc::new(Mutex::new(Reader {
+                follower,
+                format,
+                noise,
+                traffic: Traffic::default(),
+            })),
             followed: false,
         }
     }
@@ -56,12 +62,21 @@ impl SharedLog {
         if !std::mem::replace(&mut self.followed, true) {
             tokio::spawn(follow(Arc::downgrade(&self.reader)));
         }
-        caught_up.map_err(|error| error.to_string())?.map_err(|cause| format!("{}: {cause}", log.path.display()))?;
+        caught_up
+            .map_err(|error| error.to_string())?
+            .map_err(|cause| format!("{}: {cause}", log.path.display()))?;
 
-        let (reader, now) = (lock(&self.reader), Timestamp::now());
-        match reader.traffic.stall(log.stalled_after.unwrap_or(rule.idle_after.min(LONGEST_DEFAULT_SILENCE)), now) {
+        let reader = lock(&self.reader);
+        let now = Timestamp::now();
+        match reader
+            .traffic
+            .stall(log.stalled_after.unwrap_or(rule.idle_after.min(LONGEST_DEFAULT_SILENCE)), now)
+        {
             Some(stall) => Err(stall),
-            None => Ok(due.iter().map(|app| (app.workload.id.clone(), reader.traffic.activity(app, now))).collect()),
+            None => Ok(due
+                .iter()
+                .map(|app| (app.workload.id.clone(), reader.traffic.activity(app, now)))
+                .collect()),
         }
     }
 }
@@ -77,7 +92,8 @@ async fn follow(reader: Weak<Mutex<Reader>>) {
 fn catch_up(reader: &Mutex<Reader>) -> Result<(), String> {
     let began = Instant::now();
     while began.elapsed() < LONGEST_CATCH_UP {
-        let (Reader { follower, format, noise, traffic }, now) = (&mut *lock(reader), Timestamp::now());
+        let (Reader { follower, format, noise, traffic }, now) =
+            (&mut *lock(reader), Timestamp::now());
         let record = |line: Line<'_>| {
             if let Line::Text(text) = line
                 && let Some(entry) = format.read(text)

@@ -1,4 +1,5 @@
-//! A sleeper's record once more, as a label: `kubectl rollout undo` replaces a Deployment's annotations.
+//! A sleeper's record once more, as a label: `kubectl rollout undo` replaces a Deployment's
+//! annotations.
 
 use jiff::Timestamp;
 

@@ -34,7 +34,8 @@ pub(super) fn present<'a>(value: impl Into<Cow<'a, str>>) -> Option<Cow<'a, str>
 /// The target in `GET /path HTTP/1.1`. `None` if the client sent no request line.
 pub(super) fn target_of(request: &str) -> Option<&str> {
     let (method, rest) = request.split_once(' ')?;
-    let is_method = !method.is_empty() && method.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-');
+    let is_method =
+        !method.is_empty() && method.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-');
     is_method.then(|| rest.rsplit_once(" HTTP/").map_or(rest, |(target, _)| target))
 }
 
@@ -59,14 +60,21 @@ mod tests {
     #[test]
     fn every_way_to_write_a_time_gives_the_same_instant() {
         let expected = Timestamp::from_second(1_772_356_500).ok();
-        for text in ["01/Mar/2026:12:15:00 +0300", "2026-03-01T04:15:00-05:00", "1772356500.25", "1772356500000"] {
+        for text in [
+            "01/Mar/2026:12:15:00 +0300",
+            "2026-03-01T04:15:00-05:00",
+            "1772356500.25",
+            "1772356500000",
+        ] {
             assert_eq!(time_of(text), expected, "{text}");
         }
     }
 
     #[test]
     fn a_time_without_an_offset_is_not_guessed_at() {
-        for text in ["01/Mar/2026:12:15:00", "2026-03-01 09:15:00", "200", "31/Feb/2026:12:15:00 +0000"] {
+        for text in
+            ["01/Mar/2026:12:15:00", "2026-03-01 09:15:00", "200", "31/Feb/2026:12:15:00 +0000"]
+        {
             assert_eq!(time_of(text), None, "{text}");
         }
     }

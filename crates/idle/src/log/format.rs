@@ -9,16 +9,21 @@ use super::{
     text,
 };
 
-const NAMES: &str = "auto, common, combined, vhost, apache, nginx, ingress-nginx, traefik, envoy or json";
+const NAMES: &str =
+    "auto, common, combined, vhost, apache, nginx, ingress-nginx, traefik, envoy or json";
 const GROUPS: [&str; 7] = ["time", "path", "request", "agent", "host", "upstream", "address"];
 const MAX_COMPILED_BYTES: usize = 1 << 20;
 
 /// How the lines of a log are laid out. By default each line is recognised by its shape.
 ///
-/// It is written as a name, or as a regular expression with the groups `time` and `path` (or `request`), and
-/// optionally `agent`, `host`, `upstream` and `address`.
+/// It is written as a name, or as a regular expression with the groups `time` and `path` (or
+/// `request`), and optionally `agent`, `host`, `upstream` and `address`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", rename = "LogFormat"))]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(with = "String", rename = "LogFormat")
+)]
 #[serde(try_from = "String", into = "String")]
 pub struct Format {
     written: String,
@@ -40,12 +45,15 @@ enum Layout {
 pub struct InvalidFormat(String);
 
 impl Format {
-    /// The request on a line. `None` if it holds none, as with an error message or a line that was cut off.
+    /// The request on a line. `None` if it holds none, as with an error message or a line that was
+    /// cut off.
     pub fn read<'a>(&self, line: &'a str) -> Option<Entry<'a>> {
         let line = line.trim_start_matches('\u{feff}').trim();
         if line.starts_with('{') {
             match (json::object(line), &self.layout) {
-                (Some(Object::Wrapped(inner)), _) => return self.read_bare(inner.trim()).map(owned),
+                (Some(Object::Wrapped(inner)), _) => {
+                    return self.read_bare(inner.trim()).map(owned);
+                }
                 (Some(Object::Request(entry)), Layout::Any | Layout::Json) => return Some(entry),
                 _ => {}
             }
@@ -84,19 +92,32 @@ fn captured<'a>(pattern: &Regex, line: &'a str) -> Option<Entry<'a>> {
     let groups = pattern.captures(line)?;
     let group = |name| groups.name(name).map(|found| found.as_str());
     let target = group("path").or_else(|| target_of(group("request")?))?;
-    let [agent, host, upstream, address] = ["agent", "host", "upstream", "address"].map(|name| present(group(name)?));
-    Some(Entry { time: time_of(group("time")?)?, target: target.into(), agent, host, upstream, address })
+    let [agent, host, upstream, address] =
+        ["agent", "host", "upstream", "address"].map(|name| present(group(name)?));
+    Some(Entry {
+        time: time_of(group("time")?)?,
+        target: target.into(),
+        agent,
+        host,
+        upstream,
+        address,
+    })
 }
 
 fn pattern(text: &str) -> Result<Regex, String> {
     if !text.contains("(?") {
         return Err(format!("a log format is {NAMES}, or a regular expression with named groups"));
     }
-    let pattern = RegexBuilder::new(text).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| error.to_string())?;
+    let pattern = RegexBuilder::new(text)
+        .size_limit(MAX_COMPILED_BYTES)
+        .build()
+        .map_err(|error| error.to_string())?;
     let names: Vec<&str> = pattern.capture_names().flatten().collect();
     if !names.contains(&"time") || !(names.contains(&"path") || names.contains(&"request")) {
         let known = GROUPS.join(", ");
-        return Err(format!("the expression needs the groups (?<time>...) and (?<path>...); it may use {known}"));
+        return Err(format!(
+            "the expression needs the groups (?<time>...) and (?<path>...); it may use {known}"
+        ));
     }
     Ok(pattern)
 }
@@ -160,9 +181,18 @@ mod tests {
     /// Each line, and its target, agent, host, upstream and address.
     const LINES: &[(&str, &str)] = &[
         (r#"::1 - - [01/Mar/2026:09:15:00 +0000] "GET /a?b HTTP/1.1" 200 -"#, "/a?b||||"),
-        (r#"10.0.0.1 - mary [ann] b [01/Mar/2026:10:15:00 +0100] "GET / HTTP/1.0" 200 5 "-" "-""#, "/||||"),
-        (r#"a.test:443 ::1 - - [01/Mar/2026:09:15:00 +0000] "GET / HTTP/2.0" 200 5 "-" "x""#, "/|x|a.test:443||"),
-        (r#"::1 - - [01/Mar/2026:09:15:00 +0000] "GET /\" 1 2 HTTP/1.1" 200 5 "-" "x" "-""#, r#"/\" 1 2|x|||"#),
+        (
+            r#"10.0.0.1 - mary [ann] b [01/Mar/2026:10:15:00 +0100] "GET / HTTP/1.0" 200 5 "-" "-""#,
+            "/||||",
+        ),
+        (
+            r#"a.test:443 ::1 - - [01/Mar/2026:09:15:00 +0000] "GET / HTTP/2.0" 200 5 "-" "x""#,
+            "/|x|a.test:443||",
+        ),
+        (
+            r#"::1 - - [01/Mar/2026:09:15:00 +0000] "GET /\" 1 2 HTTP/1.1" 200 5 "-" "x" "-""#,
+            r#"/\" 1 2|x|||"#,
+        ),
         (r#"::1 - - [01/Mar/2026:09:15:00 +0000] "-" 408 0 "-" "-""#, "||||"),
         (
             r#"::1 - - [01/Mar/2026:09:15:00 +0000] "GET / HTTP/1.1" 200 5 "-" "x" 9 0.1 [n-s-80] [] 10.1.0.2:81 5 0.1 200 f"#,
@@ -180,8 +210,14 @@ mod tests {
             r#"[2026-03-01T09:15:00Z] "GET / HTTP/2" 200 - via - "-" 0 9 1 1 "-" "x" "id" "h" "-" outbound|80||s.n.svc - -"#,
             "/|x|h|outbound|80||s.n.svc|",
         ),
-        (r#"{"msec":1772356500.0,"request":"PUT /a HTTP/1.1","http_user_agent":"x","host":"h"}"#, "/a|x|h||"),
-        (r#"{"log":"::1 - - [01/Mar/2026:09:15:00 +0000] \"GET /a HTTP/1.1\" 200 5\n","stream":"stdout"}"#, "/a||||"),
+        (
+            r#"{"msec":1772356500.0,"request":"PUT /a HTTP/1.1","http_user_agent":"x","host":"h"}"#,
+            "/a|x|h||",
+        ),
+        (
+            r#"{"log":"::1 - - [01/Mar/2026:09:15:00 +0000] \"GET /a HTTP/1.1\" 200 5\n","stream":"stdout"}"#,
+            "/a||||",
+        ),
     ];
 
     fn fields(entry: Entry<'_>) -> String {
@@ -193,14 +229,20 @@ mod tests {
     #[test]
     fn each_known_layout_is_recognised() {
         for (line, expected) in LINES {
-            assert_eq!(Format::default().read(line).map(fields).as_deref(), Some(*expected), "{line}");
+            assert_eq!(
+                Format::default().read(line).map(fields).as_deref(),
+                Some(*expected),
+                "{line}"
+            );
         }
     }
 
     #[test]
     fn a_line_cut_inside_a_field_is_unreadable() {
         let start = r#"::1 - - [01/Mar/2026:09:15:00 +0000] "GET / HTTP/1.1""#;
-        for end in ["", " 200", r#" 200 5 "-"#, r#" 200 5 "-" "kube-pro"#, r#" 200 5 "-" "x" 7 "rout"#] {
+        for end in
+            ["", " 200", r#" 200 5 "-"#, r#" 200 5 "-" "kube-pro"#, r#" 200 5 "-" "x" 7 "rout"#]
+        {
             assert_eq!(Format::default().read(&format!("{start}{end}")), None, "{end}");
         }
     }
@@ -208,13 +250,18 @@ mod tests {
     #[test]
     fn an_expression_reads_any_other_layout() {
         let format: Format = r"^(?<time>\S+) (?<host>\S+) (?<path>\S+)".parse().unwrap();
-        assert_eq!(format.read("2026-03-01T09:15:00Z h /a").map(fields).as_deref(), Some("/a||h||"));
+        assert_eq!(
+            format.read("2026-03-01T09:15:00Z h /a").map(fields).as_deref(),
+            Some("/a||h||")
+        );
         assert_eq!(format.read("yesterday h /a"), None);
     }
 
     #[test]
     fn a_format_that_cannot_work_says_why() {
-        for (text, cause) in [("combnied", "combined"), ("(?<path>.*)", "(?<time>"), ("(?<time>", "unclosed")] {
+        for (text, cause) in
+            [("combnied", "combined"), ("(?<path>.*)", "(?<time>"), ("(?<time>", "unclosed")]
+        {
             assert!(text.parse::<Format>().unwrap_err().to_string().contains(cause), "{text}");
         }
     }

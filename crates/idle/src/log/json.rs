@@ -1,4 +1,5 @@
-//! Access logs with one JSON object a line. Each server, and each team, has its own names for the fields.
+//! Access logs with one JSON object a line. Each server, and each team, has its own names for the
+//! fields.
 
 use std::borrow::Cow;
 
@@ -6,11 +7,23 @@ use serde_json::{Map, Value};
 
 use super::entry::{Entry, present, target_of, time_of};
 
-const TIME: &[&str] =
-    &["StartUTC", "time_iso8601", "time_local", "start_time", "time", "timestamp", "@timestamp", "msec", "ts"];
-const TARGET: &[&str] = &["RequestPath", "request_uri", "path", "uri", "url", "x-envoy-origin-path"];
-const AGENT: &[&str] = &["request_User-Agent", "http_user_agent", "user_agent", "user-agent", "userAgent", "agent"];
-const HOST: &[&str] = &["RequestHost", "host", "http_host", "vhost", "authority", ":authority", "server_name"];
+const TIME: &[&str] = &[
+    "StartUTC",
+    "time_iso8601",
+    "time_local",
+    "start_time",
+    "time",
+    "timestamp",
+    "@timestamp",
+    "msec",
+    "ts",
+];
+const TARGET: &[&str] =
+    &["RequestPath", "request_uri", "path", "uri", "url", "x-envoy-origin-path"];
+const AGENT: &[&str] =
+    &["request_User-Agent", "http_user_agent", "user_agent", "user-agent", "userAgent", "agent"];
+const HOST: &[&str] =
+    &["RequestHost", "host", "http_host", "vhost", "authority", ":authority", "server_name"];
 const UPSTREAM: &[&str] = &["ServiceName", "proxy_upstream_name", "upstream_cluster"];
 const ADDRESS: &[&str] = &["ServiceAddr", "upstream_addr", "upstream_host"];
 
@@ -37,7 +50,11 @@ pub(super) fn object(line: &str) -> Option<Object> {
             _ => None,
         })
     };
-    let target = take(TARGET).or_else(|| Some(Cow::Owned(target_of(&take(&["request"])?)?.to_owned())))?;
-    let (agent, host, upstream, address) = (take(AGENT), take(HOST), take(UPSTREAM), take(ADDRESS));
+    let target =
+        take(TARGET).or_else(|| Some(Cow::Owned(target_of(&take(&["request"])?)?.to_owned())))?;
+    let agent = take(AGENT);
+    let host = take(HOST);
+    let upstream = take(UPSTREAM);
+    let address = take(ADDRESS);
     Some(Object::Request(Entry { time, target, agent, host, upstream, address }))
 }

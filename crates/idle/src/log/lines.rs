@@ -10,7 +10,8 @@ pub enum Line<'a> {
     TooLong,
 }
 
-/// Cuts a stream of bytes into lines in bounded memory, and joins those that a container runtime split.
+/// Cuts a stream of bytes into lines in bounded memory, and joins those that a container runtime
+/// split.
 ///
 /// Blank lines are dropped, and bytes that are not UTF-8 are replaced.
 #[derive(Clone, Debug, Default)]
@@ -95,7 +96,8 @@ mod tests {
     use super::*;
 
     fn lines_of(bytes: &[u8], chunk: usize) -> Vec<String> {
-        let (mut lines, mut found) = (Lines::default(), Vec::new());
+        let mut lines = Lines::default();
+        let mut found = Vec::new();
         let mut keep = |line: Line<'_>| {
             found.push(match line {
                 Line::Text(text) => text.to_owned(),

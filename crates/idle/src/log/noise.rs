@@ -1,9 +1,12 @@
 use wildmatch::WildMatch;
 
-const AGENTS: [&str; 5] = ["kube-probe/", "Prometheus/", "Blackbox Exporter/", "ELB-HealthChecker/", "GoogleHC/"];
-const PATHS: [&str; 7] = ["/healthz", "/readyz", "/livez", "/health", "/metrics", "/favicon.ico", "/robots.txt"];
+const AGENTS: [&str; 5] =
+    ["kube-probe/", "Prometheus/", "Blackbox Exporter/", "ELB-HealthChecker/", "GoogleHC/"];
+const PATHS: [&str; 7] =
+    ["/healthz", "/readyz", "/livez", "/health", "/metrics", "/favicon.ico", "/robots.txt"];
 
-/// Tells the requests of probes, scrapers and load balancers from those that mean an application is in use.
+/// Tells the requests of probes, scrapers and load balancers from those that mean an application is
+/// in use.
 #[derive(Clone, Debug, Default)]
 pub struct Noise {
     paths: Vec<WildMatch>,
@@ -11,7 +14,8 @@ pub struct Noise {
 }
 
 impl Noise {
-    /// The usual noise, and also paths that match a pattern (`*` and `?`) and agents that contain a text.
+    /// The usual noise, and also paths that match a pattern (`*` and `?`) and agents that contain a
+    /// text.
     pub fn with(paths: &[String], agents: &[String]) -> Self {
         // An empty text is part of every agent, and would make each visitor noise.
         let agents = agents.iter().filter(|agent| !agent.trim().is_empty()).cloned().collect();
@@ -22,7 +26,8 @@ impl Noise {
     pub fn covers(&self, target: &str, agent: Option<&str>) -> bool {
         let path = target.split_once('?').map_or(target, |(path, _)| path);
         let agent = agent.unwrap_or_default();
-        // No path is a connection that never asked for anything; `*` is Apache nudging its own workers.
+        // No path is a connection that never asked for anything; `*` is Apache nudging its own
+        // workers.
         matches!(path, "" | "*")
             || PATHS.contains(&path)
             || AGENTS.iter().any(|known| agent.starts_with(known))
@@ -38,8 +43,12 @@ mod tests {
     #[test]
     fn only_the_exact_path_or_the_start_of_the_agent_is_noise() {
         let noise = Noise::default();
-        assert!(noise.covers("/readyz?verbose", None) && noise.covers("/", Some("kube-probe/1.34")));
-        for (target, agent) in [("/health/card", ""), ("/?next=/metrics", ""), ("/", "Mozilla (Prometheus/3)")] {
+        assert!(
+            noise.covers("/readyz?verbose", None) && noise.covers("/", Some("kube-probe/1.34"))
+        );
+        for (target, agent) in
+            [("/health/card", ""), ("/?next=/metrics", ""), ("/", "Mozilla (Prometheus/3)")]
+        {
             assert!(!noise.covers(target, Some(agent)), "{target} {agent}");
         }
     }

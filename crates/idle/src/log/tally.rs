@@ -33,7 +33,8 @@ impl Tally {
             Some(entry) if noise.covers(&entry.target, entry.agent.as_deref()) => self.noise += 1,
             Some(entry) => {
                 self.hits += 1;
-                self.last_hit = self.last_hit.max(Timestamp::from_second(entry.time.as_second()).ok());
+                self.last_hit =
+                    self.last_hit.max(Timestamp::from_second(entry.time.as_second()).ok());
                 return Some(entry.time);
             }
         }

@@ -26,13 +26,17 @@ pub(super) fn common(line: &str) -> Option<Entry<'_>> {
     Some(entry)
 }
 
-/// `[time] "request" status flags ... "forwarded-for" "agent" "id" "authority" "upstream host" [Istio's additions]`
+/// `[time] "request" status flags ... "forwarded-for" "agent" "id" "authority" "upstream host"
+/// [Istio's additions]`
 pub(super) fn envoy(line: &str) -> Option<Entry<'_>> {
     let (time, rest) = line.strip_prefix('[')?.split_once("] \"")?;
     let (request, rest) = request_and_rest(rest)?;
     let (quoted, more) = rest.rsplit_once('"')?;
     let mut fields = quoted.rsplitn(4, "\" \"");
-    let (address, host, _id, before) = (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
+    let address = fields.next()?;
+    let host = fields.next()?;
+    let _id = fields.next()?;
+    let before = fields.next()?;
     let mut entry = Entry::new(time_of(time)?, target_of(request).unwrap_or_default());
     entry.agent = present(before.split_once("\" \"")?.1);
     entry.upstream = more.split_whitespace().next().and_then(present);
@@ -40,7 +44,8 @@ pub(super) fn envoy(line: &str) -> Option<Entry<'_>> {
     Some(entry)
 }
 
-/// Splits at the quote that a status follows, since not every server escapes the quotes in a request.
+/// Splits at the quote that a status follows, since not every server escapes the quotes in a
+/// request.
 fn request_and_rest(text: &str) -> Option<(&str, &str)> {
     closing_quotes(text).find_map(|end| {
         let (status, rest) = text.get(end + 2..)?.split_once(' ')?;
@@ -61,10 +66,12 @@ fn is_count(text: &str) -> bool {
     text == "-" || (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// A fourth word may also be half of a user's name, but then the second is the identity, which is `-`.
+/// A fourth word may also be half of a user's name, but then the second is the identity, which is
+/// `-`.
 fn virtual_host(who: &str) -> Option<&str> {
     let mut words = who.split(' ');
-    let (first, second) = (words.next()?, words.next()?);
+    let first = words.next()?;
+    let second = words.next()?;
     (second != "-" && words.nth(1).is_some()).then_some(first)
 }
 

@@ -11,8 +11,9 @@ use crate::{Activity, App, AppId};
 
 /// The last hit of each application in a log that many share, such as an ingress controller's.
 ///
-/// A line belongs to the application behind its upstream Service or pod or, failing that, behind its host. Where a
-/// name fits several, it counts for all of them. Memory grows with the applications, never with the log.
+/// A line belongs to the application behind its upstream Service or pod or, failing that, behind
+/// its host. Where a name fits several, it counts for all of them. Memory grows with the
+/// applications, never with the log.
 #[derive(Clone, Debug, Default)]
 pub struct Traffic {
     by_upstream: HashMap<String, Vec<AppId>>,
@@ -35,8 +36,12 @@ impl Traffic {
         for app in apps {
             let id = &app.workload.id;
             for service in &app.services {
-                let (namespace, name) = (&service.namespace, &service.name);
-                let ports = service.ports.iter().flat_map(|port| [port.number.to_string(), port.name.clone()]);
+                let namespace = &service.namespace;
+                let name = &service.name;
+                let ports = service
+                    .ports
+                    .iter()
+                    .flat_map(|port| [port.number.to_string(), port.name.clone()]);
                 let names = ports.map(|port| format!("{namespace}-{name}-{port}"));
                 for name in names.chain([format!("{name}.{namespace}")]) {
                     self.by_upstream.entry(name).or_default().push(id.clone());
@@ -50,14 +55,17 @@ impl Traffic {
             }
         }
         // The lines read so far may have held hits of one that was not looked for then.
-        let last_hit = |id| self.last_hits.get(id).copied().unwrap_or(self.span.map(|(_, last)| last));
-        self.last_hits = apps.iter().map(|app| (app.workload.id.clone(), last_hit(&app.workload.id))).collect();
+        let last_hit =
+            |id| self.last_hits.get(id).copied().unwrap_or(self.span.map(|(_, last)| last));
+        self.last_hits =
+            apps.iter().map(|app| (app.workload.id.clone(), last_hit(&app.workload.id))).collect();
     }
 
     /// Takes in one request. A time after `now` counts as `now`.
     pub fn record(&mut self, entry: &Entry<'_>, noise: &Noise, now: Timestamp) {
         let time = entry.time.min(now);
-        self.span = Some(self.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+        self.span =
+            Some(self.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
         self.names_upstreams |= entry.upstream.is_some() || entry.address.is_some();
         self.names_hosts |= entry.host.is_some();
         if noise.covers(&entry.target, entry.agent.as_deref()) {
@@ -66,7 +74,13 @@ impl Traffic {
         let by_upstream = || self.by_upstream.get(service_in(entry.upstream.as_deref()?));
         let by_address = || self.by_address.get(&ip_in(entry.address.as_deref()?)?);
         let by_host = || {
-            let host = entry.host.as_deref()?.split(':').next()?.trim_end_matches('.').to_ascii_lowercase();
+            let host = entry
+                .host
+                .as_deref()?
+                .split(':')
+                .next()?
+                .trim_end_matches('.')
+                .to_ascii_lowercase();
             let wildcard = || self.by_host.get(&format!("*.{}", host.split_once('.')?.1));
             self.by_host.get(&host).or_else(wildcard).or_else(|| self.by_host.get(""))
         };
@@ -80,7 +94,9 @@ impl Traffic {
     pub fn stall(&self, limit: Period, now: Timestamp) -> Option<String> {
         match self.span.map(|(_, last)| Period::between(last, now)) {
             None => Some("the access log holds no readable line".to_owned()),
-            Some(silence) => (silence > limit).then(|| format!("the access log has had no line for {silence}")),
+            Some(silence) => {
+                (silence > limit).then(|| format!("the access log has had no line for {silence}"))
+            }
         }
     }
 
@@ -92,12 +108,15 @@ impl Traffic {
                 self.last_hits.get(&app.workload.id).copied().flatten().unwrap_or(first),
                 now,
             )),
-            None => Activity::Unknown("the access log names no upstream, and no host of its Ingresses".to_owned()),
+            None => Activity::Unknown(
+                "the access log names no upstream, and no host of its Ingresses".to_owned(),
+            ),
         }
     }
 }
 
-/// `ada-web-80` from ingress-nginx and Traefik, or `web.ada` from Istio's `outbound|80||web.ada.svc.cluster.local`.
+/// `ada-web-80` from ingress-nginx and Traefik, or `web.ada` from Istio's
+/// `outbound|80||web.ada.svc.cluster.local`.
 fn service_in(upstream: &str) -> &str {
     let name = upstream.rsplit('|').next().unwrap_or(upstream);
     name.split_once(".svc").or_else(|| name.split_once('@')).map_or(name, |(service, _)| service)
@@ -115,11 +134,13 @@ mod tests {
     use super::*;
     use crate::{Backend, Config, fixtures::*, log::Format};
 
-    /// The quiet seconds of ada's and bob's applications, 100 s after the log began and 10 s after a line with `field`.
+    /// The quiet seconds of ada's and bob's applications, 100 s after the log began and 10 s after
+    /// a line with `field`.
     fn quiet_after(field: &str) -> Vec<Option<u64>> {
         let mut snapshot = world(["ada", "bob"]).0.snapshot().clone();
         snapshot.backends.push(Arc::new(Backend::new("ada", "web", "*.ada.test")));
-        let (config, mut traffic) = (Config::default(), Traffic::default());
+        let config = Config::default();
+        let mut traffic = Traffic::default();
         let apps = snapshot.apps(&config);
         traffic.look_for(&apps);
         for (second, path) in [(0, "/healthz"), (90, "/")] {
@@ -133,7 +154,9 @@ mod tests {
 
     #[test]
     fn a_line_belongs_to_its_upstream_before_its_host() {
-        for upstream in ["bob-web-80", "bob-web-http@kubernetes", "outbound|80||web.bob.svc.cluster.local"] {
+        for upstream in
+            ["bob-web-80", "bob-web-http@kubernetes", "outbound|80||web.bob.svc.cluster.local"]
+        {
             let field = format!(r#""ServiceName": "{upstream}", "host": "www.ada.test""#);
             assert_eq!(quiet_after(&field), [Some(100), Some(10)], "{upstream}");
         }
@@ -142,9 +165,14 @@ mod tests {
 
     #[test]
     fn an_application_that_opts_in_late_is_quiet_only_from_then() {
-        let (snapshot, config, mut traffic) = (world(["ada"]).0.snapshot().clone(), config(), Traffic::default());
+        let snapshot = world(["ada"]).0.snapshot().clone();
+        let config = config();
+        let mut traffic = Traffic::default();
         for second in [0, 90] {
-            let line = format!(r#"{{"time": "{}", "path": "/", "ServiceName": "ada-web-80"}}"#, at(second));
+            let line = format!(
+                r#"{{"time": "{}", "path": "/", "ServiceName": "ada-web-80"}}"#,
+                at(second)
+            );
             traffic.record(&Format::default().read(&line).unwrap(), &Noise::default(), at(second));
         }
         let apps = snapshot.apps(&config);

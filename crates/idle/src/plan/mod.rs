@@ -21,7 +21,10 @@ pub use self::{
     step::Step,
     verdict::{Recommendation, State, Verdict},
 };
-use crate::{App, AppId, Config, Obstacle, Phase, Record, Route, Snapshot, TargetPort, config::DEFAULT_WAKE_TIMEOUT};
+use crate::{
+    App, AppId, Config, Obstacle, Phase, Record, Route, Snapshot, TargetPort,
+    config::DEFAULT_WAKE_TIMEOUT,
+};
 
 /// How long a route stands before the pods go, so that every proxy has heard of it.
 const ROUTE_SETTLES: Period = Period::seconds(3);
@@ -49,7 +52,8 @@ pub struct Plan<'a> {
     pub verdicts: Vec<Verdict<'a>>,
     /// The ports that the waker must have open before any step is taken.
     pub doors: Vec<Door<'a>>,
-    /// The writes, most urgent first. None depends on another, so any of them may fail or be left out.
+    /// The writes, most urgent first. None depends on another, so any of them may fail or be left
+    /// out.
     pub steps: Vec<Step<'a>>,
     /// For the next plan.
     pub memory: Memory,
@@ -69,8 +73,14 @@ pub struct Door<'a> {
     pub in_use: bool,
 }
 
-/// Decides what sleeps and what wakes. A request wakes an application through the waker, not through this.
-pub fn plan<'a>(config: &'a Config, memory: &Memory, snapshot: &'a Snapshot, now: Timestamp) -> Plan<'a> {
+/// Decides what sleeps and what wakes. A request wakes an application through the waker, not
+/// through this.
+pub fn plan<'a>(
+    config: &'a Config,
+    memory: &Memory,
+    snapshot: &'a Snapshot,
+    now: Timestamp,
+) -> Plan<'a> {
     let routes = snapshot.routes.iter().map(|route| &**route);
     let mut planner = Planner {
         snapshot,
@@ -84,7 +94,10 @@ pub fn plan<'a>(config: &'a Config, memory: &Memory, snapshot: &'a Snapshot, now
     snapshot.apps(config).iter().for_each(|app| planner.consider(app));
 
     let Planner { mut plan, wanted, ports, mut can_wait, .. } = planner;
-    let unwanted = snapshot.routes.iter().filter(|route| !wanted.contains(&(&*route.namespace, &*route.service)));
+    let unwanted = snapshot
+        .routes
+        .iter()
+        .filter(|route| !wanted.contains(&(&*route.namespace, &*route.service)));
     plan.steps.extend(unwanted.map(|route| Step::Unroute(route)));
     // Those that are routed already send some of their traffic through the waker, so they go first.
     can_wait.sort_by_key(|step| !matches!(step, Step::Sleep(_)));
@@ -107,7 +120,8 @@ struct Planner<'a, 'm> {
 
 impl<'a> Planner<'a, '_> {
     fn consider(&mut self, app: &App<'a>) {
-        let (phase, workload) = (app.phase(), app.workload);
+        let phase = app.phase();
+        let workload = app.workload;
         let busy_at = self.busy_at(app);
         let mut verdict = verdict::judge(app, &phase, self.snapshot, busy_at, self.now);
         let held = !app.routes.is_empty()
@@ -121,20 +135,27 @@ impl<'a> Planner<'a, '_> {
         let going_to_sleep = verdict.recommendation == Recommendation::Sleep;
         let routed = match self.snapshot.waker {
             _ if !self.wants_routes(app, &phase, &verdict) => Ok(!app.needs_routes()),
-            Some(waker) if !matches!(phase, Phase::Unreadable(_)) => self.route(app, waker, going_to_sleep),
+            Some(waker) if !matches!(phase, Phase::Unreadable(_)) => {
+                self.route(app, waker, going_to_sleep)
+            }
             _ => {
-                self.wanted.extend(app.routes.iter().map(|route| (&*route.namespace, &*route.service)));
+                self.wanted
+                    .extend(app.routes.iter().map(|route| (&*route.namespace, &*route.service)));
                 Ok(false)
             }
         };
         match (routed, &phase) {
             (Err(obstacle), Phase::Asleep { .. }) => {
-                (verdict.recommendation, verdict.reason) = (Recommendation::Wake, Reason::CannotBeWoken(obstacle));
+                (verdict.recommendation, verdict.reason) =
+                    (Recommendation::Wake, Reason::CannotBeWoken(obstacle));
             }
             (Err(obstacle), _) if going_to_sleep => {
-                (verdict.recommendation, verdict.reason) = (Recommendation::None, Reason::CannotBeWoken(obstacle));
+                (verdict.recommendation, verdict.reason) =
+                    (Recommendation::None, Reason::CannotBeWoken(obstacle));
             }
-            (Ok(true), _) if going_to_sleep && self.has_settled(app) => self.can_wait.push(Step::Sleep(workload)),
+            (Ok(true), _) if going_to_sleep && self.has_settled(app) => {
+                self.can_wait.push(Step::Sleep(workload))
+            }
             _ => {}
         }
         match phase {
@@ -175,16 +196,20 @@ impl<'a> Planner<'a, '_> {
     }
 
     fn wants_routes(&self, app: &App<'_>, phase: &Phase, verdict: &Verdict<'_>) -> bool {
-        let unserved =
-            |route: &&Route| self.snapshot.unserved.contains(&(route.namespace.clone(), route.service.clone()));
+        let unserved = |route: &&Route| {
+            self.snapshot.unserved.contains(&(route.namespace.clone(), route.service.clone()))
+        };
         match phase {
             Phase::Unreadable(_) => true,
             Phase::Stopped => false,
             _ if !app.needs_routes() || app.obstacle(self.snapshot.waker).is_some() => false,
             Phase::Asleep { .. } => true,
-            Phase::Waking { .. } => app.rule.is_some() || matches!(verdict.reason, Reason::Waking(_)),
+            Phase::Waking { .. } => {
+                app.rule.is_some() || matches!(verdict.reason, Reason::Waking(_))
+            }
             _ if verdict.recommendation == Recommendation::Sleep => true,
-            // A Service with no endpoint refuses connections, so the waker stays until Kubernetes has listed a pod.
+            // A Service with no endpoint refuses connections, so the waker stays until Kubernetes
+            // has listed a pod.
             _ if app.is_ready() => app.routes.iter().any(unserved),
             _ => app.rule.is_some() && !app.routes.is_empty(),
         }
@@ -196,17 +221,30 @@ impl<'a> Planner<'a, '_> {
         let mut assigned = Vec::with_capacity(app.services.len());
         for &service in &app.services {
             let present = app.routes.iter().copied().find(|route| route.service == service.name);
-            let ports = service.ports.iter().map(|port| Some((port, self.ports.assign(service, &port.name, present)?)));
-            assigned.push((service, present, ports.collect::<Option<Vec<_>>>().ok_or(Obstacle::NoFreePort)?));
+            let ports = service
+                .ports
+                .iter()
+                .map(|port| Some((port, self.ports.assign(service, &port.name, present)?)));
+            assigned.push((
+                service,
+                present,
+                ports.collect::<Option<Vec<_>>>().ok_or(Obstacle::NoFreePort)?,
+            ));
         }
         let mut all_in_place = true;
         for (service, present, ports) in assigned {
             let named = || ports.iter().map(|&(port, number)| (&port.name, number));
             let in_use = present.is_some_and(|route| {
-                route.address == Some(waker) && named().eq(route.ports.iter().map(|(name, number)| (name, *number)))
+                route.address == Some(waker)
+                    && named().eq(route.ports.iter().map(|(name, number)| (name, *number)))
             });
             self.wanted.insert((&service.namespace, &service.name));
-            self.plan.doors.extend(ports.iter().map(|&(of, port)| Door { port, app: id, target: &of.target, in_use }));
+            self.plan.doors.extend(ports.iter().map(|&(of, port)| Door {
+                port,
+                app: id,
+                target: &of.target,
+                in_use,
+            }));
             if !in_use {
                 let route = Route {
                     namespace: service.namespace.clone(),

@@ -1,4 +1,5 @@
-//! Hands out the waker's ports. Only the port tells whose a request is, so no two Service ports may share one.
+//! Hands out the waker's ports. Only the port tells whose a request is, so no two Service ports may
+//! share one.
 
 use std::{
     collections::HashMap,
@@ -11,7 +12,8 @@ use leadsman_control::Period;
 
 use crate::{Route, Service};
 
-/// How long a freed port is kept from others, since proxies may still send its last holder's traffic there.
+/// How long a freed port is kept from others, since proxies may still send its last holder's
+/// traffic there.
 const REST: Period = Period::minutes(10);
 
 /// A hash of a namespace, a Service and the name of one of its ports.
@@ -55,18 +57,26 @@ impl Ports {
     }
 
     /// The port for one of a Service's: that of its `route` if it may keep it, or else a free one.
-    pub(super) fn assign(&mut self, service: &Service, name: &str, route: Option<&Route>) -> Option<u16> {
+    pub(super) fn assign(
+        &mut self,
+        service: &Service,
+        name: &str,
+        route: Option<&Route>,
+    ) -> Option<u16> {
         let holder = holder(&service.namespace, &service.name, name);
         let held_by = |port: &u16| self.ledger.0.get(port).map(|(holder, _)| *holder);
         let present = route.and_then(|route| route.ports.iter().find(|(known, _)| known == name));
-        let kept = present.map(|(_, port)| *port).filter(|port| held_by(port) == Some(Some(holder)));
+        let kept =
+            present.map(|(_, port)| *port).filter(|port| held_by(port) == Some(Some(holder)));
         let port = kept.or_else(|| {
-            // Starting from the hash makes it unlikely that a port changes hands across a restart, which loses the
-            // ledger. In a full range only the first few are tried, for one that this holder had before.
+            // Starting from the hash makes it unlikely that a port changes hands across a restart,
+            // which loses the ledger. In a full range only the first few are tried, for one that
+            // this holder had before.
             let size = self.range.len();
             let first = self.range.clone().nth((holder % size as u64) as usize)?;
             let tries = if self.ledger.0.len() < size { size } else { 16 };
-            let mut candidates = (first..=*self.range.end()).chain(*self.range.start()..first).take(tries);
+            let mut candidates =
+                (first..=*self.range.end()).chain(*self.range.start()..first).take(tries);
             candidates.find(|port| held_by(port).is_none_or(|known| known == Some(holder)))
         })?;
         self.ledger.0.insert(port, (Some(holder), self.now));

@@ -4,7 +4,8 @@ use leadsman_control::Period;
 
 use crate::{Obstacle, Trouble, UnreadableRecord};
 
-/// Why an application is where it is, or should be elsewhere. `Display` gives a sentence with the numbers.
+/// Why an application is where it is, or should be elsewhere. `Display` gives a sentence with the
+/// numbers.
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -59,23 +60,45 @@ impl Reason {
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Idle(quiet, limit) => write!(f, "No request for {quiet}, which is more than {limit}."),
-            Self::InUse(quiet, limit) => write!(f, "The last request was {quiet} ago; it sleeps after {limit}."),
-            Self::RecentlyStarted(awake, limit) => write!(f, "It started {awake} ago, and stays for {limit} at least."),
+            Self::Idle(quiet, limit) => {
+                write!(f, "No request for {quiet}, which is more than {limit}.")
+            }
+            Self::InUse(quiet, limit) => {
+                write!(f, "The last request was {quiet} ago; it sleeps after {limit}.")
+            }
+            Self::RecentlyStarted(awake, limit) => {
+                write!(f, "It started {awake} ago, and stays for {limit} at least.")
+            }
             Self::Busy(ago) => write!(f, "A pod was above the CPU limit {ago} ago."),
-            Self::ActivityUnknown(cause) => write!(f, "It stays awake, since its use is not known: {cause}."),
-            Self::CpuUnknown => f.write_str("It stays awake, since the CPU use of some of its pods is not known."),
-            Self::NotReady => f.write_str("None of its pods is ready, so the lack of requests says nothing."),
-            Self::KeepAwakeAnnotation => f.write_str("Its annotation leadsman/keep-awake asks for it to be awake."),
-            Self::KeepAwakeWindow => f.write_str("These are hours in which its rule keeps it awake."),
-            Self::Autoscaler(name) => write!(f, "HorizontalPodAutoscaler {name} holds it above zero."),
-            Self::WouldLoseVolumes => f.write_str("Its retention policy deletes its volumes when it is scaled down."),
+            Self::ActivityUnknown(cause) => {
+                write!(f, "It stays awake, since its use is not known: {cause}.")
+            }
+            Self::CpuUnknown => {
+                f.write_str("It stays awake, since the CPU use of some of its pods is not known.")
+            }
+            Self::NotReady => {
+                f.write_str("None of its pods is ready, so the lack of requests says nothing.")
+            }
+            Self::KeepAwakeAnnotation => {
+                f.write_str("Its annotation leadsman/keep-awake asks for it to be awake.")
+            }
+            Self::KeepAwakeWindow => {
+                f.write_str("These are hours in which its rule keeps it awake.")
+            }
+            Self::Autoscaler(name) => {
+                write!(f, "HorizontalPodAutoscaler {name} holds it above zero.")
+            }
+            Self::WouldLoseVolumes => {
+                f.write_str("Its retention policy deletes its volumes when it is scaled down.")
+            }
             Self::CannotBeWoken(obstacle) => write!(f, "A request could not wake it: {obstacle}."),
             Self::Asleep(length) => write!(f, "Asleep for {length}; the next request wakes it."),
             Self::Waking(ago) => write!(f, "Woken {ago} ago; no pod is ready yet."),
             Self::WakeFailed(ago, None) => write!(f, "Woken {ago} ago, and still no pod is ready."),
             Self::WakeFailed(ago, Some(trouble)) => write!(f, "Woken {ago} ago, but {trouble}."),
-            Self::ScaledToZero => f.write_str("Someone else scaled it to zero, so no request wakes it."),
+            Self::ScaledToZero => {
+                f.write_str("Someone else scaled it to zero, so no request wakes it.")
+            }
             Self::ScaledUp => f.write_str("Someone else scaled it up while it slept."),
             Self::NoRule => f.write_str("No rule selects it any more."),
             Self::UnreadableState(error) => write!(f, "It is left as it is, since {error}."),

@@ -47,7 +47,9 @@ impl Step<'_> {
     /// The workload or Service that it is about, as `namespace/name`.
     pub fn subject(&self) -> String {
         match self {
-            Self::Wake { workload, .. } | Self::Forget(workload) | Self::Sleep(workload) => workload.id.to_string(),
+            Self::Wake { workload, .. } | Self::Forget(workload) | Self::Sleep(workload) => {
+                workload.id.to_string()
+            }
             Self::Route { route, .. } => format!("{}/{}", route.namespace, route.service),
             Self::Unroute(route) => format!("{}/{}", route.namespace, route.service),
         }
@@ -57,11 +59,15 @@ impl Step<'_> {
     pub fn outcome(&self, now: Timestamp) -> Option<(&Workload, u32, Option<Record>)> {
         let since = Timestamp::from_second(now.as_second()).unwrap_or(now);
         match *self {
-            Self::Wake { workload, replicas } => Some((workload, replicas.get(), Some(Record::Woken { since }))),
-            Self::Forget(workload) => Some((workload, workload.replicas, None)),
-            Self::Sleep(workload) => {
-                Some((workload, 0, Some(Record::Asleep { replicas: NonZeroU32::new(workload.replicas)?, since })))
+            Self::Wake { workload, replicas } => {
+                Some((workload, replicas.get(), Some(Record::Woken { since })))
             }
+            Self::Forget(workload) => Some((workload, workload.replicas, None)),
+            Self::Sleep(workload) => Some((
+                workload,
+                0,
+                Some(Record::Asleep { replicas: NonZeroU32::new(workload.replicas)?, since }),
+            )),
             Self::Route { .. } | Self::Unroute(_) => None,
         }
     }

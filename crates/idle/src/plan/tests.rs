@@ -45,13 +45,20 @@ impl Run {
 
     fn verdicts(&self) -> String {
         let plan = plan(&self.config, &self.memory, self.world.snapshot(), at(self.second));
-        let each =
-            plan.verdicts.iter().map(|one| format!("{} {} {}", one.state, one.recommendation, one.reason.code()));
+        let each = plan
+            .verdicts
+            .iter()
+            .map(|one| format!("{} {} {}", one.state, one.recommendation, one.reason.code()));
         each.collect::<Vec<_>>().join(", ")
     }
 
     fn ports(&self) -> Vec<u16> {
-        self.world.snapshot().routes.iter().flat_map(|route| route.ports.iter().map(|(_, port)| *port)).collect()
+        self.world
+            .snapshot()
+            .routes
+            .iter()
+            .flat_map(|route| route.ports.iter().map(|(_, port)| *port))
+            .collect()
     }
 }
 
@@ -61,7 +68,10 @@ fn an_unused_application_sleeps_and_a_request_restores_its_size() {
     run.world.edit(&app, |workload| workload.replicas = 3);
     assert_eq!(run.steps_in(65), "");
     assert_eq!((run.steps_in(10).as_str(), run.verdicts().as_str()), ("route", "awake sleep idle"));
-    assert_eq!((run.steps_in(600).as_str(), run.verdicts().as_str()), ("sleep", "asleep none asleep"));
+    assert_eq!(
+        (run.steps_in(600).as_str(), run.verdicts().as_str()),
+        ("sleep", "asleep none asleep")
+    );
     let plan = plan(&run.config, &run.memory, run.world.snapshot(), at(run.second));
     assert_eq!(plan.verdicts[0].requests, Requests::new(1500, 3 << 30));
 
@@ -88,19 +98,31 @@ fn each_reason_to_stay_awake_is_named() {
     let cases: [(&str, Change); 16] = [
         ("activity-unknown", |run, _| run.world.snapshot_mut().activity.clear()),
         ("in-use", |run, app| {
-            run.world.snapshot_mut().activity.insert(app.clone(), Activity::Quiet(Period::seconds(60)));
+            run.world
+                .snapshot_mut()
+                .activity
+                .insert(app.clone(), Activity::Quiet(Period::seconds(60)));
         }),
-        ("recently-started", |run, _| Arc::make_mut(&mut run.world.snapshot_mut().pods[0]).created = at(90)),
+        ("recently-started", |run, _| {
+            Arc::make_mut(&mut run.world.snapshot_mut().pods[0]).created = at(90)
+        }),
         ("not-ready", |run, _| run.world.snapshot_mut().pods.clear()),
         ("cpu-unknown", |run, _| run.config.rules[0].busy = Some(Busy::above("200m"))),
-        ("keep-awake-annotation", |run, app| run.world.edit(app, |it| it.keep_awake = KeepAwake::decode("yes"))),
-        ("keep-awake-window", |run, _| {
-            run.config.rules[0].keep_awake = serde_json::from_str(r#"[{"from": "9:00", "to": "17:00"}]"#).unwrap();
+        ("keep-awake-annotation", |run, app| {
+            run.world.edit(app, |it| it.keep_awake = KeepAwake::decode("yes"))
         }),
-        ("autoscaler", |run, app| drop(run.world.snapshot_mut().autoscalers.insert(app.clone(), "web".into()))),
+        ("keep-awake-window", |run, _| {
+            run.config.rules[0].keep_awake =
+                serde_json::from_str(r#"[{"from": "9:00", "to": "17:00"}]"#).unwrap();
+        }),
+        ("autoscaler", |run, app| {
+            drop(run.world.snapshot_mut().autoscalers.insert(app.clone(), "web".into()))
+        }),
         ("would-lose-volumes", |run, app| run.world.edit(app, |it| it.loses_volumes = true)),
         ("cannot-be-woken", |run, _| run.world.snapshot_mut().services.clear()),
-        ("cannot-be-woken", |run, _| run.world.snapshot_mut().waker = run.world.snapshot().pods[0].address),
+        ("cannot-be-woken", |run, _| {
+            run.world.snapshot_mut().waker = run.world.snapshot().pods[0].address
+        }),
         ("cannot-be-woken", |run, _| service(run).headless = true),
         ("cannot-be-woken", |run, _| service(run).ipv6 = true),
         ("cannot-be-woken", |run, _| service(run).ports[0].name = "https".into()),
@@ -116,7 +138,11 @@ fn each_reason_to_stay_awake_is_named() {
         run.world.tick(at(100));
         assert_eq!(run.verdicts(), "awake sleep idle");
         change(&mut run, &app);
-        assert!(run.verdicts().starts_with(&format!("awake none {code}")), "{at_case}: {}", run.verdicts());
+        assert!(
+            run.verdicts().starts_with(&format!("awake none {code}")),
+            "{at_case}: {}",
+            run.verdicts()
+        );
     }
 }
 
@@ -159,16 +185,23 @@ fn a_persons_scaling_stands() {
     run.world.edit(&app, |workload| workload.replicas = 2);
     assert_eq!(run.steps_in(20), "forget unroute");
     run.world.edit(&app, |workload| workload.replicas = 0);
-    assert_eq!((run.steps_in(100).as_str(), run.verdicts().as_str()), ("", "asleep none scaled-to-zero"));
+    assert_eq!(
+        (run.steps_in(100).as_str(), run.verdicts().as_str()),
+        ("", "asleep none scaled-to-zero")
+    );
     assert_eq!(run.world.visit(&app), Visit::Refused);
 }
 
 #[test]
 fn an_unreadable_record_stops_every_write_for_its_application() {
     let (mut run, app) = Run::asleep();
-    run.world.edit(&app, |workload| workload.record = Record::decode(r#"{"version": 9}"#).map(Some));
+    run.world
+        .edit(&app, |workload| workload.record = Record::decode(r#"{"version": 9}"#).map(Some));
     run.config.rules.clear();
-    assert_eq!((run.steps_in(100).as_str(), run.verdicts().as_str()), ("", "asleep none unreadable-state"));
+    assert_eq!(
+        (run.steps_in(100).as_str(), run.verdicts().as_str()),
+        ("", "asleep none unreadable-state")
+    );
 }
 
 #[test]

@@ -29,7 +29,9 @@ pub struct Verdict<'a> {
 }
 
 /// How an application is now.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::IntoStaticStr,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum State {
     /// Its size is above zero.
@@ -76,7 +78,9 @@ pub(super) fn judge<'a>(
             let trouble = app.pods.iter().find_map(|pod| pod.trouble);
             (State::Waking, Recommendation::None, Reason::WakeFailed(ago(since), trouble))
         }
-        Phase::Waking { since } => (State::Waking, Recommendation::None, Reason::Waking(ago(since))),
+        Phase::Waking { since } => {
+            (State::Waking, Recommendation::None, Reason::Waking(ago(since)))
+        }
         Phase::Running => match idleness(app, snapshot, busy_at, now) {
             Ok(reason) => (State::Awake, Recommendation::Sleep, reason),
             Err(reason) => (State::Awake, Recommendation::None, reason),
@@ -92,20 +96,32 @@ pub(super) fn judge<'a>(
         state,
         recommendation,
         reason,
-        quiet: snapshot.activity.get(&workload.id).filter(|_| state == State::Awake).and_then(Activity::quiet),
+        quiet: snapshot
+            .activity
+            .get(&workload.id)
+            .filter(|_| state == State::Awake)
+            .and_then(Activity::quiet),
         replicas,
         requests: workload.requests.times(replicas),
     }
 }
 
 pub(super) fn is_busy(app: &App<'_>, snapshot: &Snapshot) -> bool {
-    // A limit that cannot be read is reported with the configuration; here it keeps the application awake.
-    let limit = app.rule.and_then(|rule| rule.busy.as_ref()).map(|busy| quantity::millicores(&busy.cpu).ok());
+    // A limit that cannot be read is reported with the configuration; here it keeps the application
+    // awake.
+    let limit = app
+        .rule
+        .and_then(|rule| rule.busy.as_ref())
+        .map(|busy| quantity::millicores(&busy.cpu).ok());
     limit.is_some_and(|limit| snapshot.millicores.get(&app.workload.id).copied() > limit)
 }
 
 /// What holds for sleepers too: each error here wakes one.
-fn rule_that_lets_it_sleep<'a>(app: &App<'a>, snapshot: &Snapshot, now: Timestamp) -> Result<&'a Rule, Reason> {
+fn rule_that_lets_it_sleep<'a>(
+    app: &App<'a>,
+    snapshot: &Snapshot,
+    now: Timestamp,
+) -> Result<&'a Rule, Reason> {
     let rule = app.rule.ok_or(Reason::NoRule)?;
     if app.workload.keep_awake.holds(now) {
         Err(Reason::KeepAwakeAnnotation)
@@ -121,7 +137,12 @@ fn rule_that_lets_it_sleep<'a>(app: &App<'a>, snapshot: &Snapshot, now: Timestam
 }
 
 /// Why a running application should sleep, or the first reason why not.
-fn idleness(app: &App<'_>, snapshot: &Snapshot, busy_at: Option<Timestamp>, now: Timestamp) -> Result<Reason, Reason> {
+fn idleness(
+    app: &App<'_>,
+    snapshot: &Snapshot,
+    busy_at: Option<Timestamp>,
+    now: Timestamp,
+) -> Result<Reason, Reason> {
     let workload = app.workload;
     if matches!(workload.record, Ok(Some(Record::Asleep { .. }))) {
         return Err(Reason::ScaledUp);

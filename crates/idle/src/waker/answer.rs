@@ -25,8 +25,15 @@ use crate::{AppId, Kind};
 
 /// The holding page asks how things stand with an `OPTIONS` request that has this header.
 const POLL_HEADER: &str = "leadsman-poll";
-const INGRESS_HEADERS: [&str; 7] =
-    ["x-code", "x-format", "x-original-uri", "x-namespace", "x-ingress-name", "x-service-name", "x-service-port"];
+const INGRESS_HEADERS: [&str; 7] = [
+    "x-code",
+    "x-format",
+    "x-original-uri",
+    "x-namespace",
+    "x-ingress-name",
+    "x-service-name",
+    "x-service-port",
+];
 /// How long an ingress may take to hear of a pod that has become ready.
 const INGRESS_LAG: Period = Period::seconds(20);
 const RECONNECT: Duration = Duration::from_millis(250);
@@ -74,8 +81,10 @@ impl Exchange<'_> {
         if self.is_noise(&to) {
             let pods = self.shared.standing(&to.resident).addresses(&to.target);
             let socket = forward::connect(pods).await.ok_or(Refusal::Noise)?;
-            let (share, patience) = (self.shared.room.share(), to.resident.wake_timeout.duration());
-            let held = tokio::time::timeout(patience, self.shared.room.admit(&share, self.body)).await;
+            let share = self.shared.room.share();
+            let patience = to.resident.wake_timeout.duration();
+            let held =
+                tokio::time::timeout(patience, self.shared.room.admit(&share, self.body)).await;
             let held = held.map_err(|_| Refusal::BrokenBody)??;
             return forwarded(forward::send(socket, self.head, held.body.clone(), self.keep).await);
         }
@@ -94,13 +103,24 @@ impl Exchange<'_> {
             return self.wake_for_standby(&directory);
         }
         let header = |name: &str| text(&self.head.headers, name);
-        let found =
-            directory.behind(header("x-namespace"), header("x-service-name"), header("x-service-port"), header("host"));
+        let found = directory.behind(
+            header("x-namespace"),
+            header("x-service-name"),
+            header("x-service-port"),
+            header("host"),
+        );
         let (to, rewrites) = found.ok_or(Refusal::Unknown)?;
-        let caught = header("x-code").parse().ok().filter(|code: &StatusCode| (400..600).contains(&code.as_u16()));
+        let caught = header("x-code")
+            .parse()
+            .ok()
+            .filter(|code: &StatusCode| (400..600).contains(&code.as_u16()));
         let caught = caught.ok_or(Refusal::Unknown)?;
-        let original =
-            self.head.headers.get("x-original-uri").map(HeaderValue::as_bytes).filter(|uri| uri.starts_with(b"/"));
+        let original = self
+            .head
+            .headers
+            .get("x-original-uri")
+            .map(HeaderValue::as_bytes)
+            .filter(|uri| uri.starts_with(b"/"));
         self.head.uri = original.and_then(|uri| Uri::try_from(uri).ok()).ok_or(Refusal::Unknown)?;
         for name in INGRESS_HEADERS {
             self.head.headers.remove(name);
@@ -112,12 +132,15 @@ impl Exchange<'_> {
             return Err(Refusal::Noise);
         }
 
-        // An ingress does not say whether the 503 is its own. If any pod could have sent it, nothing is replayed.
+        // An ingress does not say whether the 503 is its own. If any pod could have sent it,
+        // nothing is replayed.
         let pods = self.shared.cluster.app(&to.resident.app).ok().flatten().map(|(_, pods)| pods);
-        let untouched = pods.is_some_and(|pods| !pods.iter().any(|pod| pod.leaving || pod.has_served()));
+        let untouched =
+            pods.is_some_and(|pods| !pods.iter().any(|pod| pod.leaving || pod.has_served()));
         let for_browser = self.is_poll() || self.is_page_load();
         if let Standing::Ready(pods) = self.shared.standing(&to.resident) {
-            let is_new = pods.iter().all(|pod| pod.ready_since > Some(INGRESS_LAG.before(Timestamp::now())));
+            let is_new =
+                pods.iter().all(|pod| pod.ready_since > Some(INGRESS_LAG.before(Timestamp::now())));
             return match for_browser {
                 true => self.show(if is_new { Progress::READY } else { Progress::UNAVAILABLE }),
                 false => Err(Refusal::NotReplayed(caught)),
@@ -141,7 +164,8 @@ impl Exchange<'_> {
             _ => return Err(Refusal::Unknown),
         };
         // An ingress passes a visitor's headers on, and always adds this one.
-        let resident = directory.resident(&app).filter(|_| !self.head.headers.contains_key("x-forwarded-for"));
+        let resident =
+            directory.resident(&app).filter(|_| !self.head.headers.contains_key("x-forwarded-for"));
         self.shared.visit(resident.ok_or(Refusal::Unknown)?);
         Ok((reply::RELAYED, reply::own(StatusCode::ACCEPTED, "text/plain", String::new())))
     }
@@ -157,7 +181,8 @@ impl Exchange<'_> {
                 }
                 if !matches!(standing, Standing::Ready(_)) {
                     ticket.standing.changed().await.map_err(|_| Refusal::Unavailable)?;
-                } else if let Some(socket) = forward::connect(standing.addresses(&to.target)).await {
+                } else if let Some(socket) = forward::connect(standing.addresses(&to.target)).await
+                {
                     return Ok((socket, held));
                 } else {
                     tokio::time::sleep(RECONNECT).await;
@@ -172,8 +197,11 @@ impl Exchange<'_> {
 
     fn show(&self, progress: Progress) -> Answer {
         let page = Arc::clone(&lock(&self.shared.page));
-        let reply =
-            if self.is_poll() { progress.as_json() } else { page.reply(&progress, text(&self.head.headers, HOST)) };
+        let reply = if self.is_poll() {
+            progress.as_json()
+        } else {
+            page.reply(&progress, text(&self.head.headers, HOST))
+        };
         Ok((reply::PAGE, reply))
     }
 
@@ -185,7 +213,8 @@ impl Exchange<'_> {
         self.head.method == Method::OPTIONS && self.head.headers.contains_key(POLL_HEADER)
     }
 
-    /// Browsers send `Sec-Fetch-Mode` only over HTTPS. A form's `POST` is held, since a reload could not repeat it.
+    /// Browsers send `Sec-Fetch-Mode` only over HTTPS. A form's `POST` is held, since a reload
+    /// could not repeat it.
     fn is_page_load(&self) -> bool {
         self.head.method == Method::GET
             && match text(&self.head.headers, "sec-fetch-mode") {

@@ -1,4 +1,5 @@
-//! One task for each application that is being asked for. However many requests there are, only it writes.
+//! One task for each application that is being asked for. However many requests there are, only it
+//! writes.
 
 use std::{
     collections::HashMap,
@@ -58,7 +59,9 @@ impl Visits {
 
     fn is_closing(&self, workload: &Workload) -> bool {
         let closing = self.closing.get(&workload.id);
-        closing.is_some_and(|(version, since)| *version == workload.version && since.elapsed() < CLOSING_TIME)
+        closing.is_some_and(|(version, since)| {
+            *version == workload.version && since.elapsed() < CLOSING_TIME
+        })
     }
 }
 
@@ -66,9 +69,11 @@ impl Shared {
     /// Registers a request, which wakes the application if it sleeps.
     pub(super) fn visit(self: &Arc<Self>, resident: &Arc<Resident>) -> Ticket {
         let mut visits = lock(&self.visits);
-        let first = (!visits.open.contains_key(&resident.app)).then(|| self.standing_in(&visits, resident));
+        let first =
+            (!visits.open.contains_key(&resident.app)).then(|| self.standing_in(&visits, resident));
         let visit = visits.open.entry(resident.app.clone()).or_insert_with(|| {
-            let attendant = Attendant { shared: Arc::clone(self), resident: Arc::clone(resident), wake: None };
+            let attendant =
+                Attendant { shared: Arc::clone(self), resident: Arc::clone(resident), wake: None };
             self.home.spawn(attendant.run());
             let standing = watch::Sender::new(first.unwrap_or(Standing::Unknown));
             Visit { standing, seats: self.room.share(), last_request: Instant::now() }
@@ -122,7 +127,8 @@ impl Attendant {
                 Standing::Asleep(workload, replicas) => self.rouse(workload, replicas).await,
                 Standing::Ready(_) => {
                     if let Some(wake) = self.wake.take().filter(|wake| wake.written) {
-                        self.shared.tell(News::Ready(self.resident.app.clone(), wake.began.elapsed()));
+                        self.shared
+                            .tell(News::Ready(self.resident.app.clone(), wake.began.elapsed()));
                     }
                 }
                 _ => {}
@@ -140,7 +146,9 @@ impl Attendant {
         if visit.standing.receiver_count() > 0 {
             visit.last_request = Instant::now();
         }
-        visit.standing.send_if_modified(|shown| std::mem::replace(shown, standing.clone()) != standing);
+        visit
+            .standing
+            .send_if_modified(|shown| std::mem::replace(shown, standing.clone()) != standing);
         // A visitor who has left still gets the application woken.
         let patience = match standing {
             Standing::Ready(_) if self.wake.is_none() => LINGER,
@@ -155,7 +163,8 @@ impl Attendant {
     }
 
     async fn rouse(&mut self, workload: Arc<Workload>, replicas: NonZeroU32) {
-        let new = || Wake { began: Instant::now(), tried: None, written: false, failure_told: false };
+        let new =
+            || Wake { began: Instant::now(), tried: None, written: false, failure_told: false };
         let wake = self.wake.get_or_insert_with(new);
         // The cache may not show the last attempt yet.
         if let Some((version, again)) = &wake.tried
@@ -169,14 +178,17 @@ impl Attendant {
             Role::Leader(permit) if permit.check().is_ok() => {
                 self.shared.wake_rate.until_ready().await;
                 let actor = Actor::new(&self.shared.cluster.kube, permit);
-                match actor.write(&Step::Wake { workload: &workload, replicas }, Timestamp::now()).await {
+                match actor
+                    .write(&Step::Wake { workload: &workload, replicas }, Timestamp::now())
+                    .await
+                {
                     Ok(()) => {
                         wake.written = true;
                         self.shared.tell(News::Woke(workload.id.clone(), Ok(())));
                         let workload = Arc::clone(&workload);
-                        tokio::spawn(
-                            async move { actor.announce(&Step::Wake { workload: &workload, replicas }).await },
-                        );
+                        tokio::spawn(async move {
+                            actor.announce(&Step::Wake { workload: &workload, replicas }).await
+                        });
                         true
                     }
                     Err(error) if error.is_conflict() => true,
@@ -203,5 +215,7 @@ impl Attendant {
 async fn pass_on(leader: Option<SocketAddr>, app: &AppId) -> bool {
     let Some(leader) = leader else { return false };
     let passed = forward::ask_to_wake(leader, app).await;
-    passed.inspect_err(|error| tracing::debug!(%leader, %app, %error, "cannot pass a wake on")).is_ok()
+    passed
+        .inspect_err(|error| tracing::debug!(%leader, %app, %error, "cannot pass a wake on"))
+        .is_ok()
 }

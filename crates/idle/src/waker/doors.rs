@@ -33,7 +33,8 @@ const MAX_HEAD_BYTES: usize = 32 << 10;
 const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 pub(super) const LIFETIME: Duration = Duration::from_secs(12 * 3600);
-/// Proxies send traffic to a door for a while after its route is gone. No other gets its port for twice this long.
+/// Proxies send traffic to a door for a while after its route is gone. No other gets its port for
+/// twice this long.
 const LINGER: Duration = Duration::from_secs(300);
 
 pub(super) struct Doors {
@@ -53,8 +54,16 @@ struct Open {
 }
 
 impl Doors {
-    pub(super) fn start(address: SocketAddr, held_requests: usize, shared: &Arc<Shared>) -> io::Result<Self> {
-        let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("waker").enable_all().build()?;
+    pub(super) fn start(
+        address: SocketAddr,
+        held_requests: usize,
+        shared: &Arc<Shared>,
+    ) -> io::Result<Self> {
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .thread_name("waker")
+            .enable_all()
+            .build()?;
         let connections = held_requests + SPARE_CONNECTIONS;
         let mut doors = Self {
             runtime: Some(runtime),
@@ -68,7 +77,8 @@ impl Doors {
         if address.ip().is_unspecified() && TcpSocket::new_v6().is_err() {
             doors.address.set_ip(Ipv4Addr::UNSPECIFIED.into());
         }
-        doors._error_backend = Some(doors.listen(address.port(), Entrance::ErrorBackend, shared)?);
+        doors._error_backend =
+            Some(doors.listen(address.port(), Entrance::ErrorBackend, shared)?);
         Ok(doors)
     }
 
@@ -79,7 +89,10 @@ impl Doors {
         shared: &Arc<Shared>,
         now: Instant,
     ) -> io::Result<()> {
-        let leads_to = Entrance::Door(Destination { resident: Arc::clone(resident), target: door.target.clone() });
+        let leads_to = Entrance::Door(Destination {
+            resident: Arc::clone(resident),
+            target: door.target.clone(),
+        });
         let entrance = match self.open.remove(&door.port) {
             Some(Open { entrance, .. }) => {
                 entrance.send_modify(|entrance| *entrance = leads_to);
@@ -95,14 +108,22 @@ impl Doors {
         self.open.retain(|_, open| now.duration_since(open.last_wanted) < LINGER);
     }
 
-    fn listen(&self, port: u16, entrance: Entrance, shared: &Arc<Shared>) -> io::Result<watch::Sender<Entrance>> {
+    fn listen(
+        &self,
+        port: u16,
+        entrance: Entrance,
+        shared: &Arc<Shared>,
+    ) -> io::Result<watch::Sender<Entrance>> {
         let _inside = self.runtime.as_ref().map(Runtime::enter);
-        let socket = if self.address.is_ipv6() { TcpSocket::new_v6() } else { TcpSocket::new_v4() }?;
+        let socket =
+            if self.address.is_ipv6() { TcpSocket::new_v6() } else { TcpSocket::new_v4() }?;
         socket.set_reuseaddr(true)?;
         socket.bind(SocketAddr::new(self.address.ip(), port))?;
-        let (listener, sender) = (socket.listen(BACKLOG)?, watch::Sender::new(entrance));
+        let listener = socket.listen(BACKLOG)?;
+        let sender = watch::Sender::new(entrance);
         let slots = [Arc::new(Semaphore::new(self.slots_a_port)), Arc::clone(&self.slots)];
-        let (entrance, mut lifeline) = (sender.subscribe(), sender.subscribe());
+        let entrance = sender.subscribe();
+        let mut lifeline = sender.subscribe();
         let accepting = accept(listener, entrance, slots, Arc::clone(shared));
         tokio::spawn(async move {
             tokio::select! {
@@ -120,7 +141,8 @@ impl Drop for Doors {
     }
 }
 
-/// At the limit each port waits its turn with one connection, so a flood at one does not shut out the others.
+/// At the limit each port waits its turn with one connection, so a flood at one does not shut out
+/// the others.
 async fn accept(
     listener: TcpListener,
     entrance: watch::Receiver<Entrance>,
@@ -136,7 +158,12 @@ async fn accept(
         };
         let Ok(slot) = Arc::clone(&common).acquire_owned().await else { return };
         let entrance = entrance.borrow().clone();
-        tokio::spawn(converse(socket, entrance, Arc::new(Keep::new([own_slot, slot])), Arc::clone(&shared)));
+        tokio::spawn(converse(
+            socket,
+            entrance,
+            Arc::new(Keep::new([own_slot, slot])),
+            Arc::clone(&shared),
+        ));
     }
 }
 
@@ -145,11 +172,15 @@ async fn converse(socket: TcpStream, entrance: Entrance, keep: Arc<Keep>, shared
     let mut socket = TimeoutWriter::new(socket);
     socket.set_timeout(Some(WRITE_TIMEOUT));
     let service = service_fn(|request| {
-        let (shared, entrance, keep) = (Arc::clone(&shared), entrance.clone(), Arc::clone(&keep));
+        let shared = Arc::clone(&shared);
+        let entrance = entrance.clone();
+        let keep = Arc::clone(&keep);
         async move { Ok::<_, Infallible>(answer::answer(&shared, entrance, request, keep).await) }
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
-    let connection = builder.preserve_header_case(true).serve_connection(TokioIo::new(Box::pin(socket)), service);
+    let connection = builder
+        .preserve_header_case(true)
+        .serve_connection(TokioIo::new(Box::pin(socket)), service);
     drop(tokio::time::timeout(LIFETIME, connection.with_upgrades()).await);
 }

@@ -12,7 +12,9 @@ use hyper::{
     HeaderMap, Request, StatusCode, Version,
     body::Bytes,
     client::conn::http1,
-    header::{CONNECTION, CONTENT_LENGTH, EXPECT, HOST, HeaderValue, TE, TRANSFER_ENCODING, UPGRADE},
+    header::{
+        CONNECTION, CONTENT_LENGTH, EXPECT, HOST, HeaderValue, TE, TRANSFER_ENCODING, UPGRADE,
+    },
     http::request::Parts,
     upgrade::OnUpgrade,
 };
@@ -23,7 +25,8 @@ use super::{attendant::Ticket, doors::LIFETIME, reply::Reply};
 use crate::AppId;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-/// A standby's request to the leader names the application in this header, as `namespace/kind/name`.
+/// A standby's request to the leader names the application in this header, as
+/// `namespace/kind/name`.
 pub(super) const WAKE_HEADER: &str = "leadsman-wake";
 
 /// What a connection holds until it ends, also after an upgrade.
@@ -50,7 +53,8 @@ pub(super) async fn connect(mut pods: Vec<SocketAddr>) -> Option<TcpStream> {
     None
 }
 
-/// Sends a request and streams its reply. After an error the pod may have acted on it, so it is never sent again.
+/// Sends a request and streams its reply. After an error the pod may have acted on it, so it is
+/// never sent again.
 pub(super) async fn send(
     socket: TcpStream,
     mut head: Parts,
@@ -58,14 +62,22 @@ pub(super) async fn send(
     keep: Arc<Keep>,
 ) -> Result<Reply, Box<dyn Error + Send + Sync>> {
     let client = head.extensions.remove::<OnUpgrade>();
-    // An offer of HTTP/2 may be declined, and taking it would keep all the client's requests passing through here.
-    let protocol = head.headers.get(UPGRADE).filter(|protocol| client.is_some() && *protocol != "h2c").cloned();
+    // An offer of HTTP/2 may be declined, and taking it would keep all the client's requests
+    // passing through here.
+    let protocol = head
+        .headers
+        .get(UPGRADE)
+        .filter(|protocol| client.is_some() && *protocol != "h2c")
+        .cloned();
     if head.headers.contains_key(TRANSFER_ENCODING) {
         head.headers.insert(CONTENT_LENGTH, body.len().into());
     }
     remove_hop_by_hop(&mut head.headers);
     head.headers.remove(EXPECT);
-    head.headers.insert(CONNECTION, HeaderValue::from_static(if protocol.is_some() { "upgrade" } else { "close" }));
+    head.headers.insert(
+        CONNECTION,
+        HeaderValue::from_static(if protocol.is_some() { "upgrade" } else { "close" }),
+    );
     head.headers.extend(protocol.map(|protocol| (UPGRADE, protocol)));
     if !head.headers.contains_key(HOST) {
         head.headers.insert(HOST, socket.peer_addr()?.to_string().try_into()?);
@@ -80,7 +92,10 @@ pub(super) async fn send(
     let mut reply = sender.send_request(Request::from_parts(head, Full::new(body))).await?;
     *reply.version_mut() = Version::HTTP_11;
     match client.filter(|_| reply.status() == StatusCode::SWITCHING_PROTOCOLS) {
-        Some(client) => drop(tokio::spawn(timeout(LIFETIME, tunnel(client, hyper::upgrade::on(&mut reply), keep)))),
+        Some(client) => drop(tokio::spawn(timeout(
+            LIFETIME,
+            tunnel(client, hyper::upgrade::on(&mut reply), keep),
+        ))),
         None => remove_hop_by_hop(reply.headers_mut()),
     }
     Ok(reply.map(Either::Right))
@@ -88,12 +103,17 @@ pub(super) async fn send(
 
 async fn tunnel(client: OnUpgrade, pod: OnUpgrade, _keep: Arc<Keep>) {
     if let Ok((client, pod)) = tokio::try_join!(client, pod) {
-        drop(tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(pod)).await);
+        drop(
+            tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(pod)).await,
+        );
     }
 }
 
 fn remove_hop_by_hop(headers: &mut HeaderMap) {
-    let listed = headers.get_all(CONNECTION).iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
+    let listed = headers
+        .get_all(CONNECTION)
+        .iter()
+        .flat_map(|value| value.to_str().unwrap_or_default().split(','));
     for name in listed.map(|name| name.trim().to_owned()).collect::<Vec<_>>() {
         headers.remove(name);
     }
@@ -109,13 +129,17 @@ fn remove_hop_by_hop(headers: &mut HeaderMap) {
     }
 }
 
-pub(super) async fn ask_to_wake(leader: SocketAddr, app: &AppId) -> Result<(), Box<dyn Error + Send + Sync>> {
+pub(super) async fn ask_to_wake(
+    leader: SocketAddr,
+    app: &AppId,
+) -> Result<(), Box<dyn Error + Send + Sync>> {
     let request = Request::post("/")
         .header(HOST, leader.to_string())
         .header(WAKE_HEADER, format!("{}/{}/{}", app.namespace, app.kind, app.name))
         .body(Empty::<Bytes>::new())?;
     let exchange = async {
-        let (mut sender, connection) = http1::handshake(TokioIo::new(TcpStream::connect(leader).await?)).await?;
+        let (mut sender, connection) =
+            http1::handshake(TokioIo::new(TcpStream::connect(leader).await?)).await?;
         let status = async move { sender.send_request(request).await.map(|reply| reply.status()) };
         match tokio::join!(status, connection).0? {
             StatusCode::ACCEPTED => Ok(()),

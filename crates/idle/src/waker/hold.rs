@@ -25,8 +25,14 @@ pub(super) struct Held {
 
 impl Room {
     pub(super) fn new(requests: usize, bytes: u32) -> Self {
-        let (seats, bytes) = (Arc::new(Semaphore::new(requests)), bytes as usize);
-        Self { size: requests, seats, bytes: Arc::new(Semaphore::new(bytes)), largest_body: bytes / 2 }
+        let seats = Arc::new(Semaphore::new(requests));
+        let bytes = bytes as usize;
+        Self {
+            size: requests,
+            seats,
+            bytes: Arc::new(Semaphore::new(bytes)),
+            largest_body: bytes / 2,
+        }
     }
 
     /// The seats that one application may take.
@@ -38,20 +44,34 @@ impl Room {
         self.size - self.seats.available_permits()
     }
 
-    /// Reads a body to its end. Room is taken as bytes arrive, so that a promise of many takes none.
-    pub(super) async fn admit(&self, share: &Arc<Semaphore>, mut incoming: Incoming) -> Result<Held, Refusal> {
+    /// Reads a body to its end. Room is taken as bytes arrive, so that a promise of many takes
+    /// none.
+    pub(super) async fn admit(
+        &self,
+        share: &Arc<Semaphore>,
+        mut incoming: Incoming,
+    ) -> Result<Held, Refusal> {
         let take = |from: &Arc<Semaphore>, count: usize| {
             let count = count.try_into().map_err(|_| Refusal::Full)?;
             Arc::clone(from).try_acquire_many_owned(count).map_err(|_| Refusal::Full)
         };
-        let (own_seat, seat, mut bytes) = (take(share, 1)?, take(&self.seats, 1)?, take(&self.bytes, 0)?);
+        let own_seat = take(share, 1)?;
+        let seat = take(&self.seats, 1)?;
+        let mut bytes = take(&self.bytes, 0)?;
         let mut body = Vec::new();
         loop {
-            if incoming.size_hint().lower().saturating_add(body.len() as u64) > self.largest_body as u64 {
+            if incoming.size_hint().lower().saturating_add(body.len() as u64)
+                > self.largest_body as u64
+            {
                 return Err(Refusal::Full);
             }
             match tokio::time::timeout(BODY_SILENCE, incoming.frame()).await {
-                Ok(None) => return Ok(Held { body: body.into_boxed_slice().into(), _room: [own_seat, seat, bytes] }),
+                Ok(None) => {
+                    return Ok(Held {
+                        body: body.into_boxed_slice().into(),
+                        _room: [own_seat, seat, bytes],
+                    });
+                }
                 Ok(Some(Ok(frame))) => {
                     let data = frame.into_data().unwrap_or_default();
                     bytes.merge(take(&self.bytes, data.len())?);

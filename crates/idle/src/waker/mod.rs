@@ -1,5 +1,6 @@
-//! The server that answers for sleeping applications: it wakes them, shows browsers a holding page, and holds and
-//! forwards other requests. It runs on a thread of its own, so that a flood of requests delays nothing else.
+//! The server that answers for sleeping applications: it wakes them, shows browsers a holding page,
+//! and holds and forwards other requests. It runs on a thread of its own, so that a flood of
+//! requests delays nothing else.
 
 mod answer;
 mod attendant;
@@ -45,7 +46,8 @@ pub struct Waker {
 pub enum Role {
     /// This process, for as long as the permit holds.
     Leader(Permit),
-    /// The waker that listens at this address, if one is known. This one holds requests, and passes wakes on.
+    /// The waker that listens at this address, if one is known. This one holds requests, and passes
+    /// wakes on.
     Standby(Option<SocketAddr>),
 }
 
@@ -86,10 +88,13 @@ struct Shared {
 }
 
 impl Waker {
-    /// Listens at `listenAddress`, as a standby that knows no application yet. Call it inside a Tokio runtime.
+    /// Listens at `listenAddress`, as a standby that knows no application yet. Call it inside a
+    /// Tokio runtime.
     pub fn start(config: &WakerConfig, observer: &Observer) -> io::Result<Self> {
-        let invalid = |key| io::Error::new(io::ErrorKind::InvalidInput, format!("{key} is not valid"));
-        let rate = NonZeroU32::new(config.wakes_per_second).ok_or_else(|| invalid("wakesPerSecond"))?;
+        let invalid =
+            |key| io::Error::new(io::ErrorKind::InvalidInput, format!("{key} is not valid"));
+        let rate =
+            NonZeroU32::new(config.wakes_per_second).ok_or_else(|| invalid("wakesPerSecond"))?;
         let held_requests = config.max_held_requests as usize;
         let shared = Arc::new(Shared {
             cluster: Arc::clone(&observer.cluster),
@@ -98,13 +103,20 @@ impl Waker {
             directory: Mutex::default(),
             page: Mutex::default(),
             visits: Mutex::default(),
-            room: Room::new(held_requests, config.held_bytes().ok_or_else(|| invalid("maxHeldBytes"))?),
+            room: Room::new(
+                held_requests,
+                config.held_bytes().ok_or_else(|| invalid("maxHeldBytes"))?,
+            ),
             wake_rate: RateLimiter::direct(Quota::per_second(rate)),
             news: Mutex::default(),
             answered: Mutex::new(reply::outcomes().map(|outcome| (outcome, 0)).collect()),
             wants_a_look: Notify::new(),
         });
-        let doors = Doors::start(config.socket().ok_or_else(|| invalid("listenAddress"))?, held_requests, &shared)?;
+        let doors = Doors::start(
+            config.socket().ok_or_else(|| invalid("listenAddress"))?,
+            held_requests,
+            &shared,
+        )?;
         Ok(Self { shared, doors })
     }
 
@@ -118,15 +130,20 @@ impl Waker {
         *lock(&self.shared.page) = Arc::new(page);
     }
 
-    /// Adds to a snapshot the requests that have just passed through the waker, which no log may show yet.
+    /// Adds to a snapshot the requests that have just passed through the waker, which no log may
+    /// show yet.
     pub fn add_activity(&self, snapshot: &mut Snapshot) {
         for app in lock(&self.shared.visits).apps() {
-            snapshot.activity.entry(app.clone()).and_modify(|known| *known = Activity::Quiet(Period::ZERO));
+            snapshot
+                .activity
+                .entry(app.clone())
+                .and_modify(|known| *known = Activity::Quiet(Period::ZERO));
         }
     }
 
-    /// Answers for the applications in `snapshot` from now on, and opens these doors. Those no longer named close
-    /// after five minutes. Gives the doors that could not be opened: no step may be taken for their applications.
+    /// Answers for the applications in `snapshot` from now on, and opens these doors. Those no
+    /// longer named close after five minutes. Gives the doors that could not be opened: no step may
+    /// be taken for their applications.
     pub fn serve<'p, 'a>(
         &mut self,
         config: &Config,
@@ -138,15 +155,18 @@ impl Waker {
         let now = Instant::now();
         for door in doors {
             let Some(resident) = directory.resident(door.app) else { continue };
-            failed.extend(self.doors.open(door, resident, &self.shared, now).err().map(|error| (door, error)));
+            failed.extend(
+                self.doors.open(door, resident, &self.shared, now).err().map(|error| (door, error)),
+            );
         }
         self.doors.close_unused(now);
         *lock(&self.shared.directory) = Some(directory);
         failed
     }
 
-    /// Call it just before a sleep is written, and make no write if it says `false`: a request has come. Requests
-    /// from now on wait for that write, and then wake the application, where they would have reached a doomed pod.
+    /// Call it just before a sleep is written, and make no write if it says `false`: a request has
+    /// come. Requests from now on wait for that write, and then wake the application, where they
+    /// would have reached a doomed pod.
     pub fn may_sleep(&self, workload: &Workload) -> bool {
         lock(&self.shared.visits).close(workload)
     }

@@ -12,16 +12,16 @@ use super::{
 };
 
 const BUILT_IN: &str = include_str!("page.html");
-const POLICY: &str =
-    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; connect-src 'self'; img-src data:";
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; \
+                      connect-src 'self'; img-src data:";
 const SLOW_REFRESH_SECONDS: u16 = 30;
 const MAX_HOST_CHARS: usize = 253;
 
 /// The page that a browser gets while its application starts.
 ///
-/// A template is HTML in which `{{heading}}`, `{{message}}`, `{{state}}` (`starting`, `ready` or `failed`), `{{step}}`
-/// (1 to 4), `{{host}}` and `{{refresh}}` (seconds) are replaced, as text. It is sent with a `Refresh` header, so it
-/// needs no script to reload.
+/// A template is HTML in which `{{heading}}`, `{{message}}`, `{{state}}` (`starting`, `ready` or
+/// `failed`), `{{step}}` (1 to 4), `{{host}}` and `{{refresh}}` (seconds) are replaced, as text. It
+/// is sent with a `Refresh` header, so it needs no script to reload.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Page {
     template: Template,
@@ -37,16 +37,22 @@ pub(super) struct Progress {
 }
 
 impl Page {
-    /// Reads a template. Braces around anything but one word are left as they are, as scripts and styles need.
+    /// Reads a template. Braces around anything but one word are left as they are, as scripts and
+    /// styles need.
     pub fn from_template(template: &str) -> Result<Self, InvalidTemplate> {
         Ok(Self { template: Template::parse(template)?, built_in: false })
     }
 
     pub(super) fn reply(&self, progress: &Progress, host: &str) -> Reply {
-        let mut reply =
-            reply::own(StatusCode::SERVICE_UNAVAILABLE, "text/html; charset=utf-8", self.html(progress, host));
+        let mut reply = reply::own(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "text/html; charset=utf-8",
+            self.html(progress, host),
+        );
         match self.built_in {
-            true => reply.headers_mut().insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY)),
+            true => reply
+                .headers_mut()
+                .insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY)),
             false => reply.headers_mut().insert(REFRESH, progress.refresh_seconds().into()),
         };
         reply
@@ -54,18 +60,28 @@ impl Page {
 
     fn html(&self, progress: &Progress, host: &str) -> String {
         // Only what a host name can hold, so that it is harmless wherever a template puts it.
-        let is_host =
-            host.len() <= MAX_HOST_CHARS && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-_:[]".contains(c));
-        let [step, refresh] = [progress.step.into(), progress.refresh_seconds()].map(|number: u16| number.to_string());
-        let values =
-            [progress.heading, &progress.message, progress.state, &step, if is_host { host } else { "" }, &refresh];
+        let is_host = host.len() <= MAX_HOST_CHARS
+            && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-_:[]".contains(c));
+        let [step, refresh] = [progress.step.into(), progress.refresh_seconds()]
+            .map(|number: u16| number.to_string());
+        let values = [
+            progress.heading,
+            &progress.message,
+            progress.state,
+            &step,
+            if is_host { host } else { "" },
+            &refresh,
+        ];
         self.template.fill(values)
     }
 }
 
 impl Default for Page {
     fn default() -> Self {
-        Self { built_in: true, ..Self::from_template(BUILT_IN).expect("the built-in page is a valid template") }
+        Self {
+            built_in: true,
+            ..Self::from_template(BUILT_IN).expect("the built-in page is a valid template")
+        }
     }
 }
 
@@ -84,7 +100,12 @@ impl Progress {
         "It was paused while nobody was using it. Your page will open by itself in a moment.",
     );
 
-    const fn new(state: &'static str, step: u8, heading: &'static str, message: &'static str) -> Self {
+    const fn new(
+        state: &'static str,
+        step: u8,
+        heading: &'static str,
+        message: &'static str,
+    ) -> Self {
         Self { state, step, heading, message: std::borrow::Cow::Borrowed(message) }
     }
 
@@ -95,9 +116,14 @@ impl Progress {
             Standing::Off => Self::UNAVAILABLE,
             Standing::Starting { placed, trouble, overdue } => {
                 let usual = Self { step: if placed { 3 } else { 2 }, ..Self::STARTING };
-                let cause = trouble.map_or_else(|| "it has not become ready".to_owned(), |trouble| trouble.to_string());
+                let cause = trouble.map_or_else(
+                    || "it has not become ready".to_owned(),
+                    |trouble| trouble.to_string(),
+                );
                 if overdue {
-                    let message = format!("It was asked to start, but {cause}. This page opens it if that changes.");
+                    let message = format!(
+                        "It was asked to start, but {cause}. This page opens it if that changes."
+                    );
                     Self {
                         state: "failed",
                         heading: "The application could not start",
@@ -106,7 +132,10 @@ impl Progress {
                     }
                 } else if trouble.is_some() {
                     Self {
-                        message: format!("This is taking longer than usual: {cause}. Still trying.").into(),
+                        message: format!(
+                            "This is taking longer than usual: {cause}. Still trying."
+                        )
+                        .into(),
                         ..usual
                     }
                 } else {
@@ -135,12 +164,16 @@ mod tests {
 
     #[test]
     fn a_template_gets_its_values_and_keeps_its_other_braces() {
-        let page = Page::from_template("\u{feff}<p class={{state}}>{{ host }}: {{message}}</p>f(){{x()}}{{").unwrap();
-        let failed = Standing::Starting { placed: true, trouble: Some(Trouble::Image), overdue: true };
+        let page = Page::from_template(
+            "\u{feff}<p class={{state}}>{{ host }}: {{message}}</p>f(){{x()}}{{",
+        )
+        .unwrap();
+        let failed =
+            Standing::Starting { placed: true, trouble: Some(Trouble::Image), overdue: true };
         assert_eq!(
             page.html(&Progress::of(&failed), "a.test:80"),
-            "<p class=failed>a.test:80: It was asked to start, but its software could not be downloaded. This page \
-             opens it if that changes.</p>f(){{x()}}{{"
+            "<p class=failed>a.test:80: It was asked to start, but its software could not be \
+             downloaded. This page opens it if that changes.</p>f(){{x()}}{{"
         );
     }
 

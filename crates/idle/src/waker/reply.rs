@@ -18,7 +18,9 @@ pub(super) const PAGE: &str = "page";
 pub(super) const RELAYED: &str = "relayed";
 
 pub(super) fn outcomes() -> impl Iterator<Item = &'static str> {
-    [FORWARDED, PAGE, RELAYED].into_iter().chain(<Refusal as strum::VariantNames>::VARIANTS.iter().copied())
+    [FORWARDED, PAGE, RELAYED]
+        .into_iter()
+        .chain(<Refusal as strum::VariantNames>::VARIANTS.iter().copied())
 }
 
 /// Why a request does not reach the application.
@@ -41,8 +43,13 @@ impl Refusal {
         let (status, text) = match self {
             Self::Unknown => (StatusCode::NOT_FOUND, "Not found."),
             Self::Noise => (busy, "This application is asleep, and health checks do not wake it."),
-            Self::Full => (busy, "This application is starting, and there is no room for this request to wait."),
-            Self::BrokenBody => (StatusCode::REQUEST_TIMEOUT, "The body of the request did not arrive."),
+            Self::Full => (
+                busy,
+                "This application is starting, and there is no room for this request to wait.",
+            ),
+            Self::BrokenBody => {
+                (StatusCode::REQUEST_TIMEOUT, "The body of the request did not arrive.")
+            }
             Self::Unavailable => (busy, "This application is not available."),
             Self::NotReplayed(status) => (status, status.canonical_reason().unwrap_or_default()),
             Self::BadGateway => (StatusCode::BAD_GATEWAY, "The application did not answer."),

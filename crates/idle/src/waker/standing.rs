@@ -26,10 +26,16 @@ pub(super) enum Standing {
 }
 
 impl Standing {
-    pub(super) fn of(workload: Arc<Workload>, pods: &[Arc<Pod>], wake_timeout: Period, now: Timestamp) -> Self {
+    pub(super) fn of(
+        workload: Arc<Workload>,
+        pods: &[Arc<Pod>],
+        wake_timeout: Period,
+        now: Timestamp,
+    ) -> Self {
         let staying: Vec<&Pod> = pods.iter().map(|pod| &**pod).filter(|pod| !pod.leaving).collect();
         let phase = Phase::of(&workload, &staying, wake_timeout);
-        let ready: Vec<_> = pods.iter().filter(|pod| pod.is_ready() && pod.address.is_some()).cloned().collect();
+        let ready: Vec<_> =
+            pods.iter().filter(|pod| pod.is_ready() && pod.address.is_some()).cloned().collect();
         match phase {
             Phase::Asleep { replicas, .. } => Self::Asleep(workload, replicas),
             _ if workload.replicas == 0 => Self::Off,
@@ -52,7 +58,9 @@ impl Standing {
         let Self::Ready(pods) = self else { return Vec::new() };
         let port = |pod: &Pod| match target {
             TargetPort::Number(number) => Some(*number),
-            TargetPort::Name(name) => pod.ports.iter().find(|(known, _)| known == name).map(|(_, number)| *number),
+            TargetPort::Name(name) => {
+                pod.ports.iter().find(|(known, _)| known == name).map(|(_, number)| *number)
+            }
         };
         pods.iter().filter_map(|pod| Some(SocketAddr::new(pod.address?, port(pod)?))).collect()
     }

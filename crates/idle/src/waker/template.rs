@@ -17,17 +17,21 @@ pub struct InvalidTemplate {
 
 impl Template {
     pub(super) fn parse(text: &str) -> Result<Self, InvalidTemplate> {
-        let (mut pieces, mut done) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut done = 0;
         let text = text.trim_start_matches('\u{feff}');
         for (at, _) in text.match_indices("{{") {
             let inside = text[at + 2..].trim_start_matches(' ');
-            let (name, rest) = inside.split_at(inside.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(inside.len()));
-            let Some(rest) = rest.trim_start_matches(' ').strip_prefix("}}").filter(|_| !name.is_empty()) else {
+            let (name, rest) = inside
+                .split_at(inside.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(inside.len()));
+            let Some(rest) =
+                rest.trim_start_matches(' ').strip_prefix("}}").filter(|_| !name.is_empty())
+            else {
                 continue;
             };
             let Some(field) = FIELDS.iter().position(|field| *field == name) else {
-                let (line, name) =
-                    (1 + text[..at].matches('\n').count(), name.chars().take(MAX_QUOTED_CHARS).collect());
+                let line = 1 + text[..at].matches('\n').count();
+                let name = name.chars().take(MAX_QUOTED_CHARS).collect();
                 return Err(InvalidTemplate { line, name });
             };
             pieces.push((text[done..at].to_owned(), Some(field)));
@@ -39,6 +43,9 @@ impl Template {
 
     /// `values` are in the order of `FIELDS`.
     pub(super) fn fill(&self, values: [&str; FIELDS.len()]) -> String {
-        self.0.iter().flat_map(|(html, field)| [html.as_str(), field.map_or("", |field| values[field])]).collect()
+        self.0
+            .iter()
+            .flat_map(|(html, field)| [html.as_str(), field.map_or("", |field| values[field])])
+            .collect()
     }
 }

@@ -7,7 +7,8 @@ use crate::table::{Jdk, Section};
 use crate::{Code, JvmOption, Origin};
 
 const CMS: &str = "use G1 in place of CMS (-XX:+UseG1GC) and delete the CMS settings";
-const LOG_ROTATION: &str = "write -Xlog:gc*:file=logs/gc.log:utctime,pid,tags:filecount=32,filesize=64m";
+const LOG_ROTATION: &str =
+    "write -Xlog:gc*:file=logs/gc.log:utctime,pid,tags:filecount=32,filesize=64m";
 
 /// By the start of a name. The first match counts.
 const REPLACEMENTS: [(&str, &str); 37] = [
@@ -78,15 +79,22 @@ pub(super) fn fault(jdk: Jdk, section: Section, name: &str, option: &JvmOption) 
             Some(major) => limit(advice, format!("8-{major}:")),
             None => advice.into(),
         };
-        let message = format!("Java {java} no longer has {subject}, which Java {} accepts; {advice}", last.major());
+        let message = format!(
+            "Java {java} no longer has {subject}, which Java {} accepts; {advice}",
+            last.major()
+        );
         return Fault::fatal(Code::RemovedOption, message);
     }
-    if let Some(first) = Jdk::all().find(|other| *other > jdk && other.honours(section, name)).map(Jdk::major) {
+    if let Some(first) =
+        Jdk::all().find(|other| *other > jdk && other.honours(section, name)).map(Jdk::major)
+    {
         let advice = limit("delete it", format!("{first}-:"));
-        let message = format!("Java {java} does not have {subject} yet, as Java {first} does; {advice}");
+        let message =
+            format!("Java {java} does not have {subject} yet, as Java {first} does; {advice}");
         return Fault::fatal(Code::OptionTooNew, message);
     }
-    let advice = nearest(jdk, section, name).map_or("delete it".into(), |nearest| format!("did you mean {nearest}?"));
+    let advice = nearest(jdk, section, name)
+        .map_or("delete it".into(), |nearest| format!("did you mean {nearest}?"));
     Fault::fatal(Code::UnknownOption, format!("Java {java} does not know {subject}; {advice}"))
 }
 
@@ -100,23 +108,32 @@ fn nearest(jdk: Jdk, section: Section, name: &str) -> Option<String> {
     if jdk.honours(Section::Flag, flag.trim_start_matches(['+', '-']).split('=').next()?) {
         return Some(masked(&format!("-XX:{flag}")));
     }
-    let (start, size) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
-    if let Some(option) =
-        closest(start, SIZE_OPTIONS.into_iter().map(|(option, _)| option)).filter(|_| !size.is_empty())
+    let (start, size) =
+        name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
+    if let Some(option) = closest(start, SIZE_OPTIONS.into_iter().map(|(option, _)| option))
+        .filter(|_| !size.is_empty())
     {
         return Some(format!("{option}{}", shown(size)));
     }
-    let options = || jdk.honoured(section).map(|pattern| pattern.trim_end_matches('*')).chain(["-javaagent:"]);
+    let options = || {
+        jdk.honoured(section).map(|pattern| pattern.trim_end_matches('*')).chain(["-javaagent:"])
+    };
     let up_to_value = name.split_inclusive(['=', ':']).next()?;
     closest(name, options()).or_else(|| closest(up_to_value, options())).map(Into::into)
 }
 
 /// The candidate that differs least, and by no more than a quarter, leaving case aside.
-pub(super) fn closest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let (lowercase, allowed) = (name.to_ascii_lowercase(), (name.len() / 4).clamp(1, 4));
+pub(super) fn closest<'a>(
+    name: &str,
+    candidates: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let lowercase = name.to_ascii_lowercase();
+    let allowed = (name.len() / 4).clamp(1, 4);
     candidates
         .filter(|candidate| candidate.len().abs_diff(name.len()) <= allowed)
-        .map(|candidate| (strsim::osa_distance(&lowercase, &candidate.to_ascii_lowercase()), candidate))
+        .map(|candidate| {
+            (strsim::osa_distance(&lowercase, &candidate.to_ascii_lowercase()), candidate)
+        })
         .filter(|(distance, _)| *distance <= allowed)
         .min()
         .map(|(_, candidate)| candidate)

@@ -14,11 +14,14 @@ pub(super) fn misuse(
     value: Option<&str>,
 ) -> Option<Fault> {
     let message = match (entry.kind, sign, value) {
-        (Kind::Ok | Kind::Ignored, ..) | (Kind::Switch, Some(_), None) | (Kind::Text | Kind::List, None, Some(_)) => {
+        (Kind::Ok | Kind::Ignored, ..)
+        | (Kind::Switch, Some(_), None)
+        | (Kind::Text | Kind::List, None, Some(_)) => {
             return None;
         }
         (Kind::Switch, ..) => {
-            let off = value.map_or(sign == Some(false), |value| ["false", "0", "off", "no"].contains(&value));
+            let off = value
+                .map_or(sign == Some(false), |value| ["false", "0", "off", "no"].contains(&value));
             format!("{name} is a switch; write -XX:{}{name}", if off { '-' } else { '+' })
         }
         (_, Some(_), _) => format!("{name} takes a value and no sign; write -XX:{name}=VALUE"),
@@ -57,7 +60,9 @@ fn bad_integer(jdk: Jdk, entry: Entry, name: &str, value: &str) -> Option<String
         Some(number) if number < low || (least == 0 && value.starts_with('-')) => {
             Some(format!("{name} must be at least {low}"))
         }
-        Some(number) if number > high => Some(format!("{name} must be from {low} to {high} on Java {}", jdk.major())),
+        Some(number) if number > high => {
+            Some(format!("{name} must be from {low} to {high} on Java {}", jdk.major()))
+        }
         Some(_) => None,
     }
 }
@@ -69,10 +74,16 @@ fn not_an_integer(name: &str, start: &str, value: &str) -> String {
     }
     let has_unit = value.ends_with(|c: char| c.is_ascii_alphabetic());
     let meant = match value.parse::<Size>() {
-        Ok(Size(bytes)) if has_unit => Size(if bytes > MIB { bytes - bytes % MIB } else { bytes }).for_jvm(),
+        Ok(Size(bytes)) if has_unit => {
+            Size(if bytes > MIB { bytes - bytes % MIB } else { bytes }).for_jvm()
+        }
         Ok(Size(number)) => number.to_string(),
         Err(_) => {
-            match value.strip_suffix("ms").or(value.strip_suffix('%')).and_then(|digits| digits.parse::<u64>().ok()) {
+            match value
+                .strip_suffix("ms")
+                .or(value.strip_suffix('%'))
+                .and_then(|digits| digits.parse::<u64>().ok())
+            {
                 Some(number) => number.to_string(),
                 None => return rule,
             }
@@ -96,8 +107,11 @@ fn bad_decimal(jdk: Jdk, entry: Entry, name: &str, value: &str) -> Option<String
     };
     let Some(number) = number else {
         let meant = value.trim_end_matches('%').parse::<f64>().unwrap_or(50.0);
-        return Some(format!("{name} takes a number with a decimal point on Java {java}, as in -XX:{name}={meant:?}"));
+        return Some(format!(
+            "{name} takes a number with a decimal point on Java {java}, as in -XX:{name}={meant:?}"
+        ));
     };
     let (low, high) = entry.range?;
-    (number < low.parse().ok()? || number > high.parse().ok()?).then(|| format!("{name} must be from {low} to {high}"))
+    (number < low.parse().ok()? || number > high.parse().ok()?)
+        .then(|| format!("{name} must be from {low} to {high}"))
 }

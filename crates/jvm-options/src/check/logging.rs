@@ -1,4 +1,5 @@
-//! `-Xlog:SELECTIONS:OUTPUT:DECORATORS:OUTPUT-OPTIONS`. `IgnoreUnrecognizedVMOptions` excuses no mistake in it.
+//! `-Xlog:SELECTIONS:OUTPUT:DECORATORS:OUTPUT-OPTIONS`. `IgnoreUnrecognizedVMOptions` excuses no
+//! mistake in it.
 
 use super::absence::{self, closest, shown};
 use crate::finding::Fault;
@@ -17,7 +18,8 @@ const DECORATORS: [&str; 24] = [
 pub(super) fn fault(jdk: Jdk, settings: &str, option: &JvmOption) -> Option<Fault> {
     if settings == "disable" || settings.starts_with("async") {
         let whole = format!("-Xlog:{settings}");
-        return (!jdk.honours(Section::Option, &whole)).then(|| absence::fault(jdk, Section::Option, &whole, option));
+        return (!jdk.honours(Section::Option, &whole))
+            .then(|| absence::fault(jdk, Section::Option, &whole, option));
     }
     // A colon within quotes belongs to a file name.
     let mut quoted = false;
@@ -25,15 +27,20 @@ pub(super) fn fault(jdk: Jdk, settings: &str, option: &JvmOption) -> Option<Faul
         quoted ^= c == '"';
         c == ':' && !quoted
     });
-    let [selections, output, decorators, output_options] = [(); 4].map(|()| parts.next().unwrap_or_default());
+    let [selections, output, decorators, output_options] =
+        [(); 4].map(|()| parts.next().unwrap_or_default());
     let list = |text| str::split(text, ',').filter(move |_| !str::is_empty(text));
     list(selections)
         .find_map(|selection| bad_selection(jdk, selection, option))
         .or_else(|| bad_output(output))
         .or_else(|| {
-            list(decorators).filter(|_| decorators != "none").find_map(|name| not_among("decorator", name, &DECORATORS))
+            list(decorators)
+                .filter(|_| decorators != "none")
+                .find_map(|name| not_among("decorator", name, &DECORATORS))
         })
-        .or_else(|| list(output_options).find_map(|setting| bad_output_option(jdk, output, setting)))
+        .or_else(|| {
+            list(output_options).find_map(|setting| bad_output_option(jdk, output, setting))
+        })
 }
 
 fn bad_selection(jdk: Jdk, selection: &str, option: &JvmOption) -> Option<Fault> {
@@ -57,7 +64,9 @@ fn bad_output_option(jdk: Jdk, output: &str, setting: &str) -> Option<Fault> {
     let rule = match name {
         _ if to_console && jdk.major() <= 17 => return None,
         "foldmultilines" if jdk.major() > 17 && ["true", "false"].contains(&value) => return None,
-        _ if to_console => "filecount and filesize need an output file; write file=NAME after the first colon",
+        _ if to_console => {
+            "filecount and filesize need an output file; write file=NAME after the first colon"
+        }
         "filecount" if value.parse::<u16>().is_ok_and(|count| count <= 1000) => return None,
         "filecount" => "filecount is a number up to 1000",
         "filesize" if jvm_integer(value, jdk.major()).is_some_and(|size| size >= 0) => return None,

@@ -20,14 +20,18 @@ use crate::{Code, Finding, JvmOption, LineError, Origin, Resolution, Setup, heap
 
 pub(crate) fn findings(setup: &Setup, resolution: &Resolution) -> Vec<Finding> {
     let launcher = setup.launcher;
-    // Two JVMs must accept the options: the one that the launcher asks for the heap size, and the node's own, which
-    // gets them through a shell.
-    let (asked, started) = (resolution.words(Splitting::None), resolution.words(launcher.splitting()));
+    // Two JVMs must accept the options: the one that the launcher asks for the heap size, and the
+    // node's own, which gets them through a shell.
+    let asked = resolution.words(Splitting::None);
+    let started = resolution.words(launcher.splitting());
     let mut faults = refusals(launcher, &asked, &resolution.options);
     if started != asked {
-        let reported: BTreeSet<_> = faults.iter().filter(|fault| fault.is_fatal()).map(|fault| fault.at).collect();
+        let reported: BTreeSet<_> =
+            faults.iter().filter(|fault| fault.is_fatal()).map(|fault| fault.at).collect();
         let more = refusals(launcher, &started, &resolution.options);
-        faults.extend(more.into_iter().filter(|fault| fault.is_fatal() && !reported.contains(&fault.at)));
+        faults.extend(
+            more.into_iter().filter(|fault| fault.is_fatal() && !reported.contains(&fault.at)),
+        );
     }
     faults.sort_by_key(|fault| (fault.at, fault.severity));
     faults.dedup_by(|later, earlier| later.at.is_some() && later.at == earlier.at);
@@ -58,9 +62,12 @@ fn refusals(launcher: Launcher, words: &[Word], options: &[JvmOption]) -> Vec<Fa
     for word in words {
         let option = &options[word.at];
         let by_older = judges[0].judge(word, option);
-        let by_newer = if older == newer { by_older.clone() } else { judges[1].judge(word, option) };
+        let by_newer =
+            if older == newer { by_older.clone() } else { judges[1].judge(word, option) };
         let fault = match (by_older, by_newer) {
-            (Some(fault), _) if launcher.java > Jdk::NEWEST.major() && fault.code == Code::UnknownOption => {
+            (Some(fault), _)
+                if launcher.java > Jdk::NEWEST.major() && fault.code == Code::UnknownOption =>
+            {
                 Some(unverified(launcher.java, newer, &fault))
             }
             (Some(first), Some(second)) if first.is_fatal() && second.is_fatal() => Some(first),
@@ -69,27 +76,39 @@ fn refusals(launcher: Launcher, words: &[Word], options: &[JvmOption]) -> Vec<Fa
             (first, second) => first.or(second),
         };
         // The user can do nothing about a warning on what the launcher adds.
-        faults.extend(fault.filter(|fault| fault.is_fatal() || option.is_the_users()).map(|fault| fault.at(word.at)));
+        faults.extend(
+            fault
+                .filter(|fault| fault.is_fatal() || option.is_the_users())
+                .map(|fault| fault.at(word.at)),
+        );
     }
     faults.extend(combination::faults(launcher, words, options, &flags));
     faults
 }
 
 fn unverified(java: u32, refusing: Jdk, fault: &Fault) -> Fault {
-    let message =
-        format!("Java {java} was not probed, and Java {} would not start: {}", refusing.major(), fault.message);
+    let message = format!(
+        "Java {java} was not probed, and Java {} would not start: {}",
+        refusing.major(),
+        fault.message
+    );
     Fault::warning(Code::Unverified, message)
 }
 
 /// A release that came after the table may have dropped anything, so a clean result is no promise.
 fn too_new(launcher: Launcher) -> impl Iterator<Item = Fault> {
     let Launcher { product, version, java } = launcher;
-    let (newest_java, newest_major) = (Jdk::NEWEST.major(), launcher.newest_major());
+    let newest_java = Jdk::NEWEST.major();
+    let newest_major = launcher.newest_major();
     let messages = [
-        (java > newest_java)
-            .then(|| format!("Java {java} was not probed, so the options were judged by Java {newest_java}")),
+        (java > newest_java).then(|| {
+            format!("Java {java} was not probed, so the options were judged by Java {newest_java}")
+        }),
         (version.major() > newest_major).then(|| {
-            format!("{product} {version} is not known, so the launcher of {product} {newest_major} was assumed")
+            format!(
+                "{product} {version} is not known, so the launcher of {product} {newest_major} \
+                 was assumed"
+            )
         }),
     ];
     messages.into_iter().flatten().map(|message| Fault::warning(Code::Unverified, message))
@@ -98,7 +117,8 @@ fn too_new(launcher: Launcher) -> impl Iterator<Item = Fault> {
 fn tuning(setup: &Setup, resolution: &Resolution, flags: &Flags) -> Vec<Fault> {
     let unreadable = |flag| flags.value(flag).is_some() && flags.number(flag).is_none();
     let heap_line_refused = resolution.errors.iter().any(|error| error.text.contains("Xm"));
-    let heap_is_in_doubt = heap_line_refused || unreadable("MaxHeapSize") || unreadable("InitialHeapSize");
+    let heap_is_in_doubt =
+        heap_line_refused || unreadable("MaxHeapSize") || unreadable("InitialHeapSize");
     let awaits_memory = setup.launcher.sizes_heap(flags);
     let tuning = Tuning {
         flags,
@@ -106,9 +126,15 @@ fn tuning(setup: &Setup, resolution: &Resolution, flags: &Flags) -> Vec<Fault> {
         roles: &setup.roles,
         heap: resolution.heap_bytes,
         memory: setup.memory,
-        compressed_pointers: Some(heap::has_compressed_pointers(flags, resolution.heap_bytes.unwrap_or(0))),
+        compressed_pointers: Some(heap::has_compressed_pointers(
+            flags,
+            resolution.heap_bytes.unwrap_or(0),
+        )),
         // A refused line may well be the one that tunes G1.
         breaker: resolution.errors.is_empty().then_some(Breaker::DEFAULT),
     };
-    tuning.faults().filter(|fault| fault.code != Code::UnequalHeap || !(heap_is_in_doubt || awaits_memory)).collect()
+    tuning
+        .faults()
+        .filter(|fault| fault.code != Code::UnequalHeap || !(heap_is_in_doubt || awaits_memory))
+        .collect()
 }

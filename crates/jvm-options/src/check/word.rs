@@ -10,7 +10,8 @@ use crate::table::{Entry, Jdk, Kind, Lock, Section};
 use crate::{Code, JvmOption, Origin};
 
 /// Every Java accepts these if the file that they name is there, which cannot be seen from here.
-const NEED_A_FILE: [&str; 6] = ["-javaagent:", "-agentlib:", "-agentpath:", "-Xrun", "-splash:", "-Xshare:on"];
+const NEED_A_FILE: [&str; 6] =
+    ["-javaagent:", "-agentlib:", "-agentpath:", "-Xrun", "-splash:", "-Xshare:on"];
 
 /// With these, `java` does something else than start the node.
 #[rustfmt::skip]
@@ -38,7 +39,10 @@ impl Judge {
     pub(super) fn judge(&mut self, word: &Word, option: &JvmOption) -> Option<Fault> {
         let text = word.text.as_str();
         if text.contains('\0') {
-            return Some(Fault::fatal(Code::StrayText, "no argument can hold a NUL character; save the file as UTF-8"));
+            return Some(Fault::fatal(
+                Code::StrayText,
+                "no argument can hold a NUL character; save the file as UTF-8",
+            ));
         }
         if DIVERT.contains(&text) {
             return Some(Fault::fatal(
@@ -47,7 +51,10 @@ impl Judge {
             ));
         }
         if names_more_options(text) && (text.starts_with('-') || self.jdk.major() > 8) {
-            return Some(Fault::warning(Code::Unverified, "the options in the file that this names were not checked"));
+            return Some(Fault::warning(
+                Code::Unverified,
+                "the options in the file that this names were not checked",
+            ));
         }
         if !text.starts_with('-') {
             return Some(main_class(option));
@@ -77,19 +84,32 @@ impl Judge {
         let Some(entry) = self.jdk.entry(Section::Flag, name) else {
             return Some(self.excusable(absence::fault(self.jdk, Section::Flag, name, option)));
         };
-        let opens = [Lock::Diagnostic, Lock::Experimental].into_iter().find(|lock| name == unlock_flag(*lock));
+        let opens = [Lock::Diagnostic, Lock::Experimental]
+            .into_iter()
+            .find(|lock| name == unlock_flag(*lock));
         if let Some((lock, on)) = opens.zip(sign) {
             self.unlocked.retain(|open| *open != lock);
             self.unlocked.extend(on.then_some(lock));
         }
-        let locked = entry.lock.filter(|lock| opens.is_none() && !self.unlocked.contains(lock)).map(|lock| {
-            let (kind, java) = (lock.to_string().to_lowercase(), self.jdk.major());
-            let message = format!("{name} is {kind} on Java {java}; write -XX:+{} before it", unlock_flag(lock));
-            Fault::fatal(Code::LockedOption, message)
-        });
+        let locked = entry
+            .lock
+            .filter(|lock| opens.is_none() && !self.unlocked.contains(lock))
+            .map(|lock| {
+                let kind = lock.to_string().to_lowercase();
+                let java = self.jdk.major();
+                let message = format!(
+                    "{name} is {kind} on Java {java}; write -XX:+{} before it",
+                    unlock_flag(lock)
+                );
+                Fault::fatal(Code::LockedOption, message)
+            });
         match locked.or_else(|| flag::misuse(self.jdk, entry, text, name, sign, value)) {
-            // Java 8 calls every flag that it cannot set unrecognized, but for two that it parses apart.
-            Some(fault) if self.jdk.major() == 8 && !["MaxDirectMemorySize", "MaxHeapSize"].contains(&name) => {
+            // Java 8 calls every flag that it cannot set unrecognized, but for two that it parses
+            // apart.
+            Some(fault)
+                if self.jdk.major() == 8
+                    && !["MaxDirectMemorySize", "MaxHeapSize"].contains(&name) =>
+            {
                 Some(self.excusable(fault))
             }
             Some(fault) => Some(fault),
@@ -102,7 +122,10 @@ impl Judge {
             return None;
         }
         if let Some(start) = joined_form(text) {
-            return Some(Fault::fatal(Code::InvalidValue, format!("{text} needs a value; write {start}VALUE")));
+            return Some(Fault::fatal(
+                Code::InvalidValue,
+                format!("{text} needs a value; write {start}VALUE"),
+            ));
         }
         if let Some(settings) = text.strip_prefix("-Xlog:").filter(|_| self.jdk.major() > 8) {
             return logging::fault(self.jdk, settings, option);
@@ -115,25 +138,32 @@ impl Judge {
 
     fn modules(&self, text: &str, option: &JvmOption) -> Option<Fault> {
         let (name, value) = text.split_once('=').filter(|(name, _)| joined_form(name).is_some())?;
-        let is_filled =
-            |pair: Option<(&str, &str)>| pair.is_some_and(|(left, right)| !left.is_empty() && !right.is_empty());
+        let is_filled = |pair: Option<(&str, &str)>| {
+            pair.is_some_and(|(left, right)| !left.is_empty() && !right.is_empty())
+        };
         let pair = value.split_once('=');
         let shape = match name {
-            "--add-opens" | "--add-exports" if !is_filled(pair) || !is_filled(pair?.0.split_once('/')) => {
+            "--add-opens" | "--add-exports"
+                if !is_filled(pair) || !is_filled(pair?.0.split_once('/')) =>
+            {
                 "MODULE/PACKAGE=ALL-UNNAMED"
             }
             "--add-reads" | "--patch-module" if !is_filled(pair) => "MODULE=VALUE",
             _ if value.is_empty() => "VALUE",
             "--add-modules" => {
                 // Any other module may be on the node's module path.
-                let is_the_jdks = |module: &&str| module.starts_with("java.") || module.starts_with("jdk.");
+                let is_the_jdks =
+                    |module: &&str| module.starts_with("java.") || module.starts_with("jdk.");
                 let mut modules = value.split(',').map(str::trim).filter(is_the_jdks);
                 let missing = modules.find(|module| !self.jdk.honours(Section::Module, module))?;
                 return Some(absence::fault(self.jdk, Section::Module, missing, option));
             }
             _ => return None,
         };
-        Some(Fault::fatal(Code::InvalidValue, format!("its value is incomplete; write {name}={shape}")))
+        Some(Fault::fatal(
+            Code::InvalidValue,
+            format!("its value is incomplete; write {name}={shape}"),
+        ))
     }
 
     fn excusable(&self, fault: Fault) -> Fault {
@@ -153,10 +183,15 @@ impl Judge {
             _ => return None,
         };
         let section = if name.starts_with('-') { Section::Option } else { Section::Flag };
-        let end = Jdk::all().find(|later| *later > self.jdk && later.entry(section, name).is_none());
-        let end = end.map(|end| format!(", and Java {} refuses it", end.major())).unwrap_or_default();
+        let end =
+            Jdk::all().find(|later| *later > self.jdk && later.entry(section, name).is_none());
+        let end =
+            end.map(|end| format!(", and Java {} refuses it", end.major())).unwrap_or_default();
         let advice = absence::replacement(name).unwrap_or("delete it");
-        Some(Fault::warning(code, format!("Java {} {verb} {}{end}; {advice}", self.jdk.major(), absence::shown(name))))
+        Some(Fault::warning(
+            code,
+            format!("Java {} {verb} {}{end}; {advice}", self.jdk.major(), absence::shown(name)),
+        ))
     }
 }
 
@@ -168,15 +203,15 @@ fn unlock_flag(lock: Lock) -> String {
 fn main_class(option: &JvmOption) -> Fault {
     let message = match option.origin {
         Origin::Environment => {
-            "Java takes a word without a leading dash for the main class; this variable is split at every blank, and has \
-             no quotes and no Java prefixes"
+            "Java takes a word without a leading dash for the main class; this variable is split \
+             at every blank, and has no quotes and no Java prefixes"
         }
         _ if option.option.contains(" #") => {
             "the start script passes a comment on to Java; move it to a line of its own"
         }
         _ => {
-            "the start script splits the option at its blanks, and Java takes the next word for the main class; remove \
-             the blanks, as quotes do not help"
+            "the start script splits the option at its blanks, and Java takes the next word for \
+             the main class; remove the blanks, as quotes do not help"
         }
     };
     Fault::fatal(Code::StrayText, message)
@@ -185,7 +220,8 @@ fn main_class(option: &JvmOption) -> Fault {
 /// The real reason why an option that looks right is refused.
 fn invisible_cause(text: &str) -> Option<Fault> {
     let (start, character) = text.char_indices().find(|(_, c)| is_invisible(*c))?;
-    let (option, rest) = (masked(&text[..start]), text[start..].trim_start_matches(is_invisible));
+    let option = masked(&text[..start]);
+    let rest = text[start..].trim_start_matches(is_invisible);
     let blank = match character {
         ' ' => "a space".into(),
         '\t' => "a tab".into(),
@@ -193,9 +229,12 @@ fn invisible_cause(text: &str) -> Option<Fault> {
     };
     let message = match (rest.chars().next(), joined_form(&option)) {
         (None, _) => format!(
-            "the line ends in {blank}, which counts as part of the option; write {option} with nothing after it"
+            "the line ends in {blank}, which counts as part of the option; write {option} with \
+             nothing after it"
         ),
-        (Some('#'), _) => format!("a comment after an option counts as part of it; write {option} alone on the line"),
+        (Some('#'), _) => format!(
+            "a comment after an option counts as part of it; write {option} alone on the line"
+        ),
         (Some('-'), _) => "a line is one option; give each option a line of its own".into(),
         (_, Some(start)) => format!("a line is one argument; write {start}VALUE without the blank"),
         _ => format!("the option holds {blank}; remove it"),

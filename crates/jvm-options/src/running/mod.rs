@@ -52,40 +52,59 @@ impl RunningCluster {
 
     /// The names of the nodes that answered.
     pub fn node_names(&self) -> impl Iterator<Item = &str> {
-        self.nodes.iter().map(|node| node.name.as_str()).chain(self.silent.iter().map(String::as_str))
+        self.nodes
+            .iter()
+            .map(|node| node.name.as_str())
+            .chain(self.silent.iter().map(String::as_str))
     }
 
-    /// Settings that hurt, and nodes that differ from their peers, in the order of the nodes' names.
+    /// Settings that hurt, and nodes that differ from their peers, in the order of the nodes'
+    /// names.
     pub fn audit(&self) -> Vec<Finding> {
         let unverified = |message: String| Fault::warning(Code::Unverified, message);
-        let mut findings: Vec<_> =
-            self.nodes.iter().flat_map(|node| node.faults().map(|fault| fault.on_node(&node.name))).collect();
+        let mut findings: Vec<_> = self
+            .nodes
+            .iter()
+            .flat_map(|node| node.faults().map(|fault| fault.on_node(&node.name)))
+            .collect();
         findings.extend(drift::findings(&self.nodes));
-        let silent = unverified("the node did not report its Java and its options, so it was not audited".into());
+        let silent = unverified(
+            "the node did not report its Java and its options, so it was not audited".into(),
+        );
         findings.extend(self.silent.iter().map(|name| silent.clone().on_node(name)));
         if self.failed > 0 {
             findings.push(
-                unverified(format!("{} of the nodes did not answer, and were not audited", self.failed)).among(&[]),
+                unverified(format!(
+                    "{} of the nodes did not answer, and were not audited",
+                    self.failed
+                ))
+                .among(&[]),
             );
         } else if self.node_names().next().is_none() {
-            findings.push(unverified("the cluster listed no node, so none was audited".into()).among(&[]));
+            findings.push(
+                unverified("the cluster listed no node, so none was audited".into()).among(&[]),
+            );
         }
         findings.sort_by(|a, b| a.node.cmp(&b.node));
         findings
     }
 
-    /// The nodes that run with other options than `setup` gives them, as after an edit that waits for a restart.
+    /// The nodes that run with other options than `setup` gives them, as after an edit that waits
+    /// for a restart.
     ///
-    /// Each node is resolved with its own release, Java, roles and memory. If `setup` names roles, only nodes with just
-    /// those roles are compared.
+    /// Each node is resolved with its own release, Java, roles and memory. If `setup` names roles,
+    /// only nodes with just those roles are compared.
     pub fn compare(&self, setup: &Setup) -> Result<Vec<Finding>, TooLarge> {
         let mut roles = setup.roles.clone();
         roles.sort();
         roles.dedup();
-        let chosen: Vec<_> = self.nodes.iter().filter(|node| roles.is_empty() || node.roles == roles).collect();
+        let chosen: Vec<_> =
+            self.nodes.iter().filter(|node| roles.is_empty() || node.roles == roles).collect();
         if chosen.is_empty() && !roles.is_empty() {
-            let message =
-                format!("no node has just the roles {}, so none was compared with the files", roles.join(","));
+            let message = format!(
+                "no node has just the roles {}, so none was compared with the files",
+                roles.join(",")
+            );
             return Ok(vec![Fault::warning(Code::Unverified, message).among(&[])]);
         }
         chosen.into_iter().filter_map(|node| pending::finding(node, setup).transpose()).collect()
@@ -101,6 +120,10 @@ impl fmt::Debug for RunningCluster {
 /// A list for a sentence, cut short where nobody would read on.
 fn listed(items: &[String]) -> String {
     const SHOWN: usize = 8;
-    let more = items.len().checked_sub(SHOWN).filter(|more| *more > 0).map(|more| format!("; and {more} more"));
+    let more = items
+        .len()
+        .checked_sub(SHOWN)
+        .filter(|more| *more > 0)
+        .map(|more| format!("; and {more} more"));
     items[..items.len().min(SHOWN)].join("; ") + &more.unwrap_or_default()
 }

@@ -25,18 +25,27 @@ impl Node {
     pub(super) fn read(name: &str, info: &NodeInfo, stats: &NodeStats) -> Option<Self> {
         let size = |field: &Option<Scalar>| field.as_ref().and_then(Scalar::size);
         let switch = |field: &Option<Scalar>| field.as_ref().and_then(Scalar::switch);
-        let words = words(info.jvm.input_arguments.as_ref()?.iter().map(String::as_str), Splitting::None);
+        let words =
+            words(info.jvm.input_arguments.as_ref()?.iter().map(String::as_str), Splitting::None);
         let flags = Flags::read(&words, java_major(&info.jvm.version)?);
-        let memory =
-            [&stats.os.mem.total_in_bytes, &stats.os.cgroup.memory.limit_in_bytes].into_iter().filter_map(size).min();
+        let memory = [&stats.os.mem.total_in_bytes, &stats.os.cgroup.memory.limit_in_bytes]
+            .into_iter()
+            .filter_map(size)
+            .min();
         // Some collectors leave a survivor space out of the heap that they report.
         let reported_heap = size(&info.jvm.mem.heap_max_in_bytes);
-        let heap = flags.value("MaxHeapSize").and_then(|_| heap::maximum(&flags, memory)).or(reported_heap);
+        let heap = flags
+            .value("MaxHeapSize")
+            .and_then(|_| heap::maximum(&flags, memory))
+            .or(reported_heap);
         let parent = &stats.breakers.parent;
         let breaker = size(&parent.limit_size_in_bytes)
             .zip(reported_heap.or(heap).filter(|heap| *heap > 0))
             .filter(|_| switch(&info.settings.indices.breaker.total.use_real_memory) != Some(false))
-            .map(|(limit, heap)| Breaker { limit_percent: percent(limit, heap), tripped: parent.tripped });
+            .map(|(limit, heap)| Breaker {
+                limit_percent: percent(limit, heap),
+                tripped: parent.tripped,
+            });
         let mut roles = info.roles.clone();
         roles.sort();
         Some(Self {
@@ -81,10 +90,17 @@ impl Node {
 
 /// From `1.8.0_472`, `21.0.10` or `25-ea`.
 fn java_major(version: &str) -> Option<u32> {
-    version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    version
+        .strip_prefix("1.")
+        .unwrap_or(version)
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
-/// The JVM picks Serial by itself on a small machine, so its own word counts for more than the flags.
+/// The JVM picks Serial by itself on a small machine, so its own word counts for more than the
+/// flags.
 fn collector_named(name: &str) -> Option<Collector> {
     let names = [
         ("G1", Collector::G1),

@@ -27,7 +27,8 @@ const FROM_ELASTICSEARCH: [&str; 17] = [
 ];
 
 /// `java` keeps these from the JVM, which so cannot report them.
-const UNREPORTED: [&str; 7] = ["-server", "-client", "-d64", "-showversion", "-XshowSettings", "-Xdiag", "@"];
+const UNREPORTED: [&str; 7] =
+    ["-server", "-client", "-d64", "-showversion", "-XshowSettings", "-Xdiag", "@"];
 
 pub(super) fn finding(node: &Node, setup: &Setup) -> Result<Option<Finding>, TooLarge> {
     let mut setup = setup.clone();
@@ -38,7 +39,8 @@ pub(super) fn finding(node: &Node, setup: &Setup) -> Result<Option<Finding>, Too
     let resolution = setup.resolve()?;
     let words = resolution.words(setup.launcher.splitting());
     let flags = Flags::read(&words, node.flags.java);
-    let (wanted, mut running) = (in_force(&words), in_force(&node.words));
+    let wanted = in_force(&words);
+    let mut running = in_force(&node.words);
     let placeholders = setup.placeholders().map(|(placeholder, _)| placeholder);
     let approximate = setup.launcher.product == Product::Elasticsearch;
 
@@ -50,15 +52,18 @@ pub(super) fn finding(node: &Node, setup: &Setup) -> Result<Option<Finding>, Too
             _ => fits(&word.text, &actual.text, &placeholders),
         };
         let found = match setting {
-            Setting::Other(_) => {
-                running.iter().find(|(key, actual)| *key == setting || same(actual)).map(|(key, _)| *key)
-            }
+            Setting::Other(_) => running
+                .iter()
+                .find(|(key, actual)| *key == setting || same(actual))
+                .map(|(key, _)| *key),
             _ => Some(*setting),
         };
         let difference = match found.and_then(|key| running.remove(&key)) {
             Some(actual) if same(actual) => continue,
             None if starts_with_any(word, &UNREPORTED) => continue,
-            Some(actual) if shown(actual) == shown(word) => format!("changes the value of {}", shown(word)),
+            Some(actual) if shown(actual) == shown(word) => {
+                format!("changes the value of {}", shown(word))
+            }
             Some(actual) => format!("changes {} to {}", shown(actual), shown(word)),
             None => format!("adds {}", shown(word)),
         };
@@ -69,23 +74,30 @@ pub(super) fn finding(node: &Node, setup: &Setup) -> Result<Option<Finding>, Too
         }
     }
     let explained = |word: &Word| {
-        starts_with_any(word, &FROM_THE_SCRIPT) || (approximate && starts_with_any(word, &FROM_ELASTICSEARCH))
+        starts_with_any(word, &FROM_THE_SCRIPT)
+            || (approximate && starts_with_any(word, &FROM_ELASTICSEARCH))
     };
-    let dropped: BTreeSet<_> = running.into_values().filter(|word| !explained(word)).map(shown).collect();
+    let dropped: BTreeSet<_> =
+        running.into_values().filter(|word| !explained(word)).map(shown).collect();
     differences.extend(dropped.into_iter().map(|option| format!("drops {option}")));
     differences.extend(consequences);
 
     let variable = setup.launcher.product.variable_prefix();
-    let message =
-        format!("unless {variable}_JAVA_OPTS accounts for it, a restart with these files {}", listed(&differences));
-    Ok((!differences.is_empty()).then(|| Fault::warning(Code::RestartPending, message).on_node(&node.name)))
+    let message = format!(
+        "unless {variable}_JAVA_OPTS accounts for it, a restart with these files {}",
+        listed(&differences)
+    );
+    Ok((!differences.is_empty())
+        .then(|| Fault::warning(Code::RestartPending, message).on_node(&node.name)))
 }
 
 /// The last word on each setting. An option that adds up is a setting of its own.
 fn in_force(words: &[Word]) -> BTreeMap<Setting<'_>, &Word> {
     words
         .iter()
-        .map(|word| (Argument::parse(&word.text).setting().unwrap_or(Setting::Other(&word.text)), word))
+        .map(|word| {
+            (Argument::parse(&word.text).setting().unwrap_or(Setting::Other(&word.text)), word)
+        })
         .collect()
 }
 
@@ -96,17 +108,28 @@ fn starts_with_any(word: &Word, starts: &[&str]) -> bool {
 /// A placeholder whose value was not given stands for any text.
 fn fits(wanted: &str, actual: &str, [first, second]: &[String; 2]) -> bool {
     let mut pieces = wanted.split(first.as_str()).flat_map(|piece| piece.split(second.as_str()));
-    let Some(rest) = pieces.next().and_then(|start| actual.strip_prefix(start)) else { return false };
+    let Some(rest) = pieces.next().and_then(|start| actual.strip_prefix(start)) else {
+        return false;
+    };
     let mut pieces: Vec<_> = pieces.collect();
     let Some(end) = pieces.pop() else { return rest.is_empty() };
     let middle = rest.strip_suffix(end);
-    middle.and_then(|middle| pieces.iter().try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
+    middle
+        .and_then(|middle| {
+            pieces.iter().try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1))
+        })
+        .is_some()
 }
 
 /// An option without any free text, since that may be a secret.
 fn shown(word: &Word) -> String {
     let text = word.text.as_str();
-    let is_text = |name| matches!(Flags::read(std::slice::from_ref(word), u32::MAX).value(name), Some(Value::Text(_)));
+    let is_text = |name| {
+        matches!(
+            Flags::read(std::slice::from_ref(word), u32::MAX).value(name),
+            Some(Value::Text(_))
+        )
+    };
     let end = match Argument::parse(text) {
         Argument::Flag { name, .. } if !is_text(name) => None,
         Argument::Size { .. } => None,

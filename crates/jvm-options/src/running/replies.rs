@@ -19,9 +19,11 @@ impl NodesInfo {
     /// The API's path.
     pub const PATH: &str = "_nodes/jvm,settings";
     /// A `filter_path` that keeps all that is read.
-    pub const FILTER_PATH: &str = "_nodes.failed,cluster_name,nodes.*.name,nodes.*.roles,nodes.*.version,\
-        nodes.*.jvm.version,nodes.*.jvm.input_arguments,nodes.*.jvm.gc_collectors,nodes.*.jvm.mem.heap_max_in_bytes,\
-        nodes.*.jvm.using_compressed_ordinary_object_pointers,nodes.*.settings.indices.breaker.total.use_real_memory";
+    pub const FILTER_PATH: &str = "_nodes.failed,cluster_name,nodes.*.name,nodes.*.roles,nodes.*.\
+                                   version,nodes.*.jvm.version,nodes.*.jvm.input_arguments,nodes.*\
+                                   .jvm.gc_collectors,nodes.*.jvm.mem.heap_max_in_bytes,nodes.*.\
+                                   jvm.using_compressed_ordinary_object_pointers,nodes.*.settings.\
+                                   indices.breaker.total.use_real_memory";
 }
 
 /// Leaves out the nodes' options, which may hold secrets.
@@ -42,8 +44,9 @@ impl NodesStats {
     /// The API's path.
     pub const PATH: &str = "_nodes/stats/os,breaker";
     /// A `filter_path` that keeps all that is read.
-    pub const FILTER_PATH: &str = "nodes.*.os.mem.total_in_bytes,nodes.*.os.cgroup.memory.limit_in_bytes,\
-        nodes.*.breakers.parent.limit_size_in_bytes,nodes.*.breakers.parent.tripped";
+    pub const FILTER_PATH: &str = "nodes.*.os.mem.total_in_bytes,nodes.*.os.cgroup.memory.\
+                                   limit_in_bytes,nodes.*.breakers.parent.limit_size_in_bytes,\
+                                   nodes.*.breakers.parent.tripped";
 }
 
 /// Declares structures in which every field may be missing.
@@ -80,7 +83,8 @@ lenient! {
     ParentBreaker { limit_size_in_bytes: Option<Scalar>, tripped: Option<u64> }
 }
 
-/// Nodes write numbers and booleans now bare and now as strings, and an unknown size as `-1` or `max`.
+/// Nodes write numbers and booleans now bare and now as strings, and an unknown size as `-1` or
+/// `max`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged)]
 pub(super) enum Scalar {

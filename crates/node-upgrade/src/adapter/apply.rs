@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use leadsman_clients::Error;
 
-use crate::{Eviction, Launch, NodeEdit, Plan, Progress, Rollout, Stage, Step, snapshot::SearchCluster};
+use crate::{
+    Eviction, Launch, NodeEdit, Plan, Progress, Rollout, Stage, Step, snapshot::SearchCluster,
+};
 
 /// After this long a plan is too old to act on. The next one takes up what is left.
 const SHELF_LIFE: Duration = Duration::from_secs(20);
@@ -49,17 +51,20 @@ pub(super) trait Requests: Send {
     async fn create(&mut self, launch: &Launch) -> Result<(), Error>;
 }
 
-/// Claims, then the progress, then the steps, then the budgets that are no longer needed. Cut off anywhere, this
-/// leaves no step without its record and no record without its claim.
+/// Claims, then the progress, then the steps, then the budgets that are no longer needed. Cut off
+/// anywhere, this leaves no step without its record and no record without its claim.
 pub(super) async fn apply(
     requests: &mut impl Requests,
     rollout: &Rollout,
     search: &[SearchCluster],
     plan: &Plan,
 ) -> Result<Vec<Applied>, Error> {
-    let (claims, began) = (plan.progress.claims(), Instant::now());
+    let claims = plan.progress.claims();
+    let began = Instant::now();
     let is_needed = |cluster: &SearchCluster| claims.contains(cluster.name.as_str());
-    for cluster in search.iter().filter(|cluster| is_needed(cluster) && cluster.budget_holder.is_none()) {
+    for cluster in
+        search.iter().filter(|cluster| is_needed(cluster) && cluster.budget_holder.is_none())
+    {
         requests.set_claim(&cluster.name, true).await?;
     }
     requests.store(&plan.progress).await?;
@@ -78,7 +83,9 @@ pub(super) async fn apply(
     }
 
     let claimant = Some(rollout.claimant());
-    for cluster in search.iter().filter(|cluster| !is_needed(cluster) && cluster.budget_holder == claimant) {
+    for cluster in
+        search.iter().filter(|cluster| !is_needed(cluster) && cluster.budget_holder == claimant)
+    {
         match requests.set_claim(&cluster.name, false).await {
             // The steps are reported first. The next look tries again.
             Err(error) if applied.is_empty() => return Err(error),
@@ -92,11 +99,13 @@ async fn take(requests: &mut impl Requests, step: &Step) -> Outcome {
     let result = match step {
         Step::Cordon(edit) | Step::Surge(edit) | Step::Return(edit) => requests.edit(edit).await,
         Step::Evict(eviction) => requests.evict(eviction).await,
-        Step::Launch(launch) if launch.stage == Stage::Executor => match requests.objection(launch).await {
-            Ok(None) => requests.create(launch).await,
-            Ok(Some(objection)) => return Outcome::Deferred(objection),
-            Err(error) => return Outcome::Failed(error),
-        },
+        Step::Launch(launch) if launch.stage == Stage::Executor => {
+            match requests.objection(launch).await {
+                Ok(None) => requests.create(launch).await,
+                Ok(Some(objection)) => return Outcome::Deferred(objection),
+                Err(error) => return Outcome::Failed(error),
+            }
+        }
         Step::Launch(launch) => requests.create(launch).await,
     };
     let Err(error) = result else { return Outcome::Done };
@@ -128,27 +137,44 @@ mod tests {
     /// The plan that starts a node with a search pod.
     fn first_plan() -> (Rollout, Vec<SearchCluster>, Plan) {
         let rollout = Rollout::new("os", Target::revision("1"), JobTemplate::new("image"));
-        let mut world =
-            World::new(&Scenario { search_nodes: 3, ..Scenario::new(3) }, rollout.clone(), Timestamp::UNIX_EPOCH);
+        let mut world = World::new(
+            &Scenario { search_nodes: 3, ..Scenario::new(3) },
+            rollout.clone(),
+            Timestamp::UNIX_EPOCH,
+        );
         (rollout, world.snapshot().search, world.look(Timestamp::UNIX_EPOCH))
     }
 
     fn eviction() -> Step {
-        Step::Evict(Eviction { node: "n".into(), namespace: "ns".into(), pod: "p".into(), uid: "1".into() })
+        Step::Evict(Eviction {
+            node: "n".into(),
+            namespace: "ns".into(),
+            pod: "p".into(),
+            uid: "1".into(),
+        })
     }
 
     fn executor() -> Step {
-        Step::Launch(Launch { node: "n".into(), address: String::new(), job: "j".into(), stage: Stage::Executor })
+        Step::Launch(Launch {
+            node: "n".into(),
+            address: String::new(),
+            job: "j".into(),
+            stage: Stage::Executor,
+        })
     }
 
     #[test]
     fn the_claim_comes_before_the_record_and_the_record_before_the_cordon() {
-        let ((rollout, search, plan), mut requests, mut order) = (first_plan(), MockRequests::new(), Sequence::new());
+        let ((rollout, search, plan), mut requests, mut order) =
+            (first_plan(), MockRequests::new(), Sequence::new());
         let claim = requests.expect_set_claim().withf(|cluster, held| cluster == "search" && *held);
         claim.once().in_sequence(&mut order).return_const(Ok(()));
         requests.expect_store().once().in_sequence(&mut order).return_const(Ok(()));
         requests.expect_edit().once().in_sequence(&mut order).return_const(Ok(()));
-        assert_eq!(block_on(apply(&mut requests, &rollout, &search, &plan)).unwrap()[0].outcome, Outcome::Done);
+        assert_eq!(
+            block_on(apply(&mut requests, &rollout, &search, &plan)).unwrap()[0].outcome,
+            Outcome::Done
+        );
     }
 
     #[test]
@@ -166,9 +192,12 @@ mod tests {
     fn a_budget_is_freed_after_the_record_and_only_by_its_holder() {
         let (rollout, mut search, plan) = first_plan();
         let plan = Plan { progress: Progress::default(), steps: vec![], ..plan };
-        for (holder, releases) in [(rollout.claimant(), 1), (Claimant::new(Controller::EsScaling, "os"), 0)] {
+        for (holder, releases) in
+            [(rollout.claimant(), 1), (Claimant::new(Controller::EsScaling, "os"), 0)]
+        {
             search[0].budget_holder = Some(holder);
-            let (mut requests, mut order) = (MockRequests::new(), Sequence::new());
+            let mut requests = MockRequests::new();
+            let mut order = Sequence::new();
             requests.expect_store().once().in_sequence(&mut order).return_const(Ok(()));
             requests
                 .expect_set_claim()
@@ -183,9 +212,12 @@ mod tests {
     #[test]
     fn each_answer_to_an_eviction_has_its_meaning() {
         let deferred = Outcome::Deferred(refused(429).to_string());
-        for (status, meaning) in
-            [(404, Outcome::Needless), (409, Outcome::Needless), (429, deferred), (500, Outcome::Failed(refused(500)))]
-        {
+        for (status, meaning) in [
+            (404, Outcome::Needless),
+            (409, Outcome::Needless),
+            (429, deferred),
+            (500, Outcome::Failed(refused(500))),
+        ] {
             let mut requests = MockRequests::new();
             requests.expect_evict().once().return_const(Err(refused(status)));
             assert_eq!(block_on(take(&mut requests, &eviction())), meaning);
@@ -210,7 +242,9 @@ mod tests {
     fn a_refusal_spares_the_other_steps_but_silence_or_a_lost_lease_ends_them() {
         let (rollout, _, plan) = first_plan();
         let plan = Plan { steps: vec![eviction(); 3], ..plan };
-        for (error, tried) in [(refused(500), 3), (Error::Timeout(SHELF_LIFE), 1), (Revoked.into(), 1)] {
+        for (error, tried) in
+            [(refused(500), 3), (Error::Timeout(SHELF_LIFE), 1), (Revoked.into(), 1)]
+        {
             let mut requests = MockRequests::new();
             requests.expect_store().return_const(Ok(()));
             requests.expect_evict().times(tried).return_const(Err(error));

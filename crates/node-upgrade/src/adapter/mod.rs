@@ -1,4 +1,5 @@
-//! Real clusters: an [`Observer`] makes snapshots, and with the feature `act` an `Actor` applies plans.
+//! Real clusters: an [`Observer`] makes snapshots, and with the feature `act` an `Actor` applies
+//! plans.
 
 #[cfg(feature = "act")]
 mod actor;

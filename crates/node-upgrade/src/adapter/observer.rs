@@ -12,7 +12,7 @@ use leadsman_clients::{
     kubernetes::{Cache, Kube, Query, state::Store},
     prometheus::PrometheusClient,
 };
-use leadsman_control::{Budget, Claimant, Controller};
+use leadsman_control::{Claimant, Controller, DisruptionLock};
 
 use super::{SearchSource, job, project};
 use crate::{
@@ -23,7 +23,8 @@ use crate::{
 
 const READS_AT_ONCE: usize = 16;
 
-/// Watches a cluster's nodes and, from the first look at a rollout with work left, its pods, budgets and volumes.
+/// Watches a cluster's nodes and, from the first look at a rollout with work left, its pods,
+/// budgets and volumes.
 #[derive(Debug)]
 pub struct Observer {
     kube: Kube,
@@ -66,11 +67,12 @@ pub struct Observation {
     pub progress: Progress,
     whole: bool,
     #[cfg(feature = "act")]
-    pub(super) records: (Entry<Progress>, BTreeMap<String, Entry<Budget>>),
+    pub(super) records: (Entry<Progress>, BTreeMap<String, Entry<DisruptionLock>>),
 }
 
 impl Observation {
-    /// Whether the rollout has work left. If not, the snapshot has no pods and the search clusters were not asked.
+    /// Whether the rollout has work left. If not, the snapshot has no pods and the search clusters
+    /// were not asked.
     pub fn is_whole(&self) -> bool {
         self.whole
     }
@@ -90,7 +92,8 @@ impl Surroundings {
     }
 
     fn binds(&self, holder: &Claimant) -> bool {
-        holder.controller != Controller::NodeUpgrade || self.rollouts.iter().any(|rollout| rollout.name == holder.name)
+        holder.controller != Controller::NodeUpgrade
+            || self.rollouts.iter().any(|rollout| rollout.name == holder.name)
     }
 }
 
@@ -103,16 +106,23 @@ impl Observer {
 
     /// Each node that carries a rollout's mark, with that rollout's name if the mark can be read.
     pub async fn marked_nodes(&self) -> Result<Vec<(String, Option<String>)>, Error> {
-        let mark =
-            |node: &Arc<Node>| Some((node.name.clone(), Mark::of(node).transpose()?.ok().map(|mark| mark.rollout)));
+        let mark = |node: &Arc<Node>| {
+            Some((node.name.clone(), Mark::of(node).transpose()?.ok().map(|mark| mark.rollout)))
+        };
         Ok(self.nodes.values().await?.iter().filter_map(mark).collect())
     }
 
-    /// Looks at everything that the rollout's next plan depends on. A search cluster or Prometheus that does not
-    /// answer is no error: the snapshot says so, and the gate closes.
-    pub async fn observe(&self, rollout: &Rollout, around: &Surroundings) -> Result<Observation, Error> {
+    /// Looks at everything that the rollout's next plan depends on. A search cluster or Prometheus
+    /// that does not answer is no error: the snapshot says so, and the gate closes.
+    pub async fn observe(
+        &self,
+        rollout: &Rollout,
+        around: &Surroundings,
+    ) -> Result<Observation, Error> {
         let store = &around.store;
-        let mut snapshot = Snapshot::empty(around.server_version.parse::<Version>().map_err(|error| error.to_string()));
+        let mut snapshot = Snapshot::empty(
+            around.server_version.parse::<Version>().map_err(|error| error.to_string()),
+        );
         snapshot.rollouts = around.rollouts.clone();
         snapshot.nodes = self.nodes.values().await?;
         let record = store.load::<Progress>(&rollout.name).await?;
@@ -122,10 +132,14 @@ impl Observer {
 
         let mut budgets = BTreeMap::new();
         for source in &around.search {
-            let mut cluster = SearchCluster::new(&source.name, &source.namespace, source.selector.clone());
-            let budget = store.load::<Budget>(&source.name).await?;
-            cluster.budget_holder =
-                budget.value().and_then(Budget::holder).filter(|holder| around.binds(holder)).cloned();
+            let mut cluster =
+                SearchCluster::new(&source.name, &source.namespace, source.selector.clone());
+            let budget = store.load::<DisruptionLock>(&source.name).await?;
+            cluster.budget_holder = budget
+                .value()
+                .and_then(DisruptionLock::holder)
+                .filter(|holder| around.binds(holder))
+                .cloned();
             budgets.insert(source.name.clone(), budget);
             snapshot.search.push(cluster);
         }
@@ -148,7 +162,8 @@ impl Observer {
         })
     }
 
-    /// Where a node's mark and the progress disagree, the cache may just be behind: such nodes are read afresh.
+    /// Where a node's mark and the progress disagree, the cache may just be behind: such nodes are
+    /// read afresh.
     async fn settle_doubts(
         &self,
         rollout: &Rollout,
@@ -157,7 +172,8 @@ impl Observer {
     ) -> Result<(), Error> {
         for node in nodes {
             let mark = Mark::of(node).ok().flatten();
-            let marked = mark.is_some_and(|mark| mark.rollout == rollout.name && mark.cordon != Cordon::Lifted);
+            let marked = mark
+                .is_some_and(|mark| mark.rollout == rollout.name && mark.cordon != Cordon::Lifted);
             if marked != progress.phase_of(&node.name).is_some()
                 && let Some(fresh) = self.kube.get(None, &node.name).await?
             {
@@ -167,12 +183,19 @@ impl Observer {
         Ok(())
     }
 
-    async fn read_gates(&self, rollout: &Rollout, around: &Surroundings, snapshot: &mut Snapshot) -> Result<(), Error> {
+    async fn read_gates(
+        &self,
+        rollout: &Rollout,
+        around: &Surroundings,
+        snapshot: &mut Snapshot,
+    ) -> Result<(), Error> {
         if let Err(error) = self.kube.get_text("/readyz").await {
             snapshot.api_server = Err(error.to_string());
         }
         let namespace = around.store.namespace();
-        for name in rollout.jobs().filter_map(|(_, job)| job.config_map.as_ref()).collect::<BTreeSet<_>>() {
+        for name in
+            rollout.jobs().filter_map(|(_, job)| job.config_map.as_ref()).collect::<BTreeSet<_>>()
+        {
             if self.kube.get::<core::ConfigMap>(Some(namespace), name).await?.is_none() {
                 snapshot.missing_config_maps.push(format!("{namespace}/{name}"));
             }
@@ -184,22 +207,38 @@ impl Observer {
     }
 
     /// Jobs are read from the server: a cache that lags would make one seem to have vanished.
-    async fn read_jobs(&self, progress: &Progress, namespace: &str, snapshot: &mut Snapshot) -> Result<(), Error> {
+    async fn read_jobs(
+        &self,
+        progress: &Progress,
+        namespace: &str,
+        snapshot: &mut Snapshot,
+    ) -> Result<(), Error> {
         let read = |name: String| async move {
-            Ok::<_, Error>(job::read(&self.kube, namespace, &name).await?.map(|state| (name, state)))
+            Ok::<_, Error>(
+                job::read(&self.kube, namespace, &name).await?.map(|state| (name, state)),
+            )
         };
         let names: Vec<_> = progress.jobs().map(str::to_owned).collect();
-        let found: Vec<_> = stream::iter(names).map(read).buffer_unordered(READS_AT_ONCE).try_collect().await?;
+        let found: Vec<_> =
+            stream::iter(names).map(read).buffer_unordered(READS_AT_ONCE).try_collect().await?;
         snapshot.jobs = found.into_iter().flatten().collect();
         Ok(())
     }
 
-    async fn read_workloads(&self, around: &Surroundings, snapshot: &mut Snapshot) -> Result<(), Error> {
+    async fn read_workloads(
+        &self,
+        around: &Surroundings,
+        snapshot: &mut Snapshot,
+    ) -> Result<(), Error> {
         let Workloads { pods, budgets, volumes } = self.workloads.get_or_init(|| {
             let profiles = project::Profiles::default();
             Workloads {
-                pods: self.kube.watch(Query::all(), move |pod| project::pod(pod, &profiles).map(Arc::new)),
-                budgets: self.kube.watch(Query::all(), |budget| project::budget(budget).map(Arc::new)),
+                pods: self
+                    .kube
+                    .watch(Query::all(), move |pod| project::pod(pod, &profiles).map(Arc::new)),
+                budgets: self
+                    .kube
+                    .watch(Query::all(), |budget| project::budget(budget).map(Arc::new)),
                 volumes: self.kube.watch(Query::all(), project::volume),
             }
         });
@@ -207,18 +246,22 @@ impl Observer {
         snapshot.budgets = budgets.values().await?;
         snapshot.volumes = volumes.values().await?.into_iter().collect();
         let own_pod = around.own_pod.clone().map(|name| (self.kube.namespace().to_owned(), name));
-        snapshot.own_node = around.own_node.clone().or(pods.read(|pods| pods.get(&own_pod?)?.node.clone())?);
+        snapshot.own_node =
+            around.own_node.clone().or(pods.read(|pods| pods.get(&own_pod?)?.node.clone())?);
         Ok(())
     }
 }
 
 fn has_work(rollout: &Rollout, progress: &Progress, nodes: &[Arc<Node>]) -> bool {
-    let is_due = |node: &Node| rollout.selects(&node.labels) && !rollout.target.is_reached(&rollout.name, node);
+    let is_due = |node: &Node| {
+        rollout.selects(&node.labels) && !rollout.target.is_reached(&rollout.name, node)
+    };
     !progress.nodes.is_empty()
         || nodes.iter().any(|node| is_due(node) || node.annotations.contains_key(crate::mark::KEY))
 }
 
 async fn alarms(gate: &PrometheusGate) -> Result<usize, Error> {
-    let uri = gate.uri.parse().map_err(|error| Error::Setup(format!("its uri is not valid: {error}")))?;
+    let uri =
+        gate.uri.parse().map_err(|error| Error::Setup(format!("its uri is not valid: {error}")))?;
     Ok(PrometheusClient::new(uri)?.instant(&gate.query).await?.len())
 }

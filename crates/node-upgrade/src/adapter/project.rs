@@ -19,8 +19,8 @@ use super::job::NODE_LABEL;
 use crate::{
     mark,
     snapshot::{
-        DisruptionBudget, Neighbours, Node, Operator, Owner, Placement, Pod, PodQuery, PodState, Profile, Query,
-        Resources, Taint, Toleration,
+        DisruptionBudget, Neighbours, Node, Operator, Owner, Placement, Pod, PodQuery, PodState,
+        Profile, Query, Resources, Taint, Toleration,
     },
 };
 
@@ -45,18 +45,29 @@ impl Profiles {
 }
 
 pub(super) fn node(node: core::Node) -> Node {
-    let (meta, spec, status) = (node.metadata, node.spec.unwrap_or_default(), node.status.unwrap_or_default());
+    let meta = node.metadata;
+    let spec = node.spec.unwrap_or_default();
+    let status = node.status.unwrap_or_default();
     let info = status.node_info.unwrap_or_default();
     let addresses = status.addresses.unwrap_or_default();
     let address = addresses.into_iter().min_by_key(|address| address.type_ != "InternalIP");
-    let taints = spec.taints.into_iter().flatten().filter(|taint| taint.effect != "PreferNoSchedule");
-    let taint =
-        |taint: core::Taint| Taint { key: taint.key, value: taint.value.unwrap_or_default(), effect: taint.effect };
+    let taints =
+        spec.taints.into_iter().flatten().filter(|taint| taint.effect != "PreferNoSchedule");
+    let taint = |taint: core::Taint| Taint {
+        key: taint.key,
+        value: taint.value.unwrap_or_default(),
+        effect: taint.effect,
+    };
     Node {
         name: meta.name.unwrap_or_default(),
         resource_version: meta.resource_version.unwrap_or_default(),
         labels: meta.labels.unwrap_or_default(),
-        annotations: meta.annotations.into_iter().flatten().filter(|(key, _)| mark::is_relevant(key)).collect(),
+        annotations: meta
+            .annotations
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| mark::is_relevant(key))
+            .collect(),
         address: address.map(|address| address.address).unwrap_or_default(),
         ready: status
             .conditions
@@ -73,9 +84,14 @@ pub(super) fn node(node: core::Node) -> Node {
 
 /// `None` for a pod that has finished, since it holds nothing and blocks nothing.
 pub(super) fn pod(pod: core::Pod, profiles: &Profiles) -> Option<Pod> {
-    let (meta, spec, status) = (pod.metadata, pod.spec?, pod.status.unwrap_or_default());
-    let is_ready =
-        status.conditions.iter().flatten().any(|condition| condition.type_ == "Ready" && condition.status == "True");
+    let meta = pod.metadata;
+    let spec = pod.spec?;
+    let status = pod.status.unwrap_or_default();
+    let is_ready = status
+        .conditions
+        .iter()
+        .flatten()
+        .any(|condition| condition.type_ == "Ready" && condition.status == "True");
     let state = match status.phase.as_deref() {
         Some("Succeeded" | "Failed") => return None,
         _ if meta.deletion_timestamp.is_some() => PodState::Terminating,
@@ -89,14 +105,19 @@ pub(super) fn pod(pod: core::Pod, profiles: &Profiles) -> Option<Pod> {
     let claims = volumes().filter_map(|volume| volume.persistent_volume_claim.as_ref());
     let claims = claims.map(|claim| format!("{namespace}/{}", claim.claim_name)).collect();
     let affinity = spec.affinity.clone().unwrap_or_default();
-    let near = affinity.pod_affinity.and_then(|terms| terms.required_during_scheduling_ignored_during_execution);
-    let apart = affinity.pod_anti_affinity.and_then(|terms| terms.required_during_scheduling_ignored_during_execution);
+    let near = affinity
+        .pod_affinity
+        .and_then(|terms| terms.required_during_scheduling_ignored_during_execution);
+    let apart = affinity
+        .pod_anti_affinity
+        .and_then(|terms| terms.required_during_scheduling_ignored_during_execution);
     let profile = Profile {
         labels: meta.labels.unwrap_or_default(),
         owner,
         empty_dir: volumes().any(|volume| volume.empty_dir.is_some()),
         requests: requests(&spec),
-        // A DaemonSet's pods never move, and without the affinity for their own node they can share a profile.
+        // A DaemonSet's pods never move, and without the affinity for their own node they can share
+        // a profile.
         placement: if owner == Owner::DaemonSet { Placement::default() } else { placement(&spec) },
         near: neighbours(near, &namespace),
         apart: neighbours(apart, &namespace),
@@ -116,7 +137,8 @@ pub(super) fn pod(pod: core::Pod, profiles: &Profiles) -> Option<Pod> {
 
 pub(super) fn budget(budget: PodDisruptionBudget) -> Option<DisruptionBudget> {
     let namespace = budget.metadata.namespace?;
-    let allowed = budget.status.and_then(|status| serde_json::json!(status)["disruptionsAllowed"].as_u64());
+    let allowed =
+        budget.status.and_then(|status| serde_json::json!(status)["disruptionsAllowed"].as_u64());
     Some(DisruptionBudget {
         name: format!("{namespace}/{}", budget.metadata.name?),
         pods: PodQuery::new(namespace, label_query(budget.spec?.selector?)),
@@ -129,13 +151,17 @@ pub(super) fn volume(volume: core::PersistentVolume) -> Option<(String, Vec<Quer
     // A released volume still names its old claim, which may by now be bound to another.
     volume.status?.phase.filter(|phase| phase == "Bound")?;
     let spec = volume.spec?;
-    let (claim, reach) = (spec.claim_ref?, spec.node_affinity?.required?);
+    let claim = spec.claim_ref?;
+    let reach = spec.node_affinity?.required?;
     Some((format!("{}/{}", claim.namespace?, claim.name?), node_queries(reach, &Query::default())))
 }
 
 fn owner(meta: &ObjectMeta) -> Owner {
-    let has = |map: &Option<BTreeMap<String, String>>, key| map.as_ref().is_some_and(|map| map.contains_key(key));
-    let controller = meta.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
+    let has = |map: &Option<BTreeMap<String, String>>, key| {
+        map.as_ref().is_some_and(|map| map.contains_key(key))
+    };
+    let controller =
+        meta.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
     match controller.map(|owner| owner.kind.as_str()) {
         _ if has(&meta.annotations, "kubernetes.io/config.mirror") => Owner::Kubelet,
         Some("DaemonSet") => Owner::DaemonSet,
@@ -160,12 +186,17 @@ fn resources(amounts: Option<&BTreeMap<String, Quantity>>, if_unreadable: u64) -
     resources
 }
 
-/// As the scheduler counts: init containers run one by one, beside the sidecars that started before them.
+/// As the scheduler counts: init containers run one by one, beside the sidecars that started before
+/// them.
 fn requests(spec: &core::PodSpec) -> Resources {
     let of = |container: &core::Container| {
-        resources(container.resources.as_ref().and_then(|resources| resources.requests.as_ref()), u64::MAX)
+        resources(
+            container.resources.as_ref().and_then(|resources| resources.requests.as_ref()),
+            u64::MAX,
+        )
     };
-    let (mut running, mut peak) = (Resources::default(), Resources::default());
+    let mut running = Resources::default();
+    let mut peak = Resources::default();
     for container in spec.init_containers.iter().flatten() {
         let mut together = of(container);
         together.combine(&running, u64::saturating_add);
@@ -174,7 +205,9 @@ fn requests(spec: &core::PodSpec) -> Resources {
             running = together;
         }
     }
-    spec.containers.iter().for_each(|container| running.combine(&of(container), u64::saturating_add));
+    spec.containers
+        .iter()
+        .for_each(|container| running.combine(&of(container), u64::saturating_add));
     peak.combine(&running, u64::max);
     let own = resources(spec.resources.as_ref().and_then(|own| own.requests.as_ref()), u64::MAX);
     peak.combine(&own, |containers, pod| if pod > 0 { pod } else { containers });
@@ -185,7 +218,8 @@ fn requests(spec: &core::PodSpec) -> Resources {
 fn placement(spec: &core::PodSpec) -> Placement {
     let selector = Query::labels(spec.node_selector.clone().unwrap_or_default());
     let affinity = spec.affinity.as_ref().and_then(|affinity| affinity.node_affinity.as_ref());
-    let required = affinity.and_then(|affinity| affinity.required_during_scheduling_ignored_during_execution.clone());
+    let required = affinity
+        .and_then(|affinity| affinity.required_during_scheduling_ignored_during_execution.clone());
     let toleration = |toleration: core::Toleration| Toleration {
         key: toleration.key.unwrap_or_default(),
         operator: toleration.operator.unwrap_or_default(),
@@ -194,18 +228,22 @@ fn placement(spec: &core::PodSpec) -> Placement {
         toleration_seconds: None,
     };
     Placement {
-        any_of: required.map_or_else(|| vec![selector.clone()], |required| node_queries(required, &selector)),
+        any_of: required
+            .map_or_else(|| vec![selector.clone()], |required| node_queries(required, &selector)),
         tolerations: spec.tolerations.iter().flatten().cloned().map(toleration).collect(),
     }
 }
 
 fn node_queries(selector: core::NodeSelector, base: &Query) -> Vec<Query> {
     let query = |term: core::NodeSelectorTerm| {
-        let rules: Vec<_> = term.match_expressions.into_iter().chain(term.match_fields).flatten().collect();
+        let rules: Vec<_> =
+            term.match_expressions.into_iter().chain(term.match_fields).flatten().collect();
         if rules.is_empty() {
             return nothing();
         }
-        rules.into_iter().fold(base.clone(), |query, rule| require(query, rule.key, &rule.operator, rule.values))
+        rules
+            .into_iter()
+            .fold(base.clone(), |query, rule| require(query, rule.key, &rule.operator, rule.values))
     };
     selector.node_selector_terms.into_iter().map(query).collect()
 }
@@ -217,7 +255,9 @@ fn label_query(selector: LabelSelector) -> Query {
 }
 
 fn require(query: Query, key: String, operator: &str, values: Option<Vec<String>>) -> Query {
-    operator.parse().map_or_else(|_| nothing(), |operator| query.and(key, operator, values.unwrap_or_default()))
+    operator
+        .parse()
+        .map_or_else(|_| nothing(), |operator| query.and(key, operator, values.unwrap_or_default()))
 }
 
 fn nothing() -> Query {
@@ -254,8 +294,7 @@ mod tests {
 
     #[test]
     fn requests_count_sidecars_init_containers_and_overhead() {
-        let container =
-            |cpu: &str, memory: &str| json!({"name": "c", "resources": {"requests": {"cpu": cpu, "memory": memory}}});
+        let container = |cpu: &str, memory: &str| json!({"name": "c", "resources": {"requests": {"cpu": cpu, "memory": memory}}});
         let mut sidecar = container("100m", "1Mi");
         sidecar["restartPolicy"] = "Always".into();
         let spec = json!({
@@ -279,11 +318,16 @@ mod tests {
     #[test]
     fn a_pod_is_known_by_its_controller_and_a_finished_one_is_dropped() {
         let owned = |kind: &str, controller: bool| json!({"ownerReferences": [{"apiVersion": "v1", "kind": kind, "name": "o", "uid": "2", "controller": controller}]});
-        let owner = |meta: Value| projected(json!({"metadata": meta}), &Profiles::default()).unwrap().profile.owner;
+        let owner = |meta: Value| {
+            projected(json!({"metadata": meta}), &Profiles::default()).unwrap().profile.owner
+        };
         assert_eq!(owner(owned("ReplicaSet", true)), Owner::Controller);
         assert_eq!(owner(owned("ConfigMap", false)), Owner::Nobody);
         assert_eq!(owner(owned("DaemonSet", true)), Owner::DaemonSet);
-        assert_eq!(owner(json!({"annotations": {"kubernetes.io/config.mirror": "x"}})), Owner::Kubelet);
+        assert_eq!(
+            owner(json!({"annotations": {"kubernetes.io/config.mirror": "x"}})),
+            Owner::Kubelet
+        );
         assert_eq!(projected(json!({"status": {"phase": "Failed"}}), &Profiles::default()), None);
     }
 
@@ -301,8 +345,9 @@ mod tests {
     #[test]
     fn replicas_share_a_profile_and_those_of_deleted_pods_are_let_go() {
         let profiles = Profiles::default();
-        let replica =
-            |app: usize| projected(json!({"metadata": {"labels": {"app": app.to_string()}}}), &profiles).unwrap();
+        let replica = |app: usize| {
+            projected(json!({"metadata": {"labels": {"app": app.to_string()}}}), &profiles).unwrap()
+        };
         let kept = replica(0);
         (1..1000).for_each(|app| drop(replica(app)));
         assert!(Arc::ptr_eq(&kept.profile, &replica(0).profile));
@@ -319,6 +364,9 @@ mod tests {
             let labels = [("zone".into(), zone.into()), ("disk".into(), disk.into())].into();
             pod.profile.placement.admits(&Node { labels, ..Node::default() })
         };
-        assert_eq!([admits("b", "ssd"), admits("b", "hdd"), admits("c", "ssd")], [true, false, false]);
+        assert_eq!(
+            [admits("b", "ssd"), admits("b", "hdd"), admits("c", "ssd")],
+            [true, false, false]
+        );
     }
 }

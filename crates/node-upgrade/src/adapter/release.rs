@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use leadsman_clients::{Error, kubernetes::Query};
-use leadsman_control::{Budget, Controller};
+use leadsman_control::{Controller, DisruptionLock};
 
 use super::{Actor, project};
 use crate::{Phase, Progress, Step, mark::Mark, snapshot::Node};
@@ -21,13 +21,15 @@ pub struct Released {
 }
 
 impl Actor {
-    /// Undoes the marks and claims of every rollout, configured or not. A failed node stays cordoned, and so does one
-    /// whose Job is still running. No other process should be acting.
+    /// Undoes the marks and claims of every rollout, configured or not. A failed node stays
+    /// cordoned, and so does one whose Job is still running. No other process should be acting.
     pub async fn release(&self) -> Result<Vec<Released>, Error> {
-        let (mut released, mut still_held) = (Vec::new(), BTreeSet::new());
+        let mut released = Vec::new();
+        let mut still_held = BTreeSet::new();
         for node in self.kube.list(&Query::all()).await?.into_iter().map(project::node) {
             let Some(mark) = Mark::of(&node).transpose() else { continue };
-            let mark = mark.map_err(|cause| Error::UnusableState(format!("its mark cannot be read: {cause}")));
+            let mark = mark
+                .map_err(|cause| Error::UnusableState(format!("its mark cannot be read: {cause}")));
             let (what, result) = match async { self.let_go(&node, &mark?).await }.await {
                 Ok((what, freed)) => (what, Ok(freed)),
                 Err(error) => (format!("let go of {}", node.name), Err(error)),
@@ -39,7 +41,9 @@ impl Actor {
         }
         for mut record in self.store.load_all::<Progress>().await?.into_iter().flatten() {
             let mut progress = record.value().cloned().unwrap_or_default();
-            progress.nodes.retain(|name, work| still_held.contains(name) || work.phase == Phase::Failed);
+            progress
+                .nodes
+                .retain(|name, work| still_held.contains(name) || work.phase == Phase::Failed);
             if let Err(error) = self.store.save(&self.writer, &mut record, progress).await {
                 released.push(Released {
                     subject: record.name().into(),
@@ -48,11 +52,18 @@ impl Actor {
                 });
             }
         }
-        for mut budget in self.store.load_all::<Budget>().await?.into_iter().flatten() {
-            let holder = budget.value().and_then(Budget::holder);
-            let Some(holder) = holder.filter(|holder| holder.controller == Controller::NodeUpgrade) else { continue };
+        for mut budget in self.store.load_all::<DisruptionLock>().await?.into_iter().flatten() {
+            let holder = budget.value().and_then(DisruptionLock::holder);
+            let Some(holder) = holder.filter(|holder| holder.controller == Controller::NodeUpgrade)
+            else {
+                continue;
+            };
             let what = format!("free the disruption budget that {} held", holder.name);
-            let result = self.store.save(&self.writer, &mut budget, Budget::default()).await.map(|()| true);
+            let result = self
+                .store
+                .save(&self.writer, &mut budget, DisruptionLock::default())
+                .await
+                .map(|()| true);
             released.push(Released { subject: budget.name().into(), what, result });
         }
         Ok(released)
@@ -60,12 +71,18 @@ impl Actor {
 
     async fn let_go(&self, node: &Node, mark: &Mark) -> Result<(String, bool), Error> {
         let record = self.store.load::<Progress>(&mark.rollout).await?;
-        if let Some(Phase::Failed | Phase::Pending) = record.value().and_then(|progress| progress.phase_of(&node.name))
+        if let Some(Phase::Failed | Phase::Pending) =
+            record.value().and_then(|progress| progress.phase_of(&node.name))
         {
-            return Ok((format!("{} failed in the rollout {} and stays cordoned", node.name, mark.rollout), false));
+            return Ok((
+                format!("{} failed in the rollout {} and stays cordoned", node.name, mark.rollout),
+                false,
+            ));
         }
         if let Some(job) = self.running_job(&node.name).await? {
-            return Err(Error::Setup(format!("the Job {job} is still working on it; wait for it or delete it")));
+            return Err(Error::Setup(format!(
+                "the Job {job} is still working on it; wait for it or delete it"
+            )));
         }
         let edit = mark.undo(node);
         self.edit(&edit).await?;

@@ -29,7 +29,8 @@ struct ListedNode {
     roles: String,
 }
 
-/// The cluster's name is asked for so that a cluster without indices can be told from an empty reply.
+/// The cluster's name is asked for so that a cluster without indices can be told from an empty
+/// reply.
 #[derive(Deserialize)]
 struct ClusterState {
     #[serde(rename = "cluster_name")]
@@ -70,7 +71,8 @@ impl SearchSource {
 
     pub(super) async fn view(&self) -> Result<SearchView, Error> {
         let columns = [("format", "json"), ("full_id", "true"), ("h", "id,name,ip,node.role")];
-        let copies = "cluster_name,routing_table.**.state,routing_table.**.node,routing_table.**.searchOnly";
+        let copies =
+            "cluster_name,routing_table.**.state,routing_table.**.node,routing_table.**.searchOnly";
         let copies = [("filter_path", copies)];
         let (health, nodes, state) = futures::try_join!(
             self.client.get_json("/_cluster/health", &[("filter_path", "status")]),
@@ -88,8 +90,10 @@ fn view(health: &Health, nodes: Vec<ListedNode>, state: ClusterState) -> SearchV
     for (index, Index { shards }) in state.routing_table.indices {
         for (number, mut all) in shards {
             all.retain(|copy| !copy.search_only);
-            let working = all.iter().filter(|copy| matches!(copy.state.as_str(), "STARTED" | "RELOCATING"));
-            let copies: Vec<_> = working.filter_map(|copy| positions.get(copy.node.as_deref()?).copied()).collect();
+            let working =
+                all.iter().filter(|copy| matches!(copy.state.as_str(), "STARTED" | "RELOCATING"));
+            let copies: Vec<_> =
+                working.filter_map(|copy| positions.get(copy.node.as_deref()?).copied()).collect();
             // The three replies are not of one instant, so each has to agree that all is well.
             view.green &= copies.len() == all.len();
             view.shards.push(Shard { name: format!("{index}[{number}]"), copies });
@@ -121,7 +125,8 @@ mod tests {
         let state = json!({"cluster_name": "c", "routing_table": {"indices": {".tasks": {"shards": shards}}}});
         let nodes = from_value(json!([node("a", "dim"), node("b", "d")])).unwrap();
         let view = view(&Health { status: "green".into() }, nodes, from_value(state).unwrap());
-        let copies: Vec<_> = view.shards.iter().map(|shard| (shard.name.as_str(), &shard.copies[..])).collect();
+        let copies: Vec<_> =
+            view.shards.iter().map(|shard| (shard.name.as_str(), &shard.copies[..])).collect();
         assert_eq!(copies, [(".tasks[0]", &[1][..]), (".tasks[1]", &[0][..])]);
         assert_eq!(
             (view.green, view.members[0].master_eligible, view.members[1].master_eligible),

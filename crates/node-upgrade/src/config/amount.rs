@@ -45,7 +45,9 @@ impl FromStr for Amount {
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
         let amount = match text.trim().strip_suffix('%') {
-            Some(percent) => percent.trim_end().parse().ok().filter(|percent| *percent <= 100).map(Self::Percent),
+            Some(percent) => {
+                percent.trim_end().parse().ok().filter(|percent| *percent <= 100).map(Self::Percent)
+            }
             None => text.trim().parse().ok().map(Self::Nodes),
         };
         amount.ok_or_else(|| InvalidValue::new(text, EXPECTED))

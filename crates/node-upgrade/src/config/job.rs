@@ -45,7 +45,8 @@ pub struct JobTemplate {
     pub image_pull_secrets: Vec<Value>,
     /// As in a pod. Without one, the Job gets no token for the API server.
     pub service_account_name: Option<String>,
-    /// Where an executor may run: by default on the control plane, and with `{}` anywhere. A test runs on its node.
+    /// Where an executor may run: by default on the control plane, and with `{}` anywhere. A test
+    /// runs on its node.
     pub node_selector: Option<Labels>,
     /// As in a pod. An executor also tolerates the control plane's taint, and a test every taint.
     #[serde(default)]
@@ -82,46 +83,71 @@ impl JobTemplate {
     }
 
     pub(crate) fn executor_nodes(&self) -> Labels {
-        self.node_selector.clone().unwrap_or_else(|| [(CONTROL_PLANE.to_owned(), String::new())].into())
+        self.node_selector
+            .clone()
+            .unwrap_or_else(|| [(CONTROL_PLANE.to_owned(), String::new())].into())
     }
 
     pub(crate) fn executor_placement(&self) -> Placement {
-        let tolerations = self.tolerations.iter().cloned().chain([Toleration::of(CONTROL_PLANE)]).collect();
+        let tolerations =
+            self.tolerations.iter().cloned().chain([Toleration::of(CONTROL_PLANE)]).collect();
         Placement { any_of: vec![Query::labels(self.executor_nodes())], tolerations }
     }
 
     pub(super) fn problems(&self) -> Vec<Problem> {
-        let has = |list: &[Value], key: &str, value: &str| list.iter().any(|item| item[key] == value);
-        let misnamed = |name: &Option<String>| name.as_ref().is_some_and(|name| !is_name(name, 253, "-."));
+        let has =
+            |list: &[Value], key: &str, value: &str| list.iter().any(|item| item[key] == value);
+        let misnamed =
+            |name: &Option<String>| name.as_ref().is_some_and(|name| !is_name(name, 253, "-."));
         let playbook = self.config_map.is_some();
         let mounts_a_volume = |mount: &Value| match mount["name"].as_str() {
             Some(name) => has(&self.volumes, "name", name) || (playbook && name == "playbook"),
             None => false,
         };
-        let bare_name = "write a name alone, in lower case; it is looked for in the state namespace";
+        let bare_name =
+            "write a name alone, in lower case; it is looked for in the state namespace";
         failed([
-            (self.image.is_empty() || self.image.contains(char::is_whitespace), "image", "write an image's name"),
+            (
+                self.image.is_empty() || self.image.contains(char::is_whitespace),
+                "image",
+                "write an image's name",
+            ),
             (self.attempts == 0, "attempts", "write 1 or more"),
-            (!(1..=LONGEST_SECONDS).contains(&self.timeout.as_secs()), "timeout", "write from 1s to 30 days"),
+            (
+                !(1..=LONGEST_SECONDS).contains(&self.timeout.as_secs()),
+                "timeout",
+                "write from 1s to 30 days",
+            ),
             (misnamed(&self.config_map), "configMap", bare_name),
             (misnamed(&self.service_account_name), "serviceAccountName", bare_name),
             (
-                ["NODE_NAME", "NODE_ADDRESS", "TARGET"].iter().any(|name| has(&self.env, "name", name)),
+                ["NODE_NAME", "NODE_ADDRESS", "TARGET"]
+                    .iter()
+                    .any(|name| has(&self.env, "name", name)),
                 "env",
                 "NODE_NAME, NODE_ADDRESS and TARGET are set for each node; leave them out",
             ),
             (
                 !self.tolerations.iter().all(Toleration::is_valid),
                 "tolerations",
-                "an operator is Equal or Exists, and an effect is NoSchedule, PreferNoSchedule or NoExecute",
+                "an operator is Equal or Exists, and an effect is NoSchedule, PreferNoSchedule or \
+                 NoExecute",
             ),
-            (playbook && has(&self.volumes, "name", "playbook"), "volumes", "configMap takes the name playbook"),
+            (
+                playbook && has(&self.volumes, "name", "playbook"),
+                "volumes",
+                "configMap takes the name playbook",
+            ),
             (
                 playbook && has(&self.volume_mounts, "mountPath", "/playbook"),
                 "volumeMounts",
                 "configMap takes /playbook",
             ),
-            (!self.volume_mounts.iter().all(mounts_a_volume), "volumeMounts", "each must name one of the volumes"),
+            (
+                !self.volume_mounts.iter().all(mounts_a_volume),
+                "volumeMounts",
+                "each must name one of the volumes",
+            ),
         ])
     }
 }

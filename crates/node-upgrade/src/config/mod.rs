@@ -23,18 +23,21 @@ const MASTER: &str = "node-role.kubernetes.io/master";
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Rollout {
-    /// Its name in metrics, commands and marks on nodes: up to 63 lower-case letters, digits, hyphens and dots.
+    /// Its name in metrics, commands and marks on nodes: up to 63 lower-case letters, digits,
+    /// hyphens and dots.
     pub name: String,
-    /// The nodes to change. A control-plane node counts only if this asks for its role or its host name.
+    /// The nodes to change. A control-plane node counts only if this asks for its role or its host
+    /// name.
     #[serde(default)]
     pub node_selector: Selector,
     /// What a changed node looks like. A new target starts a new rollout.
     pub target: Target,
-    /// How many selected nodes may be out of service, whoever took them out. A percentage rounds down, but to at
-    /// least 1 when `maxSurge` is 0. Default: 1.
+    /// How many selected nodes may be out of service, whoever took them out. A percentage rounds
+    /// down, but to at least 1 when `maxSurge` is 0. Default: 1.
     #[serde(default = "one_node")]
     pub max_unavailable: Amount,
-    /// How many standby nodes to put into service first. Each lets one more node out. A percentage rounds up.
+    /// How many standby nodes to put into service first. Each lets one more node out. A percentage
+    /// rounds up.
     #[serde(default)]
     pub max_surge: Amount,
     /// The spare nodes for `maxSurge`, which are kept cordoned between rollouts.
@@ -64,7 +67,8 @@ pub struct Rollout {
     pub drain: Drain,
     /// The Job that changes one node. It runs on another node.
     pub executor: JobTemplate,
-    /// How long a node may take, after its executor, to be Ready at the target with its DaemonSets. Default: 10m.
+    /// How long a node may take, after its executor, to be Ready at the target with its DaemonSets.
+    /// Default: 10m.
     #[serde(default = "ten_minutes")]
     pub ready_timeout: Period,
     /// Jobs that must pass, one after the other, on the changed node before it returns to service.
@@ -91,11 +95,14 @@ pub struct Canary {
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 #[non_exhaustive]
 pub struct Gates {
-    /// How many of the cluster's nodes may be NotReady, besides those that a rollout holds. Default: 0.
+    /// How many of the cluster's nodes may be NotReady, besides those that a rollout holds.
+    /// Default: 0.
     pub max_not_ready_nodes: usize,
-    /// How many pods may be without a node, or still Pending five minutes after their creation. Default: 10.
+    /// How many pods may be without a node, or still Pending five minutes after their creation.
+    /// Default: 10.
     pub max_pending_pods: usize,
-    /// Whether a node's pods must fit on other nodes. Turn it off where an autoscaler adds nodes. Default: true.
+    /// Whether a node's pods must fit on other nodes. Turn it off where an autoscaler adds nodes.
+    /// Default: true.
     pub capacity: bool,
     /// A query that closes the gate by returning any series.
     pub prometheus: Option<PrometheusGate>,
@@ -189,22 +196,52 @@ impl Rollout {
         let standby = self.standby_selector.as_ref();
         let prometheus = self.gates.prometheus.as_ref();
         let checks = [
-            (!is_name(&self.name, 63, "-."), "name", "write lower-case letters and digits, with - or . between them"),
+            (
+                !is_name(&self.name, 63, "-."),
+                "name",
+                "write lower-case letters and digits, with - or . between them",
+            ),
             (
                 self.max_unavailable.is_zero() && no_surge,
                 "maxUnavailable",
                 "maxUnavailable and maxSurge are both 0, so no node could ever start",
             ),
-            (self.max_parallel.is_zero(), "maxParallel", "with 0 no node could ever start; write 1 or more"),
-            (self.max_failed_nodes.is_zero(), "maxFailedNodes", "write 1 to halt at the first failure"),
-            (!no_surge && standby.is_none(), "maxSurge", "name the spare nodes with standbySelector"),
-            (standby.is_some_and(|nodes| nodes.as_str().is_empty()), "standbySelector", "this selects every node"),
-            (self.canary.as_ref().is_some_and(|canary| canary.nodes == 0), "canary.nodes", "write 1 or more"),
+            (
+                self.max_parallel.is_zero(),
+                "maxParallel",
+                "with 0 no node could ever start; write 1 or more",
+            ),
+            (
+                self.max_failed_nodes.is_zero(),
+                "maxFailedNodes",
+                "write 1 to halt at the first failure",
+            ),
+            (
+                !no_surge && standby.is_none(),
+                "maxSurge",
+                "name the spare nodes with standbySelector",
+            ),
+            (
+                standby.is_some_and(|nodes| nodes.as_str().is_empty()),
+                "standbySelector",
+                "this selects every node",
+            ),
+            (
+                self.canary.as_ref().is_some_and(|canary| canary.nodes == 0),
+                "canary.nodes",
+                "write 1 or more",
+            ),
             (self.drain.timeout.as_secs() == 0, "drain.timeout", "write 1s or more"),
             (self.ready_timeout.as_secs() == 0, "readyTimeout", "write 1s or more"),
-            (prometheus.is_some_and(|gate| gate.query.trim().is_empty()), "gates.prometheus.query", "it is empty"),
             (
-                prometheus.is_some_and(|gate| !gate.uri.starts_with("http://") && !gate.uri.starts_with("https://")),
+                prometheus.is_some_and(|gate| gate.query.trim().is_empty()),
+                "gates.prometheus.query",
+                "it is empty",
+            ),
+            (
+                prometheus.is_some_and(|gate| {
+                    !gate.uri.starts_with("http://") && !gate.uri.starts_with("https://")
+                }),
                 "gates.prometheus.uri",
                 "write an address that starts with http:// or https://",
             ),
@@ -219,7 +256,11 @@ impl Rollout {
 
     /// The executor and the tests, each with its key.
     pub(crate) fn jobs(&self) -> impl Iterator<Item = (String, &JobTemplate)> {
-        let tests = self.tests.iter().enumerate().map(|(position, test)| (format!("tests[{position}]"), test));
+        let tests = self
+            .tests
+            .iter()
+            .enumerate()
+            .map(|(position, test)| (format!("tests[{position}]"), test));
         std::iter::once(("executor".to_owned(), &self.executor)).chain(tests)
     }
 
@@ -238,7 +279,8 @@ impl Rollout {
         if !labels.contains_key(CONTROL_PLANE) && !labels.contains_key(MASTER) {
             return true;
         }
-        // The selector names a control-plane node if it would miss the same node without its role and name.
+        // The selector names a control-plane node if it would miss the same node without its role
+        // and name.
         let mut anonymous = labels.clone();
         anonymous.retain(|key, _| ![CONTROL_PLANE, MASTER, HOSTNAME].contains(&key.as_str()));
         !self.node_selector.matches(&anonymous)
@@ -246,10 +288,15 @@ impl Rollout {
 }
 
 fn failed<'a>(checks: impl IntoIterator<Item = (bool, &'a str, &'a str)>) -> Vec<Problem> {
-    checks.into_iter().filter(|(wrong, ..)| *wrong).map(|(_, path, message)| Problem::new(path, message)).collect()
+    checks
+        .into_iter()
+        .filter(|(wrong, ..)| *wrong)
+        .map(|(_, path, message)| Problem::new(path, message))
+        .collect()
 }
 
-/// Whether Kubernetes would take `text` as a name, with `inner` as the punctuation allowed inside it.
+/// Whether Kubernetes would take `text` as a name, with `inner` as the punctuation allowed inside
+/// it.
 fn is_name(text: &str, longest: usize, inner: &str) -> bool {
     let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     text.len() <= longest
@@ -270,7 +317,8 @@ mod tests {
 
     #[test]
     fn a_file_and_the_constructor_have_the_same_defaults() {
-        let written = json!({"name": "os", "target": {"revision": 1}, "executor": {"image": "image"}});
+        let written =
+            json!({"name": "os", "target": {"revision": 1}, "executor": {"image": "image"}});
         assert_eq!(serde_json::from_value::<Rollout>(written).unwrap(), rollout());
         assert_eq!(rollout().problems(), []);
     }
@@ -292,9 +340,14 @@ mod tests {
     #[test]
     fn a_control_plane_node_is_selected_only_by_its_role_or_name() {
         let labels = [(CONTROL_PLANE, ""), (HOSTNAME, "cp-1"), ("os", "linux")];
-        let labels: Labels = labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        let selects = |text: &str| Rollout { node_selector: text.parse().unwrap(), ..rollout() }.selects(&labels);
+        let labels: Labels =
+            labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        let selects = |text: &str| {
+            Rollout { node_selector: text.parse().unwrap(), ..rollout() }.selects(&labels)
+        };
         assert!(selects(CONTROL_PLANE) && selects("kubernetes.io/hostname=cp-1"));
-        assert!(!selects("") && !selects("os=linux") && !selects("kubernetes.io/hostname!=worker-1"));
+        assert!(
+            !selects("") && !selects("os=linux") && !selects("kubernetes.io/hostname!=worker-1")
+        );
     }
 }

@@ -10,10 +10,12 @@ use crate::{mark, snapshot::Node};
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Target {
-    /// The kubelet's version, such as `v1.34.3`. A vendor's suffix must match only if it is written here.
+    /// The kubelet's version, such as `v1.34.3`. A vendor's suffix must match only if it is written
+    /// here.
     #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     kubelet_version: Option<Version>,
-    /// The container runtime, such as `containerd`, or with the start of its version, `containerd://2.1`.
+    /// The container runtime, such as `containerd`, or with the start of its version,
+    /// `containerd://2.1`.
     container_runtime: Option<String>,
     /// Any text, for a change that a node does not report. It is noted on each node after success.
     #[serde(default, deserialize_with = "revision")]
@@ -55,10 +57,12 @@ impl Target {
 
     /// Whether the node says what it should. Of a revision it says nothing.
     pub(crate) fn is_reported_by(&self, node: &Node) -> bool {
-        let kubelet = |wanted: &Version| node.kubelet_version.parse().is_ok_and(|seen| wanted.admits(&seen));
+        let kubelet =
+            |wanted: &Version| node.kubelet_version.parse().is_ok_and(|seen| wanted.admits(&seen));
         let runtime = |wanted: &str| {
             let rest = node.container_runtime.strip_prefix(wanted);
-            let boundaries: &[char] = if wanted.contains(':') { &['.', '-', '+', '~'] } else { &[':'] };
+            let boundaries: &[char] =
+                if wanted.contains(':') { &['.', '-', '+', '~'] } else { &[':'] };
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(boundaries))
         };
         self.kubelet().is_none_or(kubelet) && self.runtime().is_none_or(runtime)
@@ -82,7 +86,8 @@ impl Target {
                 "write it as a node reports it, such as containerd, cri-o or containerd://2.1",
             ),
             (
-                self.revision_to_note().is_some_and(|text| text.trim().is_empty() || text.len() > 253),
+                self.revision_to_note()
+                    .is_some_and(|text| text.trim().is_empty() || text.len() > 253),
                 "revision",
                 "write 1 to 253 bytes of text",
             ),
@@ -119,7 +124,8 @@ impl Version {
         self.numbers == seen.numbers && (self.suffix.is_empty() || self.suffix == seen.suffix)
     }
 
-    /// Whether a kubelet of this version may join that API server: not newer, and at most three minors older.
+    /// Whether a kubelet of this version may join that API server: not newer, and at most three
+    /// minors older.
     pub(crate) fn may_join(&self, server: &Self) -> bool {
         let ([major, minor, _], [server_major, server_minor, _]) = (self.numbers, server.numbers);
         self.numbers <= server.numbers && major == server_major && server_minor - minor <= 3
@@ -132,10 +138,14 @@ impl FromStr for Version {
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
         let bare = text.trim().strip_prefix(['v', 'V']).unwrap_or(text.trim());
         let (numbers, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
-        let numbers: Option<Vec<u32>> = numbers.split('.').map(|number| number.parse().ok()).collect();
+        let numbers: Option<Vec<u32>> =
+            numbers.split('.').map(|number| number.parse().ok()).collect();
         let plain = suffix.chars().all(|c| c.is_ascii_alphanumeric() || "-+._".contains(c));
         let numbers = numbers.and_then(|numbers| numbers.try_into().ok()).filter(|_| plain);
-        Ok(Self { numbers: numbers.ok_or_else(|| InvalidValue::new(text, EXPECTED))?, suffix: suffix.to_owned() })
+        Ok(Self {
+            numbers: numbers.ok_or_else(|| InvalidValue::new(text, EXPECTED))?,
+            suffix: suffix.to_owned(),
+        })
     }
 }
 
@@ -157,7 +167,10 @@ fn revision<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>
 }
 
 /// Reads text, or a whole number as its digits.
-pub(super) fn scalar<'de, D: Deserializer<'de>>(deserializer: D, expected: &'static str) -> Result<String, D::Error> {
+pub(super) fn scalar<'de, D: Deserializer<'de>>(
+    deserializer: D,
+    expected: &'static str,
+) -> Result<String, D::Error> {
     struct Scalar(&'static str);
 
     impl de::Visitor<'_> for Scalar {
@@ -199,12 +212,19 @@ mod tests {
     fn skew_compares_numbers_and_not_text() {
         let may_join = |kubelet| version(kubelet).may_join(&version("v1.34.10-gke.5"));
         assert!(may_join("v1.34.9") && may_join("v1.34.10+k3s1") && may_join("v1.31.99"));
-        assert!(!may_join("v1.34.11") && !may_join("v1.35.0") && !may_join("v1.30.0") && !may_join("v0.99.0"));
+        assert!(
+            !may_join("v1.34.11")
+                && !may_join("v1.35.0")
+                && !may_join("v1.30.0")
+                && !may_join("v0.99.0")
+        );
     }
 
     #[test]
     fn refuses_what_is_no_version() {
-        for text in ["", "v1.34", "1.34.3.1", "latest", "v1.34.x", "v1.34.3-$(id)", "v1.99999999999.0"] {
+        for text in
+            ["", "v1.34", "1.34.3.1", "latest", "v1.34.x", "v1.34.3-$(id)", "v1.99999999999.0"]
+        {
             assert!(text.parse::<Version>().is_err(), "{text}");
         }
     }
@@ -213,7 +233,9 @@ mod tests {
     fn a_runtime_matches_by_name_or_by_whole_parts_of_its_version() {
         let node = Node { container_runtime: "containerd://2.10.1".into(), ..Node::default() };
         let reached = |text: &str| Target::container_runtime(text).is_reached("any", &node);
-        assert!(reached("containerd") && reached("containerd://2") && reached("containerd://2.10.1"));
+        assert!(
+            reached("containerd") && reached("containerd://2") && reached("containerd://2.10.1")
+        );
         assert!(!reached("container") && !reached("containerd://2.1") && !reached("cri-o"));
     }
 }

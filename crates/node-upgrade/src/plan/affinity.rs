@@ -40,10 +40,15 @@ impl<'a> Affinity<'a> {
             terms.iter().map(&mut position).collect()
         };
         let profiles = || fleet.workloads.iter().map(|workload| workload.profile);
-        let own: Vec<_> = profiles().map(|profile| (intern(&profile.near), intern(&profile.apart))).collect();
+        let own: Vec<_> =
+            profiles().map(|profile| (intern(&profile.near), intern(&profile.apart))).collect();
         let queries = PodQueries::new(distinct.iter().map(|term| &term.pods).collect());
         let ties = profiles().zip(own);
-        let ties = ties.map(|(profile, (near, apart))| Ties { near, apart, selected_by: queries.matching(profile) });
+        let ties = ties.map(|(profile, (near, apart))| Ties {
+            near,
+            apart,
+            selected_by: queries.matching(profile),
+        });
         let terms = distinct.iter().map(|term| Term {
             topology_key: &term.topology_key,
             selected: HashMap::new(),
@@ -79,8 +84,11 @@ impl<'a> Affinity<'a> {
         };
         let term = |position: &usize| &self.terms[*position];
         // The first pod of a group that wants to stay together may go anywhere.
-        let is_first = |position| term(position).selected_anywhere == 0 && ties.selected_by.contains(position);
-        ties.near.iter().all(|position| has(term(position), &term(position).selected) || is_first(position))
+        let is_first =
+            |position| term(position).selected_anywhere == 0 && ties.selected_by.contains(position);
+        ties.near
+            .iter()
+            .all(|position| has(term(position), &term(position).selected) || is_first(position))
             && !ties.apart.iter().map(term).any(|term| has(term, &term.selected))
             && !ties.selected_by.iter().map(term).any(|term| has(term, &term.repelling))
     }

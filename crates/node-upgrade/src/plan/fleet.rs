@@ -64,7 +64,12 @@ impl<'a> Fleet<'a> {
             rollout,
             snapshot,
             now,
-            positions: snapshot.nodes.iter().enumerate().map(|(position, node)| (&*node.name, position)).collect(),
+            positions: snapshot
+                .nodes
+                .iter()
+                .enumerate()
+                .map(|(position, node)| (&*node.name, position))
+                .collect(),
             marks: snapshot.nodes.iter().map(|node| Mark::of(node)).collect(),
             workloads: Vec::new(),
             residents: vec![Vec::new(); snapshot.nodes.len()],
@@ -75,24 +80,33 @@ impl<'a> Fleet<'a> {
         let budgets = PodQueries::new(snapshot.budgets.iter().map(|budget| &budget.pods).collect());
         let mut known = HashMap::new();
         for pod in snapshot.pods.iter().filter(|pod| pod.state != PodState::Finished) {
-            let workload = *known.entry(Arc::as_ptr(&pod.profile)).or_insert_with(|| fleet.learn(pod, &budgets));
+            let workload = *known
+                .entry(Arc::as_ptr(&pod.profile))
+                .or_insert_with(|| fleet.learn(pod, &budgets));
             fleet.house(pod, workload);
         }
         fleet
     }
 
     fn learn(&mut self, pod: &'a Pod, budgets: &PodQueries<'a>) -> usize {
-        let (profile, snapshot) = (&*pod.profile, self.snapshot);
-        let budgets = budgets.matching(profile).into_iter().map(|position| &*snapshot.budgets[position]).collect();
+        let profile = &*pod.profile;
+        let snapshot = self.snapshot;
+        let budgets = budgets
+            .matching(profile)
+            .into_iter()
+            .map(|position| &*snapshot.budgets[position])
+            .collect();
         let mut clusters = snapshot.search.iter();
-        let search_cluster = clusters
-            .position(|cluster| cluster.namespace == profile.namespace && cluster.selector.matches(&profile.labels));
+        let search_cluster = clusters.position(|cluster| {
+            cluster.namespace == profile.namespace && cluster.selector.matches(&profile.labels)
+        });
         self.workloads.push(Workload { profile, budgets, search_cluster });
         self.workloads.len() - 1
     }
 
     fn house(&mut self, pod: &'a Pod, workload: usize) {
-        let (state, owner) = (pod.state, pod.profile.owner);
+        let state = pod.state;
+        let owner = pod.profile.owner;
         let resident = Resident { pod, workload, state, owner, has_claims: !pod.claims.is_empty() };
         if let Some(cluster) = self.workloads[workload].search_cluster {
             self.search_pods[cluster].push(pod);
@@ -104,7 +118,9 @@ impl<'a> Fleet<'a> {
                     self.slow.push((node, pod));
                 }
             }
-            None if state == PodState::Pending && owner != Owner::Rollout => self.unscheduled.push(resident),
+            None if state == PodState::Pending && owner != Owner::Rollout => {
+                self.unscheduled.push(resident)
+            }
             _ => {}
         }
     }
@@ -132,7 +148,8 @@ impl<'a> Fleet<'a> {
 
     /// This rollout's mark on a node that it took out of service.
     pub fn own_mark(&self, node: usize) -> Option<&Mark> {
-        self.mark(node).filter(|mark| mark.rollout == self.rollout.name && mark.cordon != Cordon::Lifted)
+        self.mark(node)
+            .filter(|mark| mark.rollout == self.rollout.name && mark.cordon != Cordon::Lifted)
     }
 
     pub fn is_held(&self, node: usize) -> bool {
@@ -151,7 +168,9 @@ impl<'a> Fleet<'a> {
 
     pub fn is_lent(&self, node: usize) -> bool {
         let lifted = self.mark(node).filter(|mark| mark.cordon == Cordon::Lifted);
-        lifted.is_some_and(|mark| mark.rollout == self.rollout.name || self.rollout.is_standby(&self.node(node).labels))
+        lifted.is_some_and(|mark| {
+            mark.rollout == self.rollout.name || self.rollout.is_standby(&self.node(node).labels)
+        })
     }
 
     pub fn cordon(&self, node: usize, for_good: bool) -> Step {
@@ -177,7 +196,8 @@ impl<'a> Fleet<'a> {
             let (node, pod) = names();
             Some(Reason::EmptyDirData { node, pod })
         } else if workload.budgets.len() > 1 && resident.state != PodState::Pending {
-            let mut budgets: Vec<_> = workload.budgets.iter().map(|budget| budget.name.as_str()).collect();
+            let mut budgets: Vec<_> =
+                workload.budgets.iter().map(|budget| budget.name.as_str()).collect();
             budgets.sort_unstable();
             let (node, pod) = names();
             Some(Reason::SeveralBudgets { node, pod, budgets: budgets.join(", ") })
@@ -186,7 +206,8 @@ impl<'a> Fleet<'a> {
         }
     }
 
-    /// The budget that would let only some of these pods go, none of which is back before the drain has ended.
+    /// The budget that would let only some of these pods go, none of which is back before the drain
+    /// has ended.
     pub fn overdrawn_budget(&self, node: usize, pinned: &[&Resident]) -> Option<Reason> {
         let mut drawn: HashMap<&str, u32> = HashMap::new();
         pinned.iter().filter(|resident| resident.state == PodState::Ready).find_map(|resident| {
@@ -204,10 +225,12 @@ impl<'a> Fleet<'a> {
     /// The disruption budget that would refuse this pod's eviction for now.
     pub fn spent_budget(&self, node: usize, resident: &Resident) -> Option<Reason> {
         let [budget] = self.workloads[resident.workload].budgets[..] else { return None };
-        (budget.disruptions_allowed == 0 && resident.state != PodState::Pending).then(|| Reason::DisruptionBudget {
-            node: self.node(node).name.clone(),
-            pod: resident.pod.to_string(),
-            budget: budget.name.clone(),
+        (budget.disruptions_allowed == 0 && resident.state != PodState::Pending).then(|| {
+            Reason::DisruptionBudget {
+                node: self.node(node).name.clone(),
+                pod: resident.pod.to_string(),
+                budget: budget.name.clone(),
+            }
         })
     }
 }

@@ -7,7 +7,8 @@ use crate::{Progress, Reason};
 const MOST_PARALLEL: usize = 500;
 
 pub(super) struct Limits {
-    /// The selected nodes, with those that the rollout holds though the selector no longer finds them.
+    /// The selected nodes, with those that the rollout holds though the selector no longer finds
+    /// them.
     pub selected: Vec<usize>,
     /// Their number, with the held nodes that are not registered.
     pub total: usize,
@@ -21,7 +22,8 @@ pub(super) struct Limits {
 impl Limits {
     pub fn new(fleet: &Fleet, progress: &Progress) -> Self {
         let rollout = fleet.rollout;
-        let (mut selected, mut lent) = (Vec::new(), Vec::new());
+        let mut selected = Vec::new();
+        let mut lent = Vec::new();
         for (position, node) in fleet.nodes() {
             match progress.nodes.get(&node.name) {
                 Some(work) if work.standby => {}
@@ -30,7 +32,8 @@ impl Limits {
                 _ => selected.push(position),
             }
         }
-        let total = selected.len() + progress.nodes.keys().filter(|name| fleet.position(name).is_none()).count();
+        let total = selected.len()
+            + progress.nodes.keys().filter(|name| fleet.position(name).is_none()).count();
         let surge = rollout.max_surge.rounded_up(total);
         Self {
             unavailable: rollout.max_unavailable.rounded_down(total).max(usize::from(surge == 0)),
@@ -49,11 +52,14 @@ impl Limits {
         self.unavailable.saturating_add(serving.min(self.surge))
     }
 
-    /// The nodes that count as out of service. A node in the progress does, whatever the snapshot says of it.
+    /// The nodes that count as out of service. A node in the progress does, whatever the snapshot
+    /// says of it.
     pub fn out<'p>(&self, fleet: &Fleet<'p>, progress: &'p Progress) -> Vec<&'p str> {
         let others = self.selected.iter().map(|node| fleet.node(*node));
-        let others = others.filter(|node| !node.in_service() && progress.phase_of(&node.name).is_none());
-        let own = progress.nodes.iter().filter(|(_, work)| !work.standby).map(|(name, _)| name.as_str());
+        let others =
+            others.filter(|node| !node.in_service() && progress.phase_of(&node.name).is_none());
+        let own =
+            progress.nodes.iter().filter(|(_, work)| !work.standby).map(|(name, _)| name.as_str());
         others.map(|node| node.name.as_str()).chain(own).collect()
     }
 
@@ -61,7 +67,9 @@ impl Limits {
     pub fn to_lend(&self, fleet: &Fleet, progress: &Progress, nodes_left: usize) -> Vec<usize> {
         let spare = fleet.nodes().filter(|(position, node)| {
             let is_idle = node.ready && node.unschedulable && fleet.mark(*position).is_none();
-            is_idle && fleet.rollout.is_standby(&node.labels) && progress.phase_of(&node.name).is_none()
+            is_idle
+                && fleet.rollout.is_standby(&node.labels)
+                && progress.phase_of(&node.name).is_none()
         });
         let mut spare: Vec<_> = spare.map(|(position, _)| position).collect();
         spare.sort_by_key(|node| &fleet.node(*node).name);

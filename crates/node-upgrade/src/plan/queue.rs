@@ -1,11 +1,13 @@
-//! The pre-flight report: the waiting nodes in order, what stands in the way of each, and the batches to expect.
+//! The pre-flight report: the waiting nodes in order, what stands in the way of each, and the
+//! batches to expect.
 
 use std::collections::VecDeque;
 
 use super::{fleet::Fleet, limits::Limits, room::Room, spare::Spare};
 use crate::{Phase, Progress, Reason, mark::Cordon};
 
-/// How many refusals by search clusters end a batch of the forecast. It keeps the forecast's cost linear.
+/// How many refusals by search clusters end a batch of the forecast. It keeps the forecast's cost
+/// linear.
 const REFUSALS_PER_BATCH: usize = 16;
 
 pub(super) struct Candidate<'a> {
@@ -24,7 +26,11 @@ pub(super) struct Candidate<'a> {
 }
 
 /// The nodes that wait for a start. Standby nodes join once nothing else is left.
-pub(super) fn waiting<'a>(fleet: &Fleet<'a>, progress: &Progress, limits: &Limits) -> Vec<Candidate<'a>> {
+pub(super) fn waiting<'a>(
+    fleet: &Fleet<'a>,
+    progress: &Progress,
+    limits: &Limits,
+) -> Vec<Candidate<'a>> {
     let candidate = |node: usize, retry, standby| Candidate {
         node,
         name: &fleet.node(node).name,
@@ -37,23 +43,39 @@ pub(super) fn waiting<'a>(fleet: &Fleet<'a>, progress: &Progress, limits: &Limit
         warnings: Vec::new(),
     };
     let retries = progress.nodes.iter().filter(|(_, work)| work.phase == Phase::Pending);
-    let retries = retries.filter_map(|(name, work)| Some(candidate(fleet.position(name)?, true, work.standby)));
-    let is_new = |node: &&usize| progress.phase_of(&fleet.node(**node).name).is_none() && !fleet.is_at_target(**node);
-    let mut queue: Vec<_> =
-        retries.chain(limits.selected.iter().filter(is_new).map(|node| candidate(*node, false, false))).collect();
-    if queue.iter().all(|waiting| waiting.standby) && progress.nodes.values().all(|work| work.standby) {
+    let retries = retries
+        .filter_map(|(name, work)| Some(candidate(fleet.position(name)?, true, work.standby)));
+    let is_new = |node: &&usize| {
+        progress.phase_of(&fleet.node(**node).name).is_none() && !fleet.is_at_target(**node)
+    };
+    let mut queue: Vec<_> = retries
+        .chain(limits.selected.iter().filter(is_new).map(|node| candidate(*node, false, false)))
+        .collect();
+    if queue.iter().all(|waiting| waiting.standby)
+        && progress.nodes.values().all(|work| work.standby)
+    {
         queue.extend(limits.lent.iter().map(|node| candidate(*node, false, true)));
     }
     queue
 }
 
 /// Finds each node's obstacles as if it were the next to start, and puts the queue in order.
-pub(super) fn inspect(queue: &mut [Candidate], fleet: &Fleet, progress: &Progress, room: &mut Room, whole: &mut Spare) {
+pub(super) fn inspect(
+    queue: &mut [Candidate],
+    fleet: &Fleet,
+    progress: &Progress,
+    room: &mut Room,
+    whole: &mut Spare,
+) {
     let placement = fleet.rollout.executor.executor_placement();
     let hosts = fleet.nodes().filter(|(_, node)| node.in_service() && placement.admits(node));
     let executor_hosts: Vec<_> = hosts.map(|(position, _)| position).take(2).collect();
-    for candidate in queue.iter_mut().filter(|candidate| candidate.standby || !fleet.is_at_target(candidate.node)) {
-        let (node, name) = (candidate.node, || candidate.name.to_owned());
+    for candidate in queue
+        .iter_mut()
+        .filter(|candidate| candidate.standby || !fleet.is_at_target(candidate.node))
+    {
+        let node = candidate.node;
+        let name = || candidate.name.to_owned();
         let blockers = &mut candidate.blockers;
         if !fleet.node(node).ready && !candidate.retry {
             blockers.push(Reason::NodeNotReady { node: name() });
@@ -66,11 +88,16 @@ pub(super) fn inspect(queue: &mut [Candidate], fleet: &Fleet, progress: &Progres
         for resident in fleet.residents[node].iter().filter(|resident| resident.awaits_eviction()) {
             blockers.extend(fleet.veto(node, resident));
             candidate.warnings.extend(fleet.spent_budget(node, resident));
-            candidate.has_search_pods |= fleet.workloads[resident.workload].search_cluster.is_some();
+            candidate.has_search_pods |=
+                fleet.workloads[resident.workload].search_cluster.is_some();
         }
         let pinned: Vec<_> = room.pinned_on(node).collect();
         if stays_cordoned {
-            blockers.extend(pinned.iter().map(|it| Reason::StrandedPod { node: name(), pod: it.pod.to_string() }));
+            blockers.extend(
+                pinned
+                    .iter()
+                    .map(|it| Reason::StrandedPod { node: name(), pod: it.pod.to_string() }),
+            );
         }
         blockers.extend(fleet.overdrawn_budget(node, &pinned));
         if fleet.rollout.gates.capacity {
@@ -80,18 +107,33 @@ pub(super) fn inspect(queue: &mut [Candidate], fleet: &Fleet, progress: &Progres
             blockers.extend(whole.take(node).map(|taken| whole.put_back(taken)).err());
         }
     }
-    let own_zone = queue.iter().find(|candidate| candidate.runs_planner).map(|candidate| candidate.zone);
-    // Search nodes go early in their zone, since their clusters' recovery is the longest chain of waits.
+    let own_zone =
+        queue.iter().find(|candidate| candidate.runs_planner).map(|candidate| candidate.zone);
+    // Search nodes go early in their zone, since their clusters' recovery is the longest chain of
+    // waits.
     queue.sort_by_key(|candidate| {
         let zone = Some(candidate.zone);
         let zone_order = (zone != progress.zone.as_deref(), zone == own_zone, zone);
         let held = !candidate.warnings.is_empty();
-        (!candidate.retry, candidate.runs_planner, zone_order, held, !candidate.has_search_pods, candidate.name)
+        (
+            !candidate.retry,
+            candidate.runs_planner,
+            zone_order,
+            held,
+            !candidate.has_search_pods,
+            candidate.name,
+        )
     });
 }
 
-/// The batches to expect if nothing changes and every node takes equally long. Blocked nodes are in none.
-pub(super) fn forecast(queue: &[&Candidate], width: usize, mut canaries: usize, whole: &mut Spare) -> Vec<Vec<String>> {
+/// The batches to expect if nothing changes and every node takes equally long. Blocked nodes are in
+/// none.
+pub(super) fn forecast(
+    queue: &[&Candidate],
+    width: usize,
+    mut canaries: usize,
+    whole: &mut Spare,
+) -> Vec<Vec<String>> {
     let mut batches = Vec::new();
     for group in queue.chunk_by(|a, b| (a.zone, a.runs_planner) == (b.zone, b.runs_planner)) {
         let (mut search, mut plain): (VecDeque<&Candidate>, VecDeque<_>) =
@@ -112,7 +154,9 @@ fn spared_together<'q, 'a>(
     width: usize,
     whole: &mut Spare,
 ) -> Vec<&'q Candidate<'a>> {
-    let (mut batch, mut refused, mut taken) = (Vec::new(), Vec::new(), Vec::new());
+    let mut batch = Vec::new();
+    let mut refused = Vec::new();
+    let mut taken = Vec::new();
     while batch.len() < width && refused.len() < REFUSALS_PER_BATCH {
         let Some(candidate) = queue.pop_front() else { break };
         match whole.take(candidate.node) {

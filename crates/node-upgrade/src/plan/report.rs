@@ -16,16 +16,20 @@ pub struct Plan {
     pub nodes: Vec<NodeReport>,
     /// The nodes that this plan starts.
     pub next: Vec<String>,
-    /// The waiting nodes in the groups that they are expected to go in, beginning with `next`. Blocked ones are in none.
+    /// The waiting nodes in the groups that they are expected to go in, beginning with `next`.
+    /// Blocked ones are in none.
     pub batches: Vec<Vec<String>>,
-    /// The progress to store, after its [claims](Progress::claims) are held and before any step is taken.
+    /// The progress to store, after its [claims](Progress::claims) are held and before any step is
+    /// taken.
     pub progress: Progress,
     /// The writes to make. They do not depend on each other.
     pub steps: Vec<Step>,
 }
 
 /// The state of a rollout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr, strum::VariantArray,
+)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum State {

@@ -48,7 +48,10 @@ impl<'f, 'a> Room<'f, 'a> {
             fleet,
             by_label: HashMap::new(),
             free: fleet.nodes().map(|(_, node)| node.allocatable.clone()).collect(),
-            open: fleet.nodes().map(|(_, node)| node.in_service() && progress.phase_of(&node.name).is_none()).collect(),
+            open: fleet
+                .nodes()
+                .map(|(_, node)| node.in_service() && progress.phase_of(&node.name).is_none())
+                .collect(),
             guests: vec![Vec::new(); fleet.residents.len()],
             affinity: Affinity::new(fleet),
             pools: Vec::new(),
@@ -63,7 +66,8 @@ impl<'f, 'a> Room<'f, 'a> {
             fleet.residents[position].iter().for_each(|resident| room.settle(resident, position));
         }
         for (position, node) in fleet.nodes() {
-            let draining = matches!(progress.phase_of(&node.name), Some(Phase::Cordoned | Phase::Draining));
+            let draining =
+                matches!(progress.phase_of(&node.name), Some(Phase::Cordoned | Phase::Draining));
             if draining || fleet.is_held_by_another(position) {
                 room.drain(position, false);
             }
@@ -85,7 +89,8 @@ impl<'f, 'a> Room<'f, 'a> {
     }
 
     pub fn pinned_on(&self, node: usize) -> impl Iterator<Item = &'f Resident<'a>> {
-        let leaving = self.fleet.residents[node].iter().filter(|resident| resident.awaits_eviction());
+        let leaving =
+            self.fleet.residents[node].iter().filter(|resident| resident.awaits_eviction());
         leaving.filter(move |resident| self.is_pinned(resident, node))
     }
 
@@ -94,7 +99,8 @@ impl<'f, 'a> Room<'f, 'a> {
         let Some(misfit) = trial.misfit else { return Ok(trial) };
         self.take_back(trial);
         let Resources { millicores, memory, .. } = misfit.pod.profile.requests;
-        let (node, pod) = (self.fleet.node(node).name.clone(), misfit.pod.to_string());
+        let node = self.fleet.node(node).name.clone();
+        let pod = misfit.pod.to_string();
         Err(Reason::NoCapacity { node, pod, millicores, mebibytes: memory >> 20 })
     }
 
@@ -111,9 +117,11 @@ impl<'f, 'a> Room<'f, 'a> {
         }
     }
 
-    /// Whether the pod waits for this node instead of moving: its volume is here, or it is a search node tied here.
+    /// Whether the pod waits for this node instead of moving: its volume is here, or it is a search
+    /// node tied here.
     fn is_pinned(&self, resident: &Resident<'a>, node: usize) -> bool {
-        let only_here = |queries: &'a [Query]| self.narrow(queries, 1).is_some_and(|nodes| nodes == [node]);
+        let only_here =
+            |queries: &'a [Query]| self.narrow(queries, 1).is_some_and(|nodes| nodes == [node]);
         let workload = &self.fleet.workloads[resident.workload];
         self.volumes(resident).any(only_here)
             || (workload.search_cluster.is_some() && only_here(&workload.profile.placement.any_of))
@@ -121,11 +129,17 @@ impl<'f, 'a> Room<'f, 'a> {
 
     fn drain(&mut self, node: usize, stop_at_misfit: bool) -> Trial<'a> {
         let own = self.fleet.residents[node].iter().filter(|resident| resident.awaits_eviction());
-        let mut leaving: Vec<_> =
-            own.filter(|resident| !self.is_pinned(resident, node)).chain(&self.guests[node]).copied().collect();
-        leaving.sort_by_key(|resident| Reverse((self.requests(resident).millicores, self.requests(resident).memory)));
+        let mut leaving: Vec<_> = own
+            .filter(|resident| !self.is_pinned(resident, node))
+            .chain(&self.guests[node])
+            .copied()
+            .collect();
+        leaving.sort_by_key(|resident| {
+            Reverse((self.requests(resident).millicores, self.requests(resident).memory))
+        });
         let was_open = std::mem::replace(&mut self.open[node], false);
-        let mut trial = Trial { node, was_open, moves: Vec::with_capacity(leaving.len()), misfit: None };
+        let mut trial =
+            Trial { node, was_open, moves: Vec::with_capacity(leaving.len()), misfit: None };
         for resident in leaving {
             self.affinity.count(resident.workload, self.fleet.node(node), -1);
             let host = self.place(&resident);
@@ -139,7 +153,8 @@ impl<'f, 'a> Room<'f, 'a> {
     }
 
     fn place(&mut self, resident: &Resident<'a>) -> Option<usize> {
-        let (pool, requests) = (self.pool(resident.workload), self.requests(resident));
+        let pool = self.pool(resident.workload);
+        let requests = self.requests(resident);
         let Pool { nodes, most_free, cursor } = &self.pools[pool];
         if !most_free.covers(requests) {
             return None;
@@ -148,9 +163,12 @@ impl<'f, 'a> Room<'f, 'a> {
             self.open[host]
                 && self.free[host].covers(requests)
                 && self.affinity.allows(resident.workload, self.fleet.node(host))
-                && self.volumes(resident).all(|reach| Query::any_admits(reach, self.fleet.node(host)))
+                && self
+                    .volumes(resident)
+                    .all(|reach| Query::any_admits(reach, self.fleet.node(host)))
         };
-        let found = (*cursor..nodes.len()).chain(0..*cursor).find(|position| fits(nodes[*position]))?;
+        let found =
+            (*cursor..nodes.len()).chain(0..*cursor).find(|position| fits(nodes[*position]))?;
         let host = nodes[found];
         self.pools[pool].cursor = found;
         self.settle(resident, host);
@@ -169,8 +187,8 @@ impl<'f, 'a> Room<'f, 'a> {
     }
 
     fn volumes(&self, resident: &Resident<'a>) -> impl Iterator<Item = &'a [Query]> + use<'a> {
-        let (claims, volumes) =
-            (if resident.has_claims { &resident.pod.claims[..] } else { &[] }, &self.fleet.snapshot.volumes);
+        let claims = if resident.has_claims { &resident.pod.claims[..] } else { &[] };
+        let volumes = &self.fleet.snapshot.volumes;
         claims.iter().filter_map(|claim| volumes.get(claim)).map(Vec::as_slice)
     }
 
@@ -181,14 +199,18 @@ impl<'f, 'a> Room<'f, 'a> {
         let placement = &self.fleet.workloads[workload].profile.placement;
         let pool = *self.pool_of_placement.entry(placement).or_insert(self.pools.len());
         if pool == self.pools.len() {
-            let mut nodes =
-                self.narrow(&placement.any_of, usize::MAX).unwrap_or_else(|| (0..self.free.len()).collect());
+            let mut nodes = self
+                .narrow(&placement.any_of, usize::MAX)
+                .unwrap_or_else(|| (0..self.free.len()).collect());
             nodes.retain(|node| placement.admits(self.fleet.node(*node)));
-            // Guests are left out of the bound, since a trial that is taken back frees their room again.
+            // Guests are left out of the bound, since a trial that is taken back frees their room
+            // again.
             let mut most_free = Resources::default();
             for node in &nodes {
                 let mut free = self.free[*node].clone();
-                self.guests[*node].iter().for_each(|guest| free.combine(self.requests(guest), u64::saturating_add));
+                self.guests[*node]
+                    .iter()
+                    .for_each(|guest| free.combine(self.requests(guest), u64::saturating_add));
                 most_free.combine(&free, u64::max);
             }
             self.pools.push(Pool { nodes, most_free, cursor: 0 });
@@ -197,14 +219,17 @@ impl<'f, 'a> Room<'f, 'a> {
         pool
     }
 
-    /// The only nodes that the queries could admit, if labels tell that and each query has at most `limit` of them.
+    /// The only nodes that the queries could admit, if labels tell that and each query has at most
+    /// `limit` of them.
     fn narrow(&self, queries: &'a [Query], limit: usize) -> Option<Vec<usize>> {
         let labelled = |(key, values): (&'a str, &'a [String])| {
             values.iter().filter_map(move |value| self.by_label.get(&(key, value.as_str())))
         };
         let mut nodes = Vec::new();
         for query in queries {
-            let sized = query.anchors().map(|anchor| (labelled(anchor).map(Vec::len).sum::<usize>(), anchor));
+            let sized = query
+                .anchors()
+                .map(|anchor| (labelled(anchor).map(Vec::len).sum::<usize>(), anchor));
             let (_, rarest) = sized.min().filter(|(size, _)| *size <= limit)?;
             nodes.extend(labelled(rarest).flatten());
         }

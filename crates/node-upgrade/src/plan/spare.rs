@@ -32,14 +32,18 @@ struct Cluster<'a> {
 pub(super) type Taken = Vec<(usize, usize)>;
 
 impl<'f, 'a> Spare<'f, 'a> {
-    /// The clusters without the pods of the nodes that `progress` names, whether they have left yet or not.
+    /// The clusters without the pods of the nodes that `progress` names, whether they have left yet
+    /// or not.
     pub fn new(fleet: &'f Fleet<'a>, progress: &Progress) -> Self {
         let clusters = fleet.snapshot.search.iter().zip(&fleet.search_pods);
-        let mut clusters: Vec<_> = clusters.map(|(source, pods)| Cluster::new(source, pods)).collect();
+        let mut clusters: Vec<_> =
+            clusters.map(|(source, pods)| Cluster::new(source, pods)).collect();
         for cluster in &mut clusters {
             let mut expected = HashSet::new();
             for (node, work) in &progress.nodes {
-                for record in work.search.iter().filter(|record| record.cluster == cluster.source.name) {
+                for record in
+                    work.search.iter().filter(|record| record.cluster == cluster.source.name)
+                {
                     expected.insert(record.pod.as_str());
                     cluster.count_as_gone(node, record);
                 }
@@ -53,7 +57,9 @@ impl<'f, 'a> Spare<'f, 'a> {
     pub fn pods_on(&self, node: usize) -> impl Iterator<Item = (usize, &'a Pod)> + use<'f, 'a> {
         let fleet = self.fleet;
         let leaving = fleet.residents[node].iter().filter(|resident| resident.awaits_eviction());
-        leaving.filter_map(|resident| Some((fleet.workloads[resident.workload].search_cluster?, resident.pod)))
+        leaving.filter_map(|resident| {
+            Some((fleet.workloads[resident.workload].search_cluster?, resident.pod))
+        })
     }
 
     pub fn records(&self, node: usize) -> Vec<SearchPod> {
@@ -69,7 +75,8 @@ impl<'f, 'a> Spare<'f, 'a> {
     pub fn budget_held(&self, node: usize) -> Option<Reason> {
         self.pods_on(node).find_map(|(cluster, _)| {
             let SearchCluster { name, budget_holder, .. } = self.clusters[cluster].source;
-            let holder = budget_holder.clone().filter(|holder| *holder != self.fleet.rollout.claimant())?;
+            let holder =
+                budget_holder.clone().filter(|holder| *holder != self.fleet.rollout.claimant())?;
             Some(Reason::BudgetHeld { cluster: name.clone(), holder })
         })
     }
@@ -77,17 +84,21 @@ impl<'f, 'a> Spare<'f, 'a> {
     /// Why one of the node's clusters is in no state to lose anything.
     pub fn unfit(&self, node: usize) -> Option<Reason> {
         let unwell = |cluster: &Cluster| {
-            let away =
-                |pod: &&Pod| Reason::SearchPodAway { cluster: cluster.source.name.clone(), pod: pod.to_string() };
+            let away = |pod: &&Pod| Reason::SearchPodAway {
+                cluster: cluster.source.name.clone(),
+                pod: pod.to_string(),
+            };
             cluster.not_green().or_else(|| cluster.strays.first().map(away))
         };
-        self.budget_held(node).or_else(|| self.pods_on(node).find_map(|(cluster, _)| unwell(&self.clusters[cluster])))
+        self.budget_held(node)
+            .or_else(|| self.pods_on(node).find_map(|(cluster, _)| unwell(&self.clusters[cluster])))
     }
 
     /// Counts the node's members as gone, unless a cluster cannot do without them.
     pub fn take(&mut self, node: usize) -> Result<Taken, Reason> {
-        let members =
-            self.pods_on(node).filter_map(|(cluster, pod)| Some((cluster, self.clusters[cluster].member(&pod.name)?)));
+        let members = self.pods_on(node).filter_map(|(cluster, pod)| {
+            Some((cluster, self.clusters[cluster].member(&pod.name)?))
+        });
         let mut taken: Taken = members.collect();
         taken.retain(|(cluster, member)| self.clusters[*cluster].remove(*member));
         match self.harm(node) {
@@ -113,13 +124,21 @@ impl<'f, 'a> Spare<'f, 'a> {
                 Err(unknown) => return Some(unknown),
             };
             let member = cluster.member(&pod.name)?;
-            if let Some(shard) = cluster.shards_of[member].iter().find(|shard| cluster.copies_left[**shard] == 0) {
+            if let Some(shard) =
+                cluster.shards_of[member].iter().find(|shard| cluster.copies_left[**shard] == 0)
+            {
                 let shard = view.shards[*shard].name.clone();
-                return Some(Reason::LastShardCopy { node: name(), cluster: cluster.source.name.clone(), shard });
+                return Some(Reason::LastShardCopy {
+                    node: name(),
+                    cluster: cluster.source.name.clone(),
+                    shard,
+                });
             }
             // A pod that has not joined does not tell its roles, so it may be a master.
-            let unknown = cluster.strays.iter().filter(|pod| cluster.member(&pod.name).is_none()).count();
-            let (out, masters) = (cluster.masters_gone + unknown, cluster.masters + unknown);
+            let unknown =
+                cluster.strays.iter().filter(|pod| cluster.member(&pod.name).is_none()).count();
+            let out = cluster.masters_gone + unknown;
+            let masters = cluster.masters + unknown;
             (cluster.is_master(member) && 2 * out >= masters).then(|| Reason::MasterQuorum {
                 node: name(),
                 cluster: cluster.source.name.clone(),
@@ -134,12 +153,18 @@ impl<'f, 'a> Spare<'f, 'a> {
         records.iter().find_map(|record| {
             let (pod, member) = self.named(&record.cluster)?.pods.get(record.pod.as_str())?;
             let back = pod.state == PodState::Ready && member.is_some();
-            (!back).then(|| Reason::SearchPodAway { cluster: record.cluster.clone(), pod: pod.to_string() })
+            (!back).then(|| Reason::SearchPodAway {
+                cluster: record.cluster.clone(),
+                pod: pod.to_string(),
+            })
         })
     }
 
     pub fn unrecovered(&self, records: &[SearchPod]) -> Option<Reason> {
-        records.iter().find_map(|record| self.named(&record.cluster)?.not_green()).or_else(|| self.away(records))
+        records
+            .iter()
+            .find_map(|record| self.named(&record.cluster)?.not_green())
+            .or_else(|| self.away(records))
     }
 
     fn named(&self, name: &str) -> Option<&Cluster<'a>> {
@@ -149,11 +174,18 @@ impl<'f, 'a> Spare<'f, 'a> {
 
 impl<'a> Cluster<'a> {
     fn new(source: &'a SearchCluster, pods: &[&'a Pod]) -> Self {
-        let (members, shards) = source.view.as_ref().map_or((&[][..], &[][..]), |view| (&view.members, &view.shards));
-        let by_name: HashMap<_, _> = members.iter().zip(0..).map(|(member, at)| (member.name.as_str(), at)).collect();
-        let by_address: HashMap<_, _> =
-            members.iter().zip(0..).filter_map(|(member, at)| Some((member.address?, at))).collect();
-        let member_of = |pod: &Pod| by_name.get(pod.name.as_str()).or_else(|| by_address.get(&pod.address?)).copied();
+        let (members, shards) =
+            source.view.as_ref().map_or((&[][..], &[][..]), |view| (&view.members, &view.shards));
+        let by_name: HashMap<_, _> =
+            members.iter().zip(0..).map(|(member, at)| (member.name.as_str(), at)).collect();
+        let by_address: HashMap<_, _> = members
+            .iter()
+            .zip(0..)
+            .filter_map(|(member, at)| Some((member.address?, at)))
+            .collect();
+        let member_of = |pod: &Pod| {
+            by_name.get(pod.name.as_str()).or_else(|| by_address.get(&pod.address?)).copied()
+        };
         let mut shards_of = vec![Vec::new(); members.len()];
         let mut copies_left = vec![0; shards.len()];
         for (position, shard) in shards.iter().enumerate() {
@@ -177,21 +209,29 @@ impl<'a> Cluster<'a> {
                 .collect(),
         };
         // A pod that is being deleted is still a member for a while.
-        for member in pods.iter().filter(|pod| pod.state == PodState::Terminating).filter_map(|pod| member_of(pod)) {
+        for member in pods
+            .iter()
+            .filter(|pod| pod.state == PodState::Terminating)
+            .filter_map(|pod| member_of(pod))
+        {
             cluster.remove(member);
         }
         cluster
     }
 
     fn view(&self) -> Result<&'a SearchView, Reason> {
-        let unknown =
-            |cause: &String| Reason::SearchUnknown { cluster: self.source.name.clone(), cause: cause.clone() };
+        let unknown = |cause: &String| Reason::SearchUnknown {
+            cluster: self.source.name.clone(),
+            cause: cause.clone(),
+        };
         self.source.view.as_ref().map_err(unknown)
     }
 
     fn not_green(&self) -> Option<Reason> {
         match self.view() {
-            Ok(view) => (!view.green).then(|| Reason::SearchNotGreen { cluster: self.source.name.clone() }),
+            Ok(view) => {
+                (!view.green).then(|| Reason::SearchNotGreen { cluster: self.source.name.clone() })
+            }
             Err(unknown) => Some(unknown),
         }
     }
@@ -206,11 +246,20 @@ impl<'a> Cluster<'a> {
 
     fn count_as_gone(&mut self, node: &str, record: &SearchPod) {
         let pod = self.pods.get(record.pod.as_str()).copied();
-        let listed = || self.source.view.as_ref().ok()?.members.iter().position(|member| member.name == record.pod);
+        let listed = || {
+            self.source
+                .view
+                .as_ref()
+                .ok()?
+                .members
+                .iter()
+                .position(|member| member.name == record.pod)
+        };
         match pod.map_or_else(listed, |(_, member)| member) {
             Some(member) => {
-                let moved =
-                    pod.is_some_and(|(pod, _)| pod.state == PodState::Ready && pod.node.as_deref() != Some(node));
+                let moved = pod.is_some_and(|(pod, _)| {
+                    pod.state == PodState::Ready && pod.node.as_deref() != Some(node)
+                });
                 if !moved {
                     self.remove(member);
                 }

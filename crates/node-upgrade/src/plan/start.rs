@@ -3,7 +3,8 @@
 use super::{fleet::Fleet, limits::Limits, queue::Candidate, room::Room, spare::Spare};
 use crate::{Phase, Progress, Reason, Step, progress::Work};
 
-/// After this many nodes found no room beside the drains under way, the rest wait for a later look untried.
+/// After this many nodes found no room beside the drains under way, the rest wait for a later look
+/// untried.
 const SHORTAGES_PER_LOOK: usize = 32;
 
 pub(super) struct Starter<'s, 'f, 'a> {
@@ -48,10 +49,14 @@ impl<'s, 'f, 'a> Starter<'s, 'f, 'a> {
         healthy: bool,
     ) -> Self {
         let out = limits.out(fleet, progress);
-        let (out, out_example) = (out.len(), out.first().map(ToString::to_string).unwrap_or_default());
-        let handed_back = |name: &str| fleet.position(name).is_none_or(|node| fleet.own_mark(node).is_none());
-        let recovering =
-            progress.nodes.iter().filter(|(name, work)| work.phase == Phase::Returning && handed_back(name));
+        let out_example = out.first().map(ToString::to_string).unwrap_or_default();
+        let out = out.len();
+        let handed_back =
+            |name: &str| fleet.position(name).is_none_or(|node| fleet.own_mark(node).is_none());
+        let recovering = progress
+            .nodes
+            .iter()
+            .filter(|(name, work)| work.phase == Phase::Returning && handed_back(name));
         Self {
             under_way: progress.count(Phase::is_under_way),
             recovering: recovering.count(),
@@ -78,9 +83,11 @@ impl<'s, 'f, 'a> Starter<'s, 'f, 'a> {
                 continue;
             }
             let fleet = self.fleet;
-            let only_repairs = fleet.is_drained(candidate.node) || fleet.is_at_target(candidate.node);
+            let only_repairs =
+                fleet.is_drained(candidate.node) || fleet.is_at_target(candidate.node);
             let refusal = if candidate.retry && fleet.is_held(candidate.node) && only_repairs {
-                // The retry takes nothing more away, and the cluster may be unwell for want of this very node.
+                // The retry takes nothing more away, and the cluster may be unwell for want of this
+                // very node.
                 self.no_slot(self.under_way - self.recovering)
             } else if self.healthy && self.shortages < SHORTAGES_PER_LOOK {
                 self.too_early(candidate, others_wait).or_else(|| {
@@ -102,12 +109,19 @@ impl<'s, 'f, 'a> Starter<'s, 'f, 'a> {
         starts
     }
 
-    /// Cordons that were recorded and have not appeared, for as long as they are still within the limits.
+    /// Cordons that were recorded and have not appeared, for as long as they are still within the
+    /// limits.
     fn repeat_cordons(&mut self) -> Vec<Step> {
-        let (fleet, mut steps) = (self.fleet, Vec::new());
-        for (name, work) in self.progress.nodes.iter_mut().filter(|(_, work)| work.phase == Phase::Cordoned) {
+        let fleet = self.fleet;
+        let mut steps = Vec::new();
+        for (name, work) in
+            self.progress.nodes.iter_mut().filter(|(_, work)| work.phase == Phase::Cordoned)
+        {
             let Some(node) = fleet.position(name) else { continue };
-            if self.healthy && (work.standby || self.out <= self.allowed_out) && self.spare.unfit(node).is_none() {
+            if self.healthy
+                && (work.standby || self.out <= self.allowed_out)
+                && self.spare.unfit(node).is_none()
+            {
                 work.clock = fleet.now;
                 steps.push(fleet.cordon(node, work.standby));
             }
@@ -124,15 +138,19 @@ impl<'s, 'f, 'a> Starter<'s, 'f, 'a> {
     }
 
     fn no_slot(&self, taken: usize) -> Option<Reason> {
-        (taken >= self.limits.parallel).then_some(Reason::MaxParallel { limit: self.limits.parallel })
+        (taken >= self.limits.parallel)
+            .then_some(Reason::MaxParallel { limit: self.limits.parallel })
     }
 
     fn too_early(&self, candidate: &Candidate, others_wait: bool) -> Option<Reason> {
-        let (rollout, now, progress) = (self.fleet.rollout, self.fleet.now, &*self.progress);
+        let rollout = self.fleet.rollout;
+        let now = self.fleet.now;
+        let progress = &*self.progress;
         if let Some(full) = self.no_slot(self.under_way) {
             return Some(full);
         }
-        if let Some(until) = progress.last_start_or_end.map(|last| rollout.wait_between_nodes.after(last))
+        if let Some(until) =
+            progress.last_start_or_end.map(|last| rollout.wait_between_nodes.after(last))
             && now < until
         {
             return Some(Reason::WaitBetweenNodes { until });
@@ -140,7 +158,11 @@ impl<'s, 'f, 'a> Starter<'s, 'f, 'a> {
         if !candidate.standby && self.out + self.cost(candidate) > self.allowed_out {
             return Some(match self.out {
                 0 => Reason::Surging,
-                out => Reason::MaxUnavailable { out, limit: self.allowed_out, example: self.out_example.clone() },
+                out => Reason::MaxUnavailable {
+                    out,
+                    limit: self.allowed_out,
+                    example: self.out_example.clone(),
+                },
             });
         }
         if candidate.retry {
@@ -165,7 +187,8 @@ impl<'s, 'f, 'a> Starter<'s, 'f, 'a> {
             .map(|zone| Reason::OtherZone { zone: zone.clone() })
     }
 
-    /// Books the node's absence with the search clusters and the other nodes, or says why that cannot be done.
+    /// Books the node's absence with the search clusters and the other nodes, or says why that
+    /// cannot be done.
     fn book(&mut self, candidate: &Candidate) -> Result<(), Reason> {
         let node = candidate.node;
         let earlier_try = self.progress.nodes.get(candidate.name);
@@ -187,7 +210,9 @@ impl<'s, 'f, 'a> Starter<'s, 'f, 'a> {
 
     /// How many more nodes are out of service once this one has started.
     fn cost(&self, candidate: &Candidate) -> usize {
-        usize::from(!candidate.retry && !candidate.standby && self.fleet.node(candidate.node).in_service())
+        usize::from(
+            !candidate.retry && !candidate.standby && self.fleet.node(candidate.node).in_service(),
+        )
     }
 
     fn begin(&mut self, candidate: &Candidate) -> Option<Step> {
@@ -198,13 +223,17 @@ impl<'s, 'f, 'a> Starter<'s, 'f, 'a> {
         self.out += self.cost(candidate);
         self.under_way += 1;
         self.progress.last_start_or_end = Some(now);
-        let work =
-            self.progress.nodes.entry(candidate.name.to_owned()).or_insert_with(|| Work::new(candidate.standby, now));
+        let work = self
+            .progress
+            .nodes
+            .entry(candidate.name.to_owned())
+            .or_insert_with(|| Work::new(candidate.standby, now));
         work.enter(Phase::Cordoned, now);
         work.tries = work.tries.saturating_add(1);
         if !candidate.retry {
             work.search = self.spare.records(candidate.node);
         }
-        (!self.fleet.is_held(candidate.node)).then(|| self.fleet.cordon(candidate.node, candidate.standby))
+        (!self.fleet.is_held(candidate.node))
+            .then(|| self.fleet.cordon(candidate.node, candidate.standby))
     }
 }

@@ -1,14 +1,16 @@
-//! Judges each write by the true state of the cluster, with arithmetic of its own and none of the planner's.
+//! Judges each write by the true state of the cluster, with arithmetic of its own and none of the
+//! planner's.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use leadsman_control::{Budget, Controller, Hold, Period};
+use leadsman_control::{Controller, DisruptionLock, Pause, Period};
 
 use super::cluster::{Cluster, Kind, Machine};
 use crate::{Amount, Phase, Progress, Rollout, Stage, Step, mark};
 
-/// No controller can answer for what happened this recently: its reads may be a look old, and its writes two late.
+/// No controller can answer for what happened this recently: its reads may be a look old, and its
+/// writes two late.
 const LAG: Period = Period::minutes(4);
 
 #[derive(Debug, Default)]
@@ -51,10 +53,17 @@ impl Checker {
         }
     }
 
-    pub fn watch(&mut self, cluster: &Cluster, rollout: &Rollout, hold: &Hold, progress: &Progress) {
+    pub fn watch(
+        &mut self,
+        cluster: &Cluster,
+        rollout: &Rollout,
+        hold: &Pause,
+        progress: &Progress,
+    ) {
         let target = rollout.target.to_string();
         if self.target != target {
-            (self.target, self.returned, self.executed) = (target, BTreeMap::new(), BTreeMap::new());
+            (self.target, self.returned, self.executed) =
+                (target, BTreeMap::new(), BTreeMap::new());
         }
         // A node that registers anew has no cordon left to lift.
         let let_go = self.held.extract_if(.., |node| {
@@ -62,16 +71,20 @@ impl Checker {
             !node.annotations.contains_key(mark::KEY) && progress.phase_of(&node.name).is_none()
         });
         self.returned.extend(let_go.map(|node| (node, LAG.before(cluster.now))));
-        let has_failed = |node: &usize| progress.phase_of(&cluster.machines[*node].node.name) == Some(Phase::Failed);
+        let has_failed = |node: &usize| {
+            progress.phase_of(&cluster.machines[*node].node.name) == Some(Phase::Failed)
+        };
         self.executed.retain(|node, _| !has_failed(node));
         let is_resumed = hold.resumes() != progress.resumes;
         let failures = self.held.iter().filter(|node| has_failed(node) && !is_resumed).count();
-        let in_window = rollout.windows.is_empty() || rollout.windows.iter().any(|window| window.contains(cluster.now));
+        let in_window = rollout.windows.is_empty()
+            || rollout.windows.iter().any(|window| window.contains(cluster.now));
         let closed = [
             (hold.is_paused(cluster.now), "the rollout is paused"),
             (!in_window, "no window is open"),
             (
-                failures > 0 && failures >= count(rollout.max_failed_nodes, workers(cluster), f64::floor),
+                failures > 0
+                    && failures >= count(rollout.max_failed_nodes, workers(cluster), f64::floor),
                 "too many nodes have failed",
             ),
         ];
@@ -85,7 +98,14 @@ impl Checker {
         }
     }
 
-    pub fn judge(&mut self, step: &Step, cluster: &Cluster, rollout: &Rollout, progress: &Progress, budget: &Budget) {
+    pub fn judge(
+        &mut self,
+        step: &Step,
+        cluster: &Cluster,
+        rollout: &Rollout,
+        progress: &Progress,
+        budget: &DisruptionLock,
+    ) {
         let Some(node) = cluster.position(step.node()) else { return };
         let machine = &cluster.machines[node];
         let job_runs = || cluster.jobs.values().any(|job| job.node == node && job.is_running());
@@ -96,16 +116,29 @@ impl Checker {
                 self.judge_start(step, node, cluster, rollout, progress);
             }
             Step::Surge(_) => {
-                let lent = cluster.machines.iter().filter(|machine| machine.is_standby && !machine.node.unschedulable);
+                let lent = cluster
+                    .machines
+                    .iter()
+                    .filter(|machine| machine.is_standby && !machine.node.unschedulable);
                 let surge = count(rollout.max_surge, workers(cluster), f64::ceil);
                 self.require(machine.is_standby, cluster, step, "it is no standby node");
                 self.require(lent.count() < surge, cluster, step, "that passes maxSurge");
             }
             Step::Return(edit) => {
                 let stays = machine.is_standby || machine.cordoned_by_hand.is_some();
-                self.require(edit.unschedulable == stays, cluster, step, "it was not found that way");
+                self.require(
+                    edit.unschedulable == stays,
+                    cluster,
+                    step,
+                    "it was not found that way",
+                );
                 self.require(!job_runs(), cluster, step, "a Job runs for it");
-                self.require(machine.is_standby || is_changed(machine, rollout), cluster, step, "it is not changed");
+                self.require(
+                    machine.is_standby || is_changed(machine, rollout),
+                    cluster,
+                    step,
+                    "it is not changed",
+                );
                 if self.held.remove(&node) {
                     self.returned.insert(node, cluster.now);
                 }
@@ -131,14 +164,27 @@ impl Checker {
                     let successes = machine.changed_to.len();
                     let is_first = *self.executed.entry(node).or_insert(successes) == successes;
                     self.require(is_first, cluster, step, "one has already succeeded");
-                    self.require(self.held.contains(&node), cluster, step, "the rollout does not hold it");
+                    self.require(
+                        self.held.contains(&node),
+                        cluster,
+                        step,
+                        "the rollout does not hold it",
+                    );
                 }
             }
         }
     }
 
-    fn judge_start(&mut self, step: &Step, node: usize, cluster: &Cluster, rollout: &Rollout, progress: &Progress) {
-        let (total, machines) = (workers(cluster), &cluster.machines);
+    fn judge_start(
+        &mut self,
+        step: &Step,
+        node: usize,
+        cluster: &Cluster,
+        rollout: &Rollout,
+        progress: &Progress,
+    ) {
+        let total = workers(cluster);
+        let machines = &cluster.machines;
         let is_old = |time: Timestamp| LAG.after(time) <= cluster.now;
         let is_down = |machine: &Machine| machine.stopped_at.is_some_and(is_old);
         let is_out = |(position, machine): &(usize, &Machine)| {
@@ -146,15 +192,25 @@ impl Checker {
                 || is_down(machine)
                 || machine.cordoned_by_hand.is_some_and(|(since, _)| is_old(since))
         };
-        let out = machines.iter().enumerate().filter(|(_, machine)| is_worker(machine)).filter(is_out).count();
-        let serving =
-            machines.iter().filter(|machine| machine.is_standby && !machine.node.unschedulable && !is_down(machine));
+        let out = machines
+            .iter()
+            .enumerate()
+            .filter(|(_, machine)| is_worker(machine))
+            .filter(is_out)
+            .count();
+        let serving = machines.iter().filter(|machine| {
+            machine.is_standby && !machine.node.unschedulable && !is_down(machine)
+        });
         let least = usize::from(count(rollout.max_surge, total, f64::ceil) == 0);
-        let allowed = count(rollout.max_unavailable, total, f64::floor).max(least) + serving.count();
+        let allowed =
+            count(rollout.max_unavailable, total, f64::floor).max(least) + serving.count();
         self.require(out <= allowed, cluster, step, "that passes maxUnavailable");
 
         let rests = |node: &&usize| {
-            matches!(progress.phase_of(&machines[**node].node.name), Some(Phase::Failed | Phase::Pending))
+            matches!(
+                progress.phase_of(&machines[**node].node.name),
+                Some(Phase::Failed | Phase::Pending)
+            )
         };
         let at_work = self.held.iter().filter(|node| !rests(node)).count();
         self.require(
@@ -168,25 +224,47 @@ impl Checker {
             self.require(!is_old(since), cluster, step, why);
         }
         let not_ready = machines.iter().enumerate().filter(|(position, machine)| {
-            is_down(machine) && !self.held.contains(position) && progress.phase_of(&machine.node.name).is_none()
+            is_down(machine)
+                && !self.held.contains(position)
+                && progress.phase_of(&machine.node.name).is_none()
         });
         let is_healthy = not_ready.count() <= rollout.gates.max_not_ready_nodes;
         self.require(is_healthy, cluster, step, "too many nodes are NotReady");
         self.require(is_worker(&machines[node]), cluster, step, "it is not selected");
         self.require(!is_changed(&machines[node], rollout), cluster, step, "it is at the target");
 
-        let one_zone = self.held.iter().all(|other| machines[*other].node.zone() == machines[node].node.zone());
+        let one_zone = self
+            .held
+            .iter()
+            .all(|other| machines[*other].node.zone() == machines[node].node.zone());
         self.require(one_zone || !rollout.zone_by_zone, cluster, step, "another zone is under way");
         if let Some(canary) = &rollout.canary {
-            let soaked = self.returned.values().filter(|time| canary.soak.after(**time) <= cluster.now).count();
+            let soaked = self
+                .returned
+                .values()
+                .filter(|time| canary.soak.after(**time) <= cluster.now)
+                .count();
             let is_canary = self.held.len() + self.returned.len() <= canary.nodes;
-            self.require(is_canary || soaked >= canary.nodes, cluster, step, "the canaries have not soaked");
+            self.require(
+                is_canary || soaked >= canary.nodes,
+                cluster,
+                step,
+                "the canaries have not soaked",
+            );
         }
     }
 
-    fn judge_search(&mut self, step: &Step, member: usize, cluster: &Cluster, budget: &Budget) {
-        let (search, now) = (&cluster.search, cluster.now);
-        let holds_budget = budget.holder().is_some_and(|holder| holder.controller == Controller::NodeUpgrade);
+    fn judge_search(
+        &mut self,
+        step: &Step,
+        member: usize,
+        cluster: &Cluster,
+        budget: &DisruptionLock,
+    ) {
+        let search = &cluster.search;
+        let now = cluster.now;
+        let holds_budget =
+            budget.holder().is_some_and(|holder| holder.controller == Controller::NodeUpgrade);
         self.require(holds_budget, cluster, step, "the rollout does not hold the budget");
         let just_died = |other: usize| {
             let seat = &search.members[other];
@@ -194,11 +272,12 @@ impl Checker {
         };
         let is_covered = |homes: &[usize; 2]| {
             !homes.contains(&member)
-                || homes
-                    .iter()
-                    .any(|other| *other != member && (search.has_recovered(*other, now) || just_died(*other)))
+                || homes.iter().any(|other| {
+                    *other != member && (search.has_recovered(*other, now) || just_died(*other))
+                })
         };
-        // A member that is down, or came back only just now, takes nothing with it that a controller could know of.
+        // A member that is down, or came back only just now, takes nothing with it that a
+        // controller could know of.
         let is_settled = search.has_recovered(member, LAG.before(now));
         self.require(
             !is_settled || search.shards.iter().all(is_covered),
@@ -208,9 +287,16 @@ impl Checker {
         );
 
         let masters = || (0..search.members.len()).filter(|other| search.members[*other].master);
-        let gone = masters().filter(|other| *other == member || !(search.has_joined(*other, now) || just_died(*other)));
+        let gone = masters().filter(|other| {
+            *other == member || !(search.has_joined(*other, now) || just_died(*other))
+        });
         let keeps_quorum = !search.members[member].master || 2 * gone.count() < masters().count();
-        self.require(!is_settled || keeps_quorum, cluster, step, "half of the masters would be gone");
+        self.require(
+            !is_settled || keeps_quorum,
+            cluster,
+            step,
+            "half of the masters would be gone",
+        );
     }
 }
 
@@ -222,18 +308,36 @@ fn is_changed(machine: &Machine, rollout: &Rollout) -> bool {
     }
 }
 
-pub(super) fn leftovers(cluster: &Cluster, rollout: &Rollout, budget: &Budget) -> Vec<String> {
+pub(super) fn leftovers(
+    cluster: &Cluster,
+    rollout: &Rollout,
+    budget: &DisruptionLock,
+) -> Vec<String> {
     let mut found = Vec::new();
     for machine in &cluster.machines {
         let node = &machine.node;
         let checks = [
             (is_worker(machine) && !is_changed(machine, rollout), "is not at the target"),
-            (node.unschedulable != (machine.is_standby || machine.cordoned_by_hand.is_some()), "has the wrong cordon"),
-            (node.annotations.keys().any(|key| *key != mark::revision_key(&rollout.name)), "is still annotated"),
+            (
+                node.unschedulable != (machine.is_standby || machine.cordoned_by_hand.is_some()),
+                "has the wrong cordon",
+            ),
+            (
+                node.annotations.keys().any(|key| *key != mark::revision_key(&rollout.name)),
+                "is still annotated",
+            ),
             (machine.is_standby && machine.pods > 0, "still has pods"),
         ];
-        found.extend(checks.into_iter().filter(|(wrong, _)| *wrong).map(|(_, what)| format!("{} {what}", node.name)));
+        found.extend(
+            checks
+                .into_iter()
+                .filter(|(wrong, _)| *wrong)
+                .map(|(_, what)| format!("{} {what}", node.name)),
+        );
     }
-    found.extend((budget.holder() == Some(&rollout.claimant())).then(|| "the budget is still held".to_owned()));
+    found.extend(
+        (budget.holder() == Some(&rollout.claimant()))
+            .then(|| "the budget is still held".to_owned()),
+    );
     found
 }

@@ -10,8 +10,8 @@ use crate::{
     Progress, Rollout, Snapshot, Stage, Step, Version,
     config::{CONTROL_PLANE, HOSTNAME},
     snapshot::{
-        DisruptionBudget, JobState, Neighbours, Node, Owner, Pod, PodQuery, PodState, Profile, Query, Resources,
-        SearchCluster,
+        DisruptionBudget, JobState, Neighbours, Node, Owner, Pod, PodQuery, PodState, Profile,
+        Query, Resources, SearchCluster,
     },
 };
 
@@ -88,7 +88,13 @@ fn labels<const N: usize>(pairs: [(&str, &str); N]) -> Labels {
 
 fn profile(namespace: &str, app: &str, owner: Owner) -> Profile {
     let requests = Resources::new(POD_MILLICORES, POD_MEMORY, 1);
-    Profile { namespace: namespace.to_owned(), labels: labels([("app", app)]), owner, requests, ..Profile::default() }
+    Profile {
+        namespace: namespace.to_owned(),
+        labels: labels([("app", app)]),
+        owner,
+        requests,
+        ..Profile::default()
+    }
 }
 
 impl Cluster {
@@ -106,20 +112,27 @@ impl Cluster {
             versions: 0,
         };
         let width = scenario.workers.to_string().len();
-        let (shortest, longest) = (scenario.executor_time.0.as_secs(), scenario.executor_time.1.as_secs());
+        let shortest = scenario.executor_time.0.as_secs();
+        let longest = scenario.executor_time.1.as_secs();
         for number in 1..=scenario.workers {
             let executor_time = Period::seconds(random.u64(shortest..=longest.max(shortest)));
-            cluster.add_node(format!("worker-{number:0width$}"), ("pool", "workers"), executor_time);
+            cluster.add_node(
+                format!("worker-{number:0width$}"),
+                ("pool", "workers"),
+                executor_time,
+            );
         }
-        (1..=scenario.standby)
-            .for_each(|number| cluster.add_node(format!("standby-{number}"), ("pool", "standby"), Period::ZERO));
+        (1..=scenario.standby).for_each(|number| {
+            cluster.add_node(format!("standby-{number}"), ("pool", "standby"), Period::ZERO)
+        });
         cluster.add_node("control-plane".into(), (CONTROL_PLANE, ""), Period::ZERO);
         cluster.add_workloads();
         cluster
     }
 
     fn add_node(&mut self, name: String, role: (&str, &str), executor_time: Period) {
-        let (position, is_standby) = (self.machines.len(), role.1 == "standby");
+        let position = self.machines.len();
+        let is_standby = role.1 == "standby";
         let zone = ["zone-a", "zone-b", "zone-c"][position % 3];
         let places = 2 * (self.scenario.pods_per_node as u64 + 1);
         let places = if role.0 == CONTROL_PLANE { 0 } else { places };
@@ -154,33 +167,48 @@ impl Cluster {
     fn add_workloads(&mut self) {
         let workers = self.scenario.workers;
         let daemons = Arc::new(profile("kube-system", "agent", Owner::DaemonSet));
-        (0..workers).for_each(|node| self.add_pod(format!("agent-{node}"), Kind::Daemon, &daemons, node));
+        (0..workers)
+            .for_each(|node| self.add_pod(format!("agent-{node}"), Kind::Daemon, &daemons, node));
         let search = Arc::new(profile("search", "search", Owner::Controller));
         for member in 0..self.search.members.len() {
             self.add_pod(format!("search-{member}"), Kind::Search(member), &search, member);
         }
         let pods = workers * self.scenario.pods_per_node.saturating_sub(1);
         for (app, first) in (0..pods).step_by(REPLICAS_PER_APP).enumerate() {
-            let (namespace, name) = (format!("team-{}", app / 20), format!("app-{app}"));
+            let namespace = format!("team-{}", app / 20);
+            let name = format!("app-{app}");
             let mut profile = profile(&namespace, &name, Owner::Controller);
             let own = PodQuery::new(&namespace, Query::labels(profile.labels.clone()));
-            // In a large cluster some applications keep their replicas apart. Only the planner heeds that.
+            // In a large cluster some applications keep their replicas apart. Only the planner
+            // heeds that.
             if workers >= 10 * REPLICAS_PER_APP && app % 10 == 0 {
                 profile.apart.push(Neighbours { pods: own.clone(), topology_key: HOSTNAME.into() });
             }
-            let budget = DisruptionBudget { name: format!("{namespace}/{name}"), pods: own, disruptions_allowed: 2 };
+            let budget = DisruptionBudget {
+                name: format!("{namespace}/{name}"),
+                pods: own,
+                disruptions_allowed: 2,
+            };
             self.budgets.push(budget.into());
             let profile = Arc::new(profile);
             for replica in first..pods.min(first + REPLICAS_PER_APP) {
                 // The large prime scatters an application's pods, as a scheduler would.
-                self.add_pod(format!("{name}-{replica}"), Kind::App(app), &profile, replica * 7919 % workers);
+                self.add_pod(
+                    format!("{name}-{replica}"),
+                    Kind::App(app),
+                    &profile,
+                    replica * 7919 % workers,
+                );
             }
         }
     }
 
     fn add_pod(&mut self, name: String, kind: Kind, profile: &Arc<Profile>, node: usize) {
         let pod = Pod {
-            claims: matches!(kind, Kind::Search(_)).then(|| format!("search/data-{name}")).into_iter().collect(),
+            claims: matches!(kind, Kind::Search(_))
+                .then(|| format!("search/data-{name}"))
+                .into_iter()
+                .collect(),
             name,
             uid: format!("{}/0", self.replicas.len()),
             node: Some(self.machines[node].node.name.clone()),
@@ -203,7 +231,8 @@ impl Cluster {
     }
 
     pub fn seconds_of_work(&self) -> u64 {
-        let drain_and_reboot = self.scenario.pod_time.as_secs() + self.scenario.reboot_time.as_secs();
+        let drain_and_reboot =
+            self.scenario.pod_time.as_secs() + self.scenario.reboot_time.as_secs();
         self.machines[..self.scenario.workers]
             .iter()
             .map(|machine| machine.executor_time.as_secs() + drain_and_reboot)
@@ -212,42 +241,55 @@ impl Cluster {
 
     pub fn snapshot(&self, progress: &Progress) -> Snapshot {
         let mut snapshot = Snapshot::new(Version::new(1, 34, 3));
-        snapshot.nodes =
-            self.machines.iter().filter(|machine| machine.registered).map(|machine| machine.node.clone()).collect();
+        snapshot.nodes = self
+            .machines
+            .iter()
+            .filter(|machine| machine.registered)
+            .map(|machine| machine.node.clone())
+            .collect();
         snapshot.pods = self.replicas.iter().map(|replica| replica.pod.clone()).collect();
         snapshot.budgets = self.budgets.clone();
         snapshot.alarms = Ok(0);
-        snapshot.jobs =
-            progress.jobs().filter_map(|name| Some((name.to_owned(), self.jobs.get(name)?.state.clone()))).collect();
+        snapshot.jobs = progress
+            .jobs()
+            .filter_map(|name| Some((name.to_owned(), self.jobs.get(name)?.state.clone())))
+            .collect();
         for member in 0..self.search.members.len() {
             let home = Query::labels(labels([(HOSTNAME, &self.machines[member].node.name)]));
             snapshot.volumes.insert(format!("search/data-search-{member}"), vec![home]);
         }
         if !self.search.members.is_empty() {
             let view = Ok(self.search.view(self.now));
-            snapshot.search.push(SearchCluster { view, ..SearchCluster::new("search", "search", Default::default()) });
+            snapshot.search.push(SearchCluster {
+                view,
+                ..SearchCluster::new("search", "search", Default::default())
+            });
         }
         snapshot
     }
 
     /// Whether the write's preconditions hold.
     pub fn accepts(&self, step: &Step) -> bool {
-        let Some(machine) = self.position(step.node()).map(|node| &self.machines[node]) else { return false };
+        let Some(machine) = self.position(step.node()).map(|node| &self.machines[node]) else {
+            return false;
+        };
         match step {
             Step::Cordon(change) | Step::Surge(change) | Step::Return(change) => {
                 machine.registered && machine.node.resource_version == change.resource_version
             }
-            Step::Evict(eviction) => self.replica(&eviction.uid).map(|at| &self.replicas[at]).is_some_and(|replica| {
-                match (replica.pod.state, replica.kind) {
+            Step::Evict(eviction) => self
+                .replica(&eviction.uid)
+                .map(|at| &self.replicas[at])
+                .is_some_and(|replica| match (replica.pod.state, replica.kind) {
                     (PodState::Terminating, _) => false,
                     (PodState::Ready, Kind::App(app)) => self.budgets[app].disruptions_allowed > 0,
                     _ => true,
-                }
-            }),
+                }),
             // The adapter reads the node and its pods afresh before it starts an executor.
             Step::Launch(launch) => {
                 let is_clear = machine.node.unschedulable && machine.pods == 0;
-                !self.jobs.contains_key(&launch.job) && (launch.stage != Stage::Executor || is_clear)
+                !self.jobs.contains_key(&launch.job)
+                    && (launch.stage != Stage::Executor || is_clear)
             }
         }
     }
@@ -269,7 +311,12 @@ impl Cluster {
                 } else {
                     self.scenario.pod_time
                 };
-                let job = Job { node, stage: launch.stage, ends: length.after(self.now), state: JobState::Running };
+                let job = Job {
+                    node,
+                    stage: launch.stage,
+                    ends: length.after(self.now),
+                    state: JobState::Running,
+                };
                 self.jobs.insert(launch.job.clone(), job);
             }
         }
@@ -300,13 +347,17 @@ impl Cluster {
 
     fn set_state(&mut self, position: usize, state: PodState) {
         let replica = &mut self.replicas[position];
-        let (was_ready, is_ready) = (replica.pod.state == PodState::Ready, state == PodState::Ready);
+        let was_ready = replica.pod.state == PodState::Ready;
+        let is_ready = state == PodState::Ready;
         edit(&mut replica.pod, |pod| pod.state = state);
         replica.until = self.scenario.pod_time.after(self.now);
         match replica.kind {
-            Kind::Search(member) => self.search.members[member].pod_ready = is_ready.then_some(self.now),
+            Kind::Search(member) => {
+                self.search.members[member].pod_ready = is_ready.then_some(self.now)
+            }
             Kind::App(app) if was_ready != is_ready => edit(&mut self.budgets[app], |budget| {
-                budget.disruptions_allowed = budget.disruptions_allowed + u32::from(is_ready) - u32::from(was_ready);
+                budget.disruptions_allowed =
+                    budget.disruptions_allowed + u32::from(is_ready) - u32::from(was_ready);
             }),
             _ => {}
         }
@@ -322,7 +373,10 @@ impl Cluster {
     fn end_jobs(&mut self, rollout: &Rollout) {
         let mut changed = Vec::new();
         for job in self.jobs.values_mut().filter(|job| job.is_running() && job.ends <= self.now) {
-            job.state = self.machines[job.node].next_failure.take().map_or(JobState::Complete, JobState::Failed);
+            job.state = self.machines[job.node]
+                .next_failure
+                .take()
+                .map_or(JobState::Complete, JobState::Failed);
             if job.state == JobState::Complete && job.stage == Stage::Executor {
                 changed.push((job.node, job.ends));
             }
@@ -332,7 +386,8 @@ impl Cluster {
             let machine = &mut self.machines[node];
             machine.back_at = machine.back_at.max(self.scenario.reboot_time.after(ended));
             machine.changed_to.push(rollout.target.to_string());
-            let anew = std::mem::take(&mut machine.registers_anew) && machine.cordoned_by_hand.is_none();
+            let anew =
+                std::mem::take(&mut machine.registers_anew) && machine.cordoned_by_hand.is_none();
             machine.registered = !anew;
             self.change_node(node, |node| {
                 node.ready = false;
@@ -344,8 +399,11 @@ impl Cluster {
                     node.kubelet_version = version.to_string();
                 }
                 if let Some(runtime) = rollout.target.runtime() {
-                    node.container_runtime =
-                        if runtime.contains(':') { runtime.into() } else { format!("{runtime}://2.1.4") };
+                    node.container_runtime = if runtime.contains(':') {
+                        runtime.into()
+                    } else {
+                        format!("{runtime}://2.1.4")
+                    };
                 }
             });
         }
@@ -374,13 +432,18 @@ impl Cluster {
             (PodState::Terminating, Some(node)) if is_due(node) => {
                 self.machines[node].pods -= 1;
                 self.versions += 1;
-                let (uid, now) = (format!("{position}/{}", self.versions), self.now);
+                let uid = format!("{position}/{}", self.versions);
+                let now = self.now;
                 self.replicas[position].node = None;
-                edit(&mut self.replicas[position].pod, |pod| (pod.uid, pod.node, pod.created) = (uid, None, now));
+                edit(&mut self.replicas[position].pod, |pod| {
+                    (pod.uid, pod.node, pod.created) = (uid, None, now)
+                });
                 self.set_state(position, PodState::Pending);
                 self.schedule(position);
             }
-            (PodState::Pending, Some(node)) if is_due(node) => self.set_state(position, PodState::Ready),
+            (PodState::Pending, Some(node)) if is_due(node) => {
+                self.set_state(position, PodState::Ready)
+            }
             (PodState::Pending, None) => self.schedule(position),
             _ => {}
         }
@@ -389,16 +452,23 @@ impl Cluster {
     fn schedule(&mut self, position: usize) {
         let is_open = |node: &usize| self.machines[*node].node.in_service();
         // One place is the DaemonSet's, and one is kept for the search pod.
-        let has_room = |node: &usize| self.machines[*node].pods as u64 + 2 < self.machines[*node].node.allocatable.pods;
+        let has_room = |node: &usize| {
+            self.machines[*node].pods as u64 + 2 < self.machines[*node].node.allocatable.pods
+        };
         let found = match self.replicas[position].kind {
             Kind::Search(home) => Some(home).filter(is_open),
-            _ => (self.cursor..self.machines.len()).chain(0..self.cursor).filter(is_open).find(has_room),
+            _ => (self.cursor..self.machines.len())
+                .chain(0..self.cursor)
+                .filter(is_open)
+                .find(has_room),
         };
         let Some(node) = found else { return };
         self.cursor = node + 1;
         self.machines[node].pods += 1;
         self.replicas[position].node = Some(node);
-        edit(&mut self.replicas[position].pod, |pod| pod.node = Some(self.machines[node].node.name.clone()));
+        edit(&mut self.replicas[position].pod, |pod| {
+            pod.node = Some(self.machines[node].node.name.clone())
+        });
         self.set_state(position, PodState::Pending);
     }
 }

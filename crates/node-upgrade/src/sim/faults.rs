@@ -12,8 +12,9 @@ pub struct Faults {
     pub lost_writes: f64,
     /// For each look: the caches show the look before.
     pub stale_reads: f64,
-    /// For each look and each kind: a kubelet stops, a person cordons a node, a search node dies or does not answer, a
-    /// scale-down begins, an executor is doomed, a Job is deleted, or a rebooting node registers anew.
+    /// For each look and each kind: a kubelet stops, a person cordons a node, a search node dies or
+    /// does not answer, a scale-down begins, an executor is doomed, a Job is deleted, or a
+    /// rebooting node registers anew.
     pub outages: f64,
 }
 
@@ -30,7 +31,9 @@ impl World {
         if self.budget.holder() == Some(&scale_down) && self.chance(0.3) {
             self.budget.release(&scale_down);
         }
-        let Some(outages) = Some(self.faults.outages).filter(|outages| *outages > 0.0) else { return };
+        let Some(outages) = Some(self.faults.outages).filter(|outages| *outages > 0.0) else {
+            return;
+        };
         let node = self.random.usize(..self.cluster.machines.len());
         let length = Period::minutes(self.random.u64(1..=8));
         if self.chance(outages) {
@@ -46,7 +49,8 @@ impl World {
             self.checker.scale_down_begins(&self.cluster);
         }
         if self.chance(outages) {
-            self.cluster.machines[node].next_failure = Some("fatal: no space left on device".into());
+            self.cluster.machines[node].next_failure =
+                Some("fatal: no space left on device".into());
         }
         if self.chance(outages) {
             self.cluster.jobs.retain(|_, job| job.node != node || !job.is_running());

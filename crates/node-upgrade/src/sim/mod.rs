@@ -10,7 +10,7 @@ mod tests;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use leadsman_control::{Budget, Hold, Period};
+use leadsman_control::{DisruptionLock, Pause, Period};
 
 pub use self::faults::Faults;
 use self::{checker::Checker, cluster::Cluster};
@@ -19,7 +19,8 @@ use crate::{Plan, Progress, Rollout, Snapshot, State, Step, plan};
 /// How soon a look follows one that changed a node.
 const FOLLOW_UP: Period = Period::seconds(2);
 
-/// The shape and speed of a simulated cluster. Its kubelets are at v1.33.4 and its API server at v1.34.3.
+/// The shape and speed of a simulated cluster. Its kubelets are at v1.33.4 and its API server at
+/// v1.34.3.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Scenario {
@@ -72,12 +73,12 @@ pub struct World {
     /// The rollout, which may be changed between looks.
     pub rollout: Rollout,
     /// What people have asked of it.
-    pub hold: Hold,
+    pub hold: Pause,
     /// What goes wrong from now on.
     pub faults: Faults,
     cluster: Cluster,
     progress: Progress,
-    budget: Budget,
+    budget: DisruptionLock,
     checker: Checker,
     random: fastrand::Rng,
     last_snapshot: Option<Snapshot>,
@@ -91,11 +92,11 @@ impl World {
         let mut random = fastrand::Rng::with_seed(scenario.seed);
         Self {
             rollout,
-            hold: Hold::default(),
+            hold: Pause::default(),
             faults: scenario.faults,
             cluster: Cluster::new(scenario, start, &mut random),
             progress: Progress::default(),
-            budget: Budget::default(),
+            budget: DisruptionLock::default(),
             checker: Checker::default(),
             random,
             last_snapshot: None,
@@ -117,7 +118,10 @@ impl World {
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = self.cluster.snapshot(&self.progress);
         snapshot.hold = self.hold;
-        snapshot.search.iter_mut().for_each(|search| search.budget_holder = self.budget.holder().cloned());
+        snapshot
+            .search
+            .iter_mut()
+            .for_each(|search| search.budget_holder = self.budget.holder().cloned());
         snapshot
     }
 
@@ -135,10 +139,11 @@ impl World {
         plan
     }
 
-    /// Looks every `interval`, and twice more soon after changing a node, until the rollout is complete or `patience`
-    /// is over. Gives the last plan.
+    /// Looks every `interval`, and twice more soon after changing a node, until the rollout is
+    /// complete or `patience` is over. Gives the last plan.
     pub fn run(&mut self, interval: Period, patience: Period) -> Plan {
-        let (mut due, end) = (self.now(), patience.after(self.now()));
+        let mut due = self.now();
+        let end = patience.after(self.now());
         loop {
             let mut plan = self.look(due.max(self.now()));
             for _ in 0..2 {
@@ -174,8 +179,8 @@ impl World {
         }
     }
 
-    /// No controller could change every worker, `slots` at a time, in less than this: it is their drains, executors
-    /// and reboots, shared out evenly.
+    /// No controller could change every worker, `slots` at a time, in less than this: it is their
+    /// drains, executors and reboots, shared out evenly.
     pub fn least_time(&self, slots: usize) -> Period {
         Period::seconds(self.cluster.seconds_of_work() / slots.max(1) as u64)
     }
@@ -209,7 +214,8 @@ impl World {
 
     /// The adapter's writes in the adapter's order, any of which may be the last.
     fn apply(&mut self, plan: &Plan) {
-        let (claimant, claims) = (self.rollout.claimant(), !plan.progress.claims().is_empty());
+        let claimant = self.rollout.claimant();
+        let claims = !plan.progress.claims().is_empty();
         if claims && self.budget.claim(&claimant).is_err() {
             self.checker.fail(&self.cluster, "search pods are out during a scale-down".into());
         }
@@ -221,7 +227,8 @@ impl World {
             if self.chance(self.faults.crashes) {
                 if self.random.bool() {
                     let thaw = Period::minutes(self.random.u64(1..=2)).after(self.now());
-                    self.late.extend(plan.steps[position..].iter().map(|step| (thaw, step.clone())));
+                    self.late
+                        .extend(plan.steps[position..].iter().map(|step| (thaw, step.clone())));
                 }
                 return;
             }

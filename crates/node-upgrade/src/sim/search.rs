@@ -30,7 +30,11 @@ impl Search {
             scenario.search_nodes.min(scenario.workers)
         };
         let masters = if size < 5 { 3 } else { 5 };
-        let seat = |member| Seat { master: member < masters, pod_ready: Some(Timestamp::MIN), crash: None };
+        let seat = |member| Seat {
+            master: member < masters,
+            pod_ready: Some(Timestamp::MIN),
+            crash: None,
+        };
         let homes = |shard: usize| [shard % size, (shard + random.usize(1..size)) % size];
         Self {
             members: (0..size).map(seat).collect(),

@@ -7,25 +7,37 @@ const MINUTE: Period = Period::minutes(1);
 const DAY: Period = Period::minutes(24 * 60);
 
 fn kubelets() -> Rollout {
-    Rollout::new("kubelets", Target::kubelet_version(Version::new(1, 34, 3)), JobTemplate::new("image"))
+    Rollout::new(
+        "kubelets",
+        Target::kubelet_version(Version::new(1, 34, 3)),
+        JobTemplate::new("image"),
+    )
 }
 
 fn random_world(seed: u64) -> World {
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut scenario =
-        Scenario { seed, faults: Faults::frequent(), pods_per_node: 2, ..Scenario::new(random.usize(3..=7)) };
+    let mut scenario = Scenario {
+        seed,
+        faults: Faults::frequent(),
+        pods_per_node: 2,
+        ..Scenario::new(random.usize(3..=7))
+    };
     scenario.executor_time = (MINUTE, Period::minutes(3));
     scenario.search_nodes = if random.bool() { random.usize(3..=scenario.workers) } else { 0 };
     let mut rollout = kubelets();
     rollout.target =
-        [rollout.target, Target::revision("2"), Target::container_runtime("containerd")][random.usize(..3)].clone();
+        [rollout.target, Target::revision("2"), Target::container_runtime("containerd")]
+            [random.usize(..3)]
+        .clone();
     rollout.max_unavailable =
-        [Amount::Nodes(1), Amount::Nodes(2), Amount::Nodes(3), Amount::Percent(40)][random.usize(..4)];
+        [Amount::Nodes(1), Amount::Nodes(2), Amount::Nodes(3), Amount::Percent(40)]
+            [random.usize(..4)];
     rollout.max_parallel = Amount::Nodes(random.usize(1..=4));
     rollout.max_failed_nodes = Amount::Nodes(random.usize(1..=2));
     rollout.gates.max_not_ready_nodes = random.usize(..3);
     rollout.zone_by_zone = random.u8(..4) == 0;
-    rollout.canary = (random.u8(..4) == 0).then(|| Canary::new(random.usize(1..=2), Period::minutes(5)));
+    rollout.canary =
+        (random.u8(..4) == 0).then(|| Canary::new(random.usize(1..=2), Period::minutes(5)));
     rollout.tests = vec![JobTemplate::new("test"); usize::from(random.u8(..4) == 0)];
     if random.u8(..4) == 0 {
         scenario.standby = 2;
@@ -34,8 +46,9 @@ fn random_world(seed: u64) -> World {
         rollout.max_unavailable = Amount::Nodes(random.usize(..2));
     }
     if random.u8(..8) == 0 {
-        let window =
-            |from: &str, to: &str| Window::new(vec![], from.parse().unwrap(), to.parse().unwrap(), Default::default());
+        let window = |from: &str, to: &str| {
+            Window::new(vec![], from.parse().unwrap(), to.parse().unwrap(), Default::default())
+        };
         rollout.windows = vec![window("23:00", "00:10"), window("00:25", "22:00")];
     }
     World::new(&scenario, rollout, Timestamp::UNIX_EPOCH)
@@ -43,7 +56,8 @@ fn random_world(seed: u64) -> World {
 
 #[test]
 fn a_thousand_faulty_runs_pass_no_limit_and_end_clean() {
-    let (mut halts, mut pauses) = (0, 0);
+    let mut halts = 0;
+    let mut pauses = 0;
     for seed in 0..1000 {
         let mut world = random_world(seed);
         let mut plan = world.look(world.now());
@@ -65,14 +79,21 @@ fn a_thousand_faulty_runs_pass_no_limit_and_end_clean() {
             assert!(minute < 300, "seed {seed} is stuck: {} {:?}", plan.reason, world.leftovers());
         }
     }
-    assert!(halts > 100 && pauses > 1000, "the faults did not bite: {halts} halts, {pauses} paused looks");
+    assert!(
+        halts > 100 && pauses > 1000,
+        "the faults did not bite: {halts} halts, {pauses} paused looks"
+    );
 }
 
 #[test]
 fn a_fault_free_rollout_takes_at_most_a_tenth_more_than_its_limits_demand() {
     let mut rollout = kubelets();
     (rollout.max_unavailable, rollout.max_parallel) = (Amount::Percent(5), Amount::Percent(5));
-    let mut world = World::new(&Scenario { pods_per_node: 2, ..Scenario::new(80) }, rollout, Timestamp::UNIX_EPOCH);
+    let mut world = World::new(
+        &Scenario { pods_per_node: 2, ..Scenario::new(80) },
+        rollout,
+        Timestamp::UNIX_EPOCH,
+    );
     assert_eq!(world.run(Period::seconds(15), DAY).state, State::Complete);
     let ratio = world.now().as_second() as f64 / world.least_time(4).as_secs() as f64;
     assert!((1.0..=1.1).contains(&ratio), "{ratio}");
@@ -81,21 +102,39 @@ fn a_fault_free_rollout_takes_at_most_a_tenth_more_than_its_limits_demand() {
 
 #[test]
 fn the_checker_objects_to_a_reckless_controller() {
-    let mut world = World::new(&Scenario { search_nodes: 3, ..Scenario::new(3) }, kubelets(), Timestamp::UNIX_EPOCH);
+    let mut world = World::new(
+        &Scenario { search_nodes: 3, ..Scenario::new(3) },
+        kubelets(),
+        Timestamp::UNIX_EPOCH,
+    );
     let snapshot = world.snapshot();
     for node in &snapshot.nodes[..3] {
         world.write(&Step::Cordon(Mark::cordon(node, None, "kubelets", false)));
     }
     for pod in snapshot.pods.iter().filter(|pod| pod.name.starts_with("search")) {
-        let (node, namespace) = (pod.node.clone().unwrap(), pod.profile.namespace.clone());
-        world.write(&Step::Evict(crate::Eviction { node, namespace, pod: pod.name.clone(), uid: pod.uid.clone() }));
+        let node = pod.node.clone().unwrap();
+        let namespace = pod.profile.namespace.clone();
+        world.write(&Step::Evict(crate::Eviction {
+            node,
+            namespace,
+            pod: pod.name.clone(),
+            uid: pod.uid.clone(),
+        }));
     }
     let node = &world.snapshot().nodes[0];
     world.write(&Step::Return(Mark::of(node).unwrap().unwrap().undo(node)));
-    for objection in
-        ["maxUnavailable", "maxParallel", "hold the budget", "last copy", "half of the masters", "not changed"]
-    {
-        assert!(world.violations().iter().any(|violation| violation.contains(objection)), "{objection}");
+    for objection in [
+        "maxUnavailable",
+        "maxParallel",
+        "hold the budget",
+        "last copy",
+        "half of the masters",
+        "not changed",
+    ] {
+        assert!(
+            world.violations().iter().any(|violation| violation.contains(objection)),
+            "{objection}"
+        );
     }
     assert!(world.leftovers().contains(&"worker-2 has the wrong cordon".to_owned()));
 }

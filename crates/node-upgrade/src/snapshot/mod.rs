@@ -1,4 +1,5 @@
-//! The cluster as the planner sees it. Start from a type's default or constructor, and set its fields.
+//! The cluster as the planner sees it. Start from a type's default or constructor, and set its
+//! fields.
 
 mod node;
 mod pod;
@@ -10,7 +11,7 @@ use std::{
     sync::Arc,
 };
 
-use leadsman_control::Hold;
+use leadsman_control::Pause;
 
 pub(crate) use self::query::PodQueries;
 pub use self::{
@@ -33,7 +34,8 @@ pub struct Snapshot {
     pub pods: Vec<Arc<Pod>>,
     /// Every PodDisruptionBudget.
     pub budgets: Vec<Arc<DisruptionBudget>>,
-    /// The nodes from which a volume can be reached, by its claim's `NAMESPACE/NAME`. Only volumes with such a limit.
+    /// The nodes from which a volume can be reached, by its claim's `NAMESPACE/NAME`. Only volumes
+    /// with such a limit.
     pub volumes: HashMap<String, Vec<Query>>,
     /// The search clusters whose pods run here.
     pub search: Vec<SearchCluster>,
@@ -44,7 +46,7 @@ pub struct Snapshot {
     /// How many series the Prometheus gate's query returned, or why that is unknown.
     pub alarms: Result<usize, String>,
     /// What people asked with `pause` and `resume`.
-    pub hold: Hold,
+    pub hold: Pause,
     /// Every configured rollout, to find those that share a node.
     pub rollouts: Vec<Rollout>,
     /// The node on which the planner itself runs.
@@ -68,7 +70,7 @@ impl Snapshot {
             jobs: BTreeMap::new(),
             missing_config_maps: Vec::new(),
             alarms: Err("the query was not run".into()),
-            hold: Hold::default(),
+            hold: Pause::default(),
             rollouts: Vec::new(),
             own_node: None,
         }

@@ -76,7 +76,10 @@ impl Resources {
         self.millicores >= request.millicores
             && self.memory >= request.memory
             && self.pods >= request.pods
-            && request.other.iter().all(|(name, amount)| self.other.get(name).unwrap_or(&0) >= amount)
+            && request
+                .other
+                .iter()
+                .all(|(name, amount)| self.other.get(name).unwrap_or(&0) >= amount)
     }
 
     /// Replaces each amount by `merge` of it and its counterpart.

@@ -104,7 +104,10 @@ pub struct Placement {
 impl Placement {
     pub(crate) fn admits(&self, node: &Node) -> bool {
         Query::any_admits(&self.any_of, node)
-            && node.taints.iter().all(|taint| self.tolerations.iter().any(|toleration| toleration.covers(taint)))
+            && node
+                .taints
+                .iter()
+                .all(|taint| self.tolerations.iter().any(|toleration| toleration.covers(taint)))
     }
 }
 

@@ -4,7 +4,8 @@ use leadsman_control::Labels;
 
 use super::{Node, Profile};
 
-/// A selector as objects carry it: requirements that must all hold. For a node, the key `metadata.name` is its name.
+/// A selector as objects carry it: requirements that must all hold. For a node, the key
+/// `metadata.name` is its name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Query(Vec<(String, Operator, Vec<String>)>);
 
@@ -58,11 +59,14 @@ impl Query {
     }
 
     pub(crate) fn any_admits(queries: &[Self], node: &Node) -> bool {
-        let label = |key: &str| if key == Self::NODE_NAME { Some(&node.name) } else { node.labels.get(key) };
+        let label = |key: &str| {
+            if key == Self::NODE_NAME { Some(&node.name) } else { node.labels.get(key) }
+        };
         queries.is_empty() || queries.iter().any(|query| query.holds(label))
     }
 
-    /// The requirements that list their values, by which matches can be looked up instead of searched for.
+    /// The requirements that list their values, by which matches can be looked up instead of
+    /// searched for.
     pub(crate) fn anchors(&self) -> impl Iterator<Item = (&str, &[String])> {
         let listing = self.0.iter().filter(|(_, operator, _)| *operator == Operator::In);
         listing.map(|(key, _, values)| (key.as_str(), values.as_slice()))
@@ -105,12 +109,16 @@ impl<'a> PodQueries<'a> {
         let mut shelves: HashMap<Shelf, Vec<usize>> = HashMap::new();
         for (position, query) in queries.iter().enumerate() {
             let labels = match query.labels.anchors().last() {
-                Some((key, values)) => values.iter().map(|value| Some((key, value.as_str()))).collect(),
+                Some((key, values)) => {
+                    values.iter().map(|value| Some((key, value.as_str()))).collect()
+                }
                 None => vec![None],
             };
             let namespaces = query.namespaces.iter().map(|namespace| Some(namespace.as_str()));
             for namespace in namespaces.chain(query.namespaces.is_empty().then_some(None)) {
-                labels.iter().for_each(|label| shelves.entry((namespace, *label)).or_default().push(position));
+                labels.iter().for_each(|label| {
+                    shelves.entry((namespace, *label)).or_default().push(position)
+                });
             }
         }
         Self { queries, shelves }
@@ -118,10 +126,16 @@ impl<'a> PodQueries<'a> {
 
     /// The positions of the selectors that match.
     pub(crate) fn matching(&self, pod: &'a Profile) -> Vec<usize> {
-        let labels = pod.labels.iter().map(|(key, value)| Some((key.as_str(), value.as_str()))).chain([None]);
-        let shelves = labels.flat_map(|label| [(Some(pod.namespace.as_str()), label), (None, label)]);
+        let labels = pod
+            .labels
+            .iter()
+            .map(|(key, value)| Some((key.as_str(), value.as_str())))
+            .chain([None]);
+        let shelves =
+            labels.flat_map(|label| [(Some(pod.namespace.as_str()), label), (None, label)]);
         let likely = shelves.filter_map(|shelf| self.shelves.get(&shelf)).flatten().copied();
-        let mut found: Vec<_> = likely.filter(|position| self.queries[*position].matches(pod)).collect();
+        let mut found: Vec<_> =
+            likely.filter(|position| self.queries[*position].matches(pod)).collect();
         found.sort_unstable();
         found.dedup();
         found

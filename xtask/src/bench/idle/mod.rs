@@ -16,19 +16,32 @@ use crate::harness::{Lab, Metrics, Tool, wait_until};
 use crate::scenario::Scenario;
 
 pub(super) const BENCHES: &[Scenario] = &[
-    Scenario::without_lab("idle-planner", "the planner at 10,000 applications, and at a tenth", planner),
+    Scenario::without_lab(
+        "idle-planner",
+        "the planner at 10,000 applications, and at a tenth",
+        planner,
+    ),
     Scenario::new("idle-hits", "the memory of `hits` on an endless log", hits),
     Scenario::new("idle-wake-time", "a wake beside a bare scale-up", waker::wake_time)
         .needs(&[Tool::Kubernetes, Tool::Nginx]),
     Scenario::new("idle-flood", "scrapes and looks during a flood at the waker", waker::flood)
         .needs(&[Tool::Kubernetes, Tool::Nginx]),
-    Scenario::new("idle-fleet", "a steady state with 5,000 applications on a real API server", fleet::run)
-        .needs(&[Tool::Kubernetes]),
+    Scenario::new(
+        "idle-fleet",
+        "a steady state with 5,000 applications on a real API server",
+        fleet::run,
+    )
+    .needs(&[Tool::Kubernetes]),
 ];
 
-/// A tenth of the applications share one namespace, and the rest have one each. Half are about to sleep.
+/// A tenth of the applications share one namespace, and the rest have one each. Half are about to
+/// sleep.
 fn planner() -> Result<()> {
-    let config = Config::new(vec![Rule::new("all", Period::minutes(30), ActivitySource::Scrape(Scrape::default()))]);
+    let config = Config::new(vec![Rule::new(
+        "all",
+        Period::minutes(30),
+        ActivitySource::Scrape(Scrape::default()),
+    )]);
     let now = Period::minutes(60).after(Timestamp::UNIX_EPOCH);
     let fleet = |size: usize| {
         let mut world = World::new(Timestamp::UNIX_EPOCH, Period::seconds(5));
@@ -36,7 +49,8 @@ fn planner() -> Result<()> {
             if number == size / 2 {
                 world.tick(Timestamp::UNIX_EPOCH);
             }
-            let namespace = if number < size / 10 { "shared".to_owned() } else { format!("user-{number:05}") };
+            let namespace =
+                if number < size / 10 { "shared".to_owned() } else { format!("user-{number:05}") };
             world.deploy(&namespace, &format!("web-{number:05}"), 2, Requests::new(500, 1 << 30));
         }
         world.tick(Period::minutes(1).before(now));
@@ -52,13 +66,16 @@ fn planner() -> Result<()> {
 fn hits(lab: &Lab) -> Result<()> {
     const BATCH: u32 = 100_000;
     let (reader, mut pipe) = std::io::pipe()?;
-    let hits = lab.spawn("hits", Command::new(lab.binary()?).arg("hits").stdin(Stdio::from(reader)))?;
-    let (mut lines, mut peaks) = (0, Vec::new());
+    let hits =
+        lab.spawn("hits", Command::new(lab.binary()?).arg("hits").stdin(Stdio::from(reader)))?;
+    let mut lines = 0;
+    let mut peaks = Vec::new();
     for batches in [3, 27] {
         for _ in 0..batches {
             let line = |n: u32| {
                 format!(
-                    "10.0.0.1 - u{n} [01/Mar/2026:09:15:00 +0000] \"GET /page/{n} HTTP/1.1\" 200 5 \"-\" \"Agent/{n}\"\n"
+                    "10.0.0.1 - u{n} [01/Mar/2026:09:15:00 +0000] \"GET /page/{n} HTTP/1.1\" 200 \
+                     5 \"-\" \"Agent/{n}\"\n"
                 )
             };
             pipe.write_all((lines..lines + BATCH).map(line).collect::<String>().as_bytes())?;
@@ -71,7 +88,9 @@ fn hits(lab: &Lab) -> Result<()> {
         })?;
         peaks.push(hits.peak_memory()? as f64);
     }
-    let (early, late, cpu) = (peaks[0], peaks[1], hits.cpu_time()?);
+    let early = peaks[0];
+    let late = peaks[1];
+    let cpu = hits.cpu_time()?;
     println!(
         "peak {:.1} MB, then {:.1} MB; {:.0} lines a CPU-second",
         early / 1e6,

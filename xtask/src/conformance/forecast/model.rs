@@ -1,4 +1,5 @@
-//! The backtest's model for `backtest-state.yaml`, written apart from the product so that it can judge it.
+//! The backtest's model for `backtest-state.yaml`, written apart from the product so that it can
+//! judge it.
 
 use anyhow::{Result, ensure};
 
@@ -36,7 +37,9 @@ impl Outcome {
 /// The rows, which are on whole minutes, with a straight line between each two.
 pub(super) fn by_minute(rows: &[(i64, f64)]) -> Vec<f64> {
     let between = |pair: &[(i64, f64)]| {
-        let (from, to, minutes) = (pair[0].1, pair[1].1, (pair[1].0 - pair[0].0) / 60);
+        let from = pair[0].1;
+        let to = pair[1].1;
+        let minutes = (pair[1].0 - pair[0].0) / 60;
         (0..minutes).map(move |minute| from + (to - from) * (minute as f64 / minutes as f64))
     };
     rows.windows(2).flat_map(between).chain(rows.last().map(|(_, load)| *load)).collect()
@@ -51,7 +54,10 @@ fn legal_size(nodes: f64) -> u32 {
 
 impl Model {
     pub fn new(rows: &[(i64, f64)], capacity: f64) -> Self {
-        Self { start: rows[0].0, load: by_minute(rows).into_iter().map(|load| load / capacity).collect() }
+        Self {
+            start: rows[0].0,
+            load: by_minute(rows).into_iter().map(|load| load / capacity).collect(),
+        }
     }
 
     pub fn optimal_node_hours(&self) -> f64 {
@@ -62,8 +68,14 @@ impl Model {
 
     /// What comes of asking for these sizes at these Unix times.
     pub fn follow(&self, steps: &[(i64, u32)]) -> Result<Outcome> {
-        ensure!(steps.first() == Some(&(self.start, MOST)), "the first step is not the state at the start");
-        ensure!(steps.iter().all(|(_, nodes)| legal_size((*nodes).into()) == *nodes), "a size is not legal");
+        ensure!(
+            steps.first() == Some(&(self.start, MOST)),
+            "the first step is not the state at the start"
+        );
+        ensure!(
+            steps.iter().all(|(_, nodes)| legal_size((*nodes).into()) == *nodes),
+            "a size is not legal"
+        );
         Ok(self.replay(|minute, _, _, _| {
             steps[steps.partition_point(|(time, _)| *time <= self.start + 60 * minute as i64) - 1].1
         }))
@@ -74,7 +86,8 @@ impl Model {
         let mut held_until = [0; MOST as usize + 1];
         self.replay(|minute, cpu, serving, asked| {
             let ratio = cpu / target;
-            let wish = if (ratio - 1.0).abs() <= 0.1 { asked } else { legal_size(ratio * serving as f64) };
+            let wish =
+                if (ratio - 1.0).abs() <= 0.1 { asked } else { legal_size(ratio * serving as f64) };
             held_until[wish as usize] = minute + window + 1;
             let mut nodes = asked.max(wish);
             while held_until[nodes as usize] <= minute {
@@ -84,13 +97,15 @@ impl Model {
         })
     }
 
-    /// `size` is given the minute, the CPU percentage, and the nodes that serve and that are asked for.
+    /// `size` is given the minute, the CPU percentage, and the nodes that serve and that are asked
+    /// for.
     fn replay(&self, mut size: impl FnMut(usize, f64, u32, u32) -> u32) -> Outcome {
         let minutes = self.load.len() - 1;
         let mut outcome = Outcome { minutes: minutes as f64, ..Outcome::default() };
         // Each group of nodes, with the minute from which it serves.
         let mut serves_from = [0; (MOST / STEP) as usize];
-        let (mut asked, mut node_minutes) = (MOST, 0);
+        let mut asked = MOST;
+        let mut node_minutes = 0;
         for (minute, &load) in self.load[..minutes].iter().enumerate() {
             let mut serving = asked;
             while serves_from[(serving / STEP - 1) as usize] > minute {
@@ -98,10 +113,12 @@ impl Model {
             }
             let nodes = size(minute, (100.0 * load / serving as f64).min(100.0), serving, asked);
             if nodes > asked {
-                serves_from[(asked / STEP) as usize..(nodes / STEP) as usize].fill(minute + START_MINUTES);
+                serves_from[(asked / STEP) as usize..(nodes / STEP) as usize]
+                    .fill(minute + START_MINUTES);
             }
             outcome.moves += (nodes != asked) as u32;
-            outcome.minutes_overloaded += (load * TOLERANCE > OVERLOAD * serving.min(nodes) as f64) as u32;
+            outcome.minutes_overloaded +=
+                (load * TOLERANCE > OVERLOAD * serving.min(nodes) as f64) as u32;
             node_minutes += nodes;
             asked = nodes;
         }

@@ -31,8 +31,13 @@ fn cases() -> Result<Vec<Case>> {
 
 impl Case {
     fn test(&self, alert: &Alert) -> Result<Value> {
-        let (before, after): (Vec<u32>, Vec<u32>) = self.quiet.iter().partition(|&&minute| minute < self.fires);
-        ensure!(!before.is_empty() && !after.is_empty(), "{} must be quiet before and after it fires", alert.name);
+        let (before, after): (Vec<u32>, Vec<u32>) =
+            self.quiet.iter().partition(|&&minute| minute < self.fires);
+        ensure!(
+            !before.is_empty() && !after.is_empty(),
+            "{} must be quiet before and after it fires",
+            alert.name
+        );
         let of_replica = |pod| {
             self.series.iter().map(move |(series, values)| {
                 json!({"series": series.replace('{', &format!(r#"{{instance="{pod}",pod="{pod}","#)), "values": values})
@@ -42,7 +47,8 @@ impl Case {
         labels["severity"] = alert.severity.as_str().into();
         let annotations = json!({"summary": self.summary, "description": alert.description()});
         let at = |minute: &u32, alerts: Value| json!({"eval_time": format!("{minute}m"), "alertname": alert.name, "exp_alerts": alerts});
-        let firing = at(&self.fires, json!([{"exp_labels": labels, "exp_annotations": annotations}]));
+        let firing =
+            at(&self.fires, json!([{"exp_labels": labels, "exp_annotations": annotations}]));
         let series: Value = ["a", "b"].into_iter().flat_map(of_replica).collect();
         Ok(json!({
             "interval": "1m",
@@ -53,7 +59,8 @@ impl Case {
 }
 
 pub(super) fn fire_and_clear(lab: &Lab) -> Result<()> {
-    let (alerts, cases) = (alerts::all()?, cases()?);
+    let alerts = alerts::all()?;
+    let cases = cases()?;
     let test = |alert: &Alert| {
         let case = cases.iter().find(|case| case.alert == alert.name);
         case.with_context(|| format!("{} has no case", alert.name))?.test(alert)
@@ -61,7 +68,10 @@ pub(super) fn fire_and_clear(lab: &Lab) -> Result<()> {
     let tests = alerts.iter().map(test).collect::<Result<Vec<_>>>()?;
     ensure!(tests.len() == cases.len(), "a case is for no alert, or two are for one");
     let suite = json!({"rule_files": [root().join(PROMETHEUS_RULES)], "evaluation_interval": "1m", "tests": tests});
-    Command::new("promtool").args(["test", "rules"]).arg(lab.write("alerts.test.json", suite.to_string())?).text()?;
+    Command::new("promtool")
+        .args(["test", "rules"])
+        .arg(lab.write("alerts.test.json", suite.to_string())?)
+        .text()?;
     step(format!("{} alerts fire once for two replicas, and clear", tests.len()));
     Ok(())
 }
@@ -73,9 +83,14 @@ pub(super) fn cases_are_like_real_series(prometheus: &Prometheus) -> Result<()> 
     wait_for("the cases' series have the names and labels of the demo's", 120, || {
         for series in cases.iter().flat_map(|case| case.series.keys()) {
             let (name, labels) = series.split_once('{').context("a case's series has braces")?;
-            let written: BTreeSet<_> = label.captures_iter(labels).map(|found| found[1].to_owned()).collect();
-            let seen = prometheus.query(&format!("max without (job, instance) (last_over_time({name}[1h]))"))?;
-            ensure!(seen.iter().any(|sample| sample.labels.keys().eq(&written)), "{series} is not like {seen:?}");
+            let written: BTreeSet<_> =
+                label.captures_iter(labels).map(|found| found[1].to_owned()).collect();
+            let seen = prometheus
+                .query(&format!("max without (job, instance) (last_over_time({name}[1h]))"))?;
+            ensure!(
+                seen.iter().any(|sample| sample.labels.keys().eq(&written)),
+                "{series} is not like {seen:?}"
+            );
         }
         Ok(())
     })

@@ -10,12 +10,19 @@ use super::helm::{self, NAME, USER, helm};
 use crate::generate::alerts;
 use crate::harness::{Kube, Lab, Run, step, wait_for};
 
-// A right is "NAMESPACE RESOURCE[/NAME] VERB". Leadsman is in `leadsman` and its data set in `default`. `*` is any.
+// A right is "NAMESPACE RESOURCE[/NAME] VERB". Leadsman is in `leadsman` and its data set in
+// `default`. `*` is any.
 const LEASE: &[&str] = &["leadsman leases create", "leadsman leases/leadsman update"];
-const STATE: &[&str] = &["leadsman configmaps create", "leadsman configmaps update", "leadsman configmaps delete"];
+const STATE: &[&str] =
+    &["leadsman configmaps create", "leadsman configmaps update", "leadsman configmaps delete"];
 const SCALING: &[&str] = &["default statefulsets/search-data patch", "default events create"];
-const UPGRADE: &[&str] =
-    &["* nodes patch", "* pods/eviction create", "* events create", "leadsman jobs create", "leadsman pods/log get"];
+const UPGRADE: &[&str] = &[
+    "* nodes patch",
+    "* pods/eviction create",
+    "* events create",
+    "leadsman jobs create",
+    "leadsman pods/log get",
+];
 const IDLE: &[&str] = &[
     "* deployments patch",
     "* statefulsets patch",
@@ -32,8 +39,10 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     each_job_adds_its_own_rights(&kube)?;
     every_option_is_accepted(lab, &kube)?;
     helm::uninstall()?;
-    let kinds = "clusterroles,clusterrolebindings,roles,rolebindings,services,deployments,configmaps";
-    let left = kube.kubectl(&format!("get {kinds} -A -l app.kubernetes.io/name=leadsman -o name"))?;
+    let kinds =
+        "clusterroles,clusterrolebindings,roles,rolebindings,services,deployments,configmaps";
+    let left =
+        kube.kubectl(&format!("get {kinds} -A -l app.kubernetes.io/name=leadsman -o name"))?;
     ensure!(left.is_empty(), "left after uninstalling: {left}");
     Ok(())
 }
@@ -44,11 +53,18 @@ fn wrong_values_are_refused() -> Result<()> {
         (json!({"act": ["scaling"]}), "es-scaling"),
         (json!({"replicas": 2}), "replicas"),
         (json!({"extraArgs": ["--act=idle"]}), "extraArgs"),
-        (json!({"act": ["es-scaling"], "config": {"dataSets": [{"statefulSet": "data"}]}}), "NAMESPACE/NAME"),
-        (json!({"prometheusRule": {"enabled": true, "disabled": ["Red"]}}), "no alert is named Red"),
+        (
+            json!({"act": ["es-scaling"], "config": {"dataSets": [{"statefulSet": "data"}]}}),
+            "NAMESPACE/NAME",
+        ),
+        (
+            json!({"prometheusRule": {"enabled": true, "disabled": ["Red"]}}),
+            "no alert is named Red",
+        ),
         (json!({"serviceAccount": {"create": false}}), "serviceAccount.name"),
     ] {
-        let refusal = helm(&["template"], &values).err().with_context(|| format!("{values} is accepted"))?;
+        let refusal =
+            helm(&["template"], &values).err().with_context(|| format!("{values} is accepted"))?;
         ensure!(refusal.to_string().contains(cause), "{values}: {refusal}");
     }
     step("wrong values are refused with their cause");
@@ -56,7 +72,8 @@ fn wrong_values_are_refused() -> Result<()> {
 }
 
 fn each_job_adds_its_own_rights(kube: &Kube) -> Result<()> {
-    let config = json!({"dataSets": [{"statefulSet": "default/search-data"}, {"nodes": "elsewhere-*"}]});
+    let config =
+        json!({"dataSets": [{"statefulSet": "default/search-data"}, {"nodes": "elsewhere-*"}]});
     for (act, also, expected) in [
         (vec![], vec![], vec![]),
         (vec!["es-scaling"], vec![], [LEASE, STATE, SCALING].concat()),
@@ -66,15 +83,24 @@ fn each_job_adds_its_own_rights(kube: &Kube) -> Result<()> {
     ] {
         helm::install(&json!({"act": act, "rbac": {"alsoGrant": also}, "config": config}))?;
         let expected: BTreeSet<_> = expected.into_iter().map(str::to_owned).collect();
-        wait_for(&format!("with act {act:?} and alsoGrant {also:?}, {} more rights", expected.len()), 60, || {
-            let mut granted = rights(kube)?;
-            ensure!(granted.contains("* pods watch"), "it cannot read: {granted:?}");
-            ensure!(!granted.iter().any(|right| right.contains(" secrets")), "it can reach Secrets: {granted:?}");
-            let only_reads = |right: &str| [" get", " list", " watch"].iter().any(|verb| right.ends_with(verb));
-            granted.retain(|right| !only_reads(right) || right.contains("pods/log"));
-            ensure!(granted == expected, "{granted:?}");
-            Ok(())
-        })?;
+        wait_for(
+            &format!("with act {act:?} and alsoGrant {also:?}, {} more rights", expected.len()),
+            60,
+            || {
+                let mut granted = rights(kube)?;
+                ensure!(granted.contains("* pods watch"), "it cannot read: {granted:?}");
+                ensure!(
+                    !granted.iter().any(|right| right.contains(" secrets")),
+                    "it can reach Secrets: {granted:?}"
+                );
+                let only_reads = |right: &str| {
+                    [" get", " list", " watch"].iter().any(|verb| right.ends_with(verb))
+                };
+                granted.retain(|right| !only_reads(right) || right.contains("pods/log"));
+                ensure!(granted == expected, "{granted:?}");
+                Ok(())
+            },
+        )?;
     }
     Ok(())
 }
@@ -83,7 +109,8 @@ fn each_job_adds_its_own_rights(kube: &Kube) -> Result<()> {
 fn rights(kube: &Kube) -> Result<BTreeSet<String>> {
     let common = rights_in(kube, "system:serviceaccount:default:default", "kube-node-lease")?;
     let everywhere = rights_in(kube, USER, "kube-node-lease")?;
-    let mut rights: BTreeSet<_> = everywhere.difference(&common).map(|right| format!("* {right}")).collect();
+    let mut rights: BTreeSet<_> =
+        everywhere.difference(&common).map(|right| format!("* {right}")).collect();
     for namespace in [NAME, "default"] {
         let here = rights_in(kube, USER, namespace)?;
         rights.extend(here.difference(&everywhere).map(|right| format!("{namespace} {right}")));
@@ -93,11 +120,17 @@ fn rights(kube: &Kube) -> Result<BTreeSet<String>> {
 
 fn rights_in(kube: &Kube, user: &str, namespace: &str) -> Result<BTreeSet<String>> {
     let request = kube.request("POST", "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews");
-    let review = request.header("impersonate-user", user).json(&json!({"spec": {"namespace": namespace}}));
+    let review =
+        request.header("impersonate-user", user).json(&json!({"spec": {"namespace": namespace}}));
     let mut rights = BTreeSet::new();
-    for rule in review.send()?.ok()?.json()?["status"]["resourceRules"].as_array().context("no rules")? {
-        let list = |key: &str| serde_json::from_value::<Vec<String>>(rule[key].clone()).unwrap_or_default();
-        let names = rule.get("resourceNames").map(|_| format!("/{}", list("resourceNames").join(",")));
+    for rule in
+        review.send()?.ok()?.json()?["status"]["resourceRules"].as_array().context("no rules")?
+    {
+        let list = |key: &str| {
+            serde_json::from_value::<Vec<String>>(rule[key].clone()).unwrap_or_default()
+        };
+        let names =
+            rule.get("resourceNames").map(|_| format!("/{}", list("resourceNames").join(",")));
         for resource in list("resources") {
             let object = resource + names.as_deref().unwrap_or_default();
             rights.extend(list("verbs").iter().map(|verb| format!("{object} {verb}")));
@@ -119,7 +152,9 @@ fn every_option_is_accepted(lab: &Lab, kube: &Kube) -> Result<()> {
         });
         kube.apply(&definition.to_string())?;
     }
-    kube.kubectl("wait --for condition=Established customresourcedefinitions --all --timeout 120s")?;
+    kube.kubectl(
+        "wait --for condition=Established customresourcedefinitions --all --timeout 120s",
+    )?;
     let peers = json!([{"namespaceSelector": {"matchLabels": {"team": "platform"}}}]);
     helm::install(&json!({
         "act": ["es-scaling", "node-upgrade", "idle"], "replicaCount": 2, "secrets": ["login"],
@@ -131,12 +166,16 @@ fn every_option_is_accepted(lab: &Lab, kube: &Kube) -> Result<()> {
         "prometheusRule": {"enabled": true, "disabled": ["LeadsmanAbsent"]},
         "dashboard": {"enabled": true},
     }))?;
-    let get = |group: &str, object: &str| kube.get(&format!("/{group}/v1/namespaces/{NAME}/{object}"));
+    let get =
+        |group: &str, object: &str| kube.get(&format!("/{group}/v1/namespaces/{NAME}/{object}"));
 
     let monitor = &get("apis/monitoring.coreos.com", "servicemonitors/leadsman")?["spec"];
     let service = get("api", "services/leadsman")?;
     let wanted = monitor["selector"]["matchLabels"].as_object().context("no selector")?;
-    ensure!(wanted.iter().all(|(key, value)| service["metadata"]["labels"][key] == *value), "{monitor}");
+    ensure!(
+        wanted.iter().all(|(key, value)| service["metadata"]["labels"][key] == *value),
+        "{monitor}"
+    );
     ensure!(monitor["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"], "{monitor}");
 
     let rules = &get("apis/monitoring.coreos.com", "prometheusrules/leadsman")?["spec"];
@@ -145,14 +184,18 @@ fn every_option_is_accepted(lab: &Lab, kube: &Kube) -> Result<()> {
     ensure!(verdict.contains(&format!(" {} rules found", alerts::all()?.len() - 1)), "{verdict}");
 
     let dashboard = &get("api", "configmaps/leadsman-dashboard")?["data"]["leadsman.json"];
-    ensure!(serde_json::from_str::<Value>(dashboard.as_str().context("no dashboard")?)?["uid"] == "leadsman");
+    ensure!(
+        serde_json::from_str::<Value>(dashboard.as_str().context("no dashboard")?)?["uid"]
+            == "leadsman"
+    );
 
     let policy = &get("apis/networking.k8s.io", "networkpolicies/leadsman")?["spec"]["ingress"];
     ensure!(policy[0]["from"] == peers && policy[1]["ports"][1]["endPort"] == 30100, "{policy}");
     ensure!(get("api", "services/leadsman-waker")?["spec"]["ports"][0]["port"] == 9200);
 
     wait_for("every option is accepted, and the pods pass the restricted standard", 120, || {
-        let pods = kube.list(&format!("/api/v1/namespaces/{NAME}/pods?labelSelector=team=platform"))?;
+        let pods =
+            kube.list(&format!("/api/v1/namespaces/{NAME}/pods?labelSelector=team=platform"))?;
         ensure!(!pods.is_empty());
         Ok(())
     })

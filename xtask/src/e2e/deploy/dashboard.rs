@@ -18,11 +18,18 @@ impl Choices {
     fn make(dashboard: &Value, prometheus: &Prometheus) -> Result<Self> {
         let label_values = Regex::new(r"^label_values\((.+), (\w+)\)$")?;
         let mut choices = Self(vec![("$__rate_interval".into(), "10s".into())]);
-        for variable in items(&dashboard["templating"]["list"]).filter(|variable| variable["type"] == "query") {
+        for variable in
+            items(&dashboard["templating"]["list"]).filter(|variable| variable["type"] == "query")
+        {
             let query = choices.fill(text(&variable["query"])?);
-            let (_, [series, label]) = label_values.captures(&query).context("not label_values")?.extract();
+            let (_, [series, label]) =
+                label_values.captures(&query).context("not label_values")?.extract();
             let first = wait_for(&format!("{query} offers a value"), 120, || {
-                prometheus.query(series)?.into_iter().find_map(|mut sample| sample.labels.remove(label)).context("none")
+                prometheus
+                    .query(series)?
+                    .into_iter()
+                    .find_map(|mut sample| sample.labels.remove(label))
+                    .context("none")
             })?;
             let value = variable["allValue"].as_str().map_or(first, str::to_owned);
             choices.0.push((format!("${}", text(&variable["name"])?), value));
@@ -46,7 +53,8 @@ fn text(value: &Value) -> Result<&str> {
 pub(super) fn every_query_has_data(prometheus: &Prometheus) -> Result<()> {
     let dashboard: Value = serde_json::from_str(&fs::read_to_string(root().join(DASHBOARD))?)?;
     let choices = Choices::make(&dashboard, prometheus)?;
-    let mut waiting: Vec<_> = items(&dashboard["panels"]).flat_map(|panel| items(&panel["targets"])).collect();
+    let mut waiting: Vec<_> =
+        items(&dashboard["panels"]).flat_map(|panel| items(&panel["targets"])).collect();
     ensure!(!waiting.is_empty(), "the dashboard has no query");
     let placeholder = Regex::new(r"\{\{(\w+)\}\}")?;
 
@@ -56,17 +64,30 @@ pub(super) fn every_query_has_data(prometheus: &Prometheus) -> Result<()> {
             query = format!("max_over_time(({query})[5m:250ms])");
         }
         let series = prometheus.query(&query)?;
-        let drawn =
-            series.iter().find(|sample| sample.value.is_finite()).with_context(|| format!("no data: {query}"))?;
-        for (_, [label]) in placeholder.captures_iter(text(&target["legendFormat"])?).map(|found| found.extract()) {
-            ensure!(drawn.labels.contains_key(label), "the legend needs the label {label}: {query}");
+        let drawn = series
+            .iter()
+            .find(|sample| sample.value.is_finite())
+            .with_context(|| format!("no data: {query}"))?;
+        for (_, [label]) in
+            placeholder.captures_iter(text(&target["legendFormat"])?).map(|found| found.extract())
+        {
+            ensure!(
+                drawn.labels.contains_key(label),
+                "the legend needs the label {label}: {query}"
+            );
         }
         Ok(())
     };
-    wait_for(&format!("all {} queries have data, with the labels of their legends", waiting.len()), 300, || {
-        let mut faults = Vec::new();
-        waiting.retain(|target| has_data(target).map_err(|fault| faults.push(format!("\n{fault:#}"))).is_err());
-        ensure!(faults.is_empty(), "{}", faults.concat());
-        Ok(())
-    })
+    wait_for(
+        &format!("all {} queries have data, with the labels of their legends", waiting.len()),
+        300,
+        || {
+            let mut faults = Vec::new();
+            waiting.retain(|target| {
+                has_data(target).map_err(|fault| faults.push(format!("\n{fault:#}"))).is_err()
+            });
+            ensure!(faults.is_empty(), "{}", faults.concat());
+            Ok(())
+        },
+    )
 }

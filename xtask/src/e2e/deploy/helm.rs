@@ -14,7 +14,8 @@ pub(super) const NAME: &str = "leadsman";
 /// The chart's service account, as the API server names it.
 pub(super) const USER: &str = "system:serviceaccount:leadsman:leadsman";
 
-/// Makes the release's namespace, which admits only pods that meet the strictest Pod Security Standard.
+/// Makes the release's namespace, which admits only pods that meet the strictest Pod Security
+/// Standard.
 pub(super) fn make_namespace(kube: &Kube) -> Result<()> {
     kube.apply(&format!(
         "---\n{{apiVersion: v1, kind: Namespace,

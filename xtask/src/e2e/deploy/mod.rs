@@ -19,12 +19,20 @@ pub(super) const SCENARIOS: &[Scenario] = &[
         pods::run,
     )
     .needs(&[Tool::Kubernetes, Tool::OpenSearch3, Tool::Buildah]),
-    Scenario::new("deploy-chart", "each job adds only its own rights; wrong values are refused", chart::run)
-        .needs(&[Tool::Kubernetes, Tool::Prometheus])
-        .in_ci(),
-    Scenario::new("deploy-monitoring", "every alert fires and clears; every dashboard query has data", monitoring)
-        .needs(&[Tool::Prometheus])
-        .in_ci(),
+    Scenario::new(
+        "deploy-chart",
+        "each job adds only its own rights; wrong values are refused",
+        chart::run,
+    )
+    .needs(&[Tool::Kubernetes, Tool::Prometheus])
+    .in_ci(),
+    Scenario::new(
+        "deploy-monitoring",
+        "every alert fires and clears; every dashboard query has data",
+        monitoring,
+    )
+    .needs(&[Tool::Prometheus])
+    .in_ci(),
 ];
 
 fn monitoring(lab: &Lab) -> Result<()> {

@@ -76,16 +76,18 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     let kube = lab.kube(2)?;
     kube.import_image(&archive)?;
     helm::make_namespace(&kube)?;
-    kube.kubectl(&format!("--namespace {NAME} create secret generic login --from-literal password=hush"))?;
+    kube.kubectl(&format!(
+        "--namespace {NAME} create secret generic login --from-literal password=hush"
+    ))?;
     kube.kubectl("label namespace default leadsman/idle=enabled")?;
     kube.apply(&NOTEBOOK.replace("IMAGE", &format!("{}:{}", image::REPOSITORY, image::TAG)))?;
     let search = kube.opensearch(1)?;
-    search.put("/products", &json!({"settings": {"number_of_shards": 2, "number_of_replicas": 0}}))?;
+    search
+        .put("/products", &json!({"settings": {"number_of_shards": 2, "number_of_replicas": 0}}))?;
     search.post("/products/_doc?refresh=true", &json!({"name": "lead line"}))?;
 
     let config: Value = serde_saphyr::from_str(CONFIG)?;
-    let values =
-        json!({"image": {"repository": image::REPOSITORY}, "replicaCount": 2, "secrets": ["login"], "config": config});
+    let values = json!({"image": {"repository": image::REPOSITORY}, "replicaCount": 2, "secrets": ["login"], "config": config});
     let mut release = Release { kube, values };
     release.advises_then_scales(&search)?;
     release.sleeps_wakes_and_releases()?;
@@ -126,22 +128,27 @@ impl Release {
     }
 
     fn size(&self, workload: &str) -> Result<Value> {
-        Ok(self.kube.get(&format!("/apis/apps/v1/namespaces/default/{workload}"))?["spec"]["replicas"].take())
+        Ok(self.kube.get(&format!("/apis/apps/v1/namespaces/default/{workload}"))?["spec"]
+            ["replicas"]
+            .take())
     }
 
     /// Runs the binary in a pod, as docs/install.md says.
     fn exec(&self, words: &str) -> Result<String> {
         self.kube.kubectl(&format!(
-            "-n {NAME} exec deploy/{NAME} -- leadsman {words} --config /etc/leadsman/config/leadsman.yaml"
+            "-n {NAME} exec deploy/{NAME} -- leadsman {words} --config \
+             /etc/leadsman/config/leadsman.yaml"
         ))
     }
 
-    /// Helm takes a dropped job's rights away before its pods have gone, so only the present pods' requests count.
+    /// Helm takes a dropped job's rights away before its pods have gone, so only the present pods'
+    /// requests count.
     fn none_was_refused(&self) -> Result<()> {
         let mut requests = self.kube.requests(USER)?;
         let pods = self.pods()?;
-        requests
-            .retain(|request| request.status == 403 && pods.iter().any(|pod| pod["metadata"]["name"] == request.pod));
+        requests.retain(|request| {
+            request.status == 403 && pods.iter().any(|pod| pod["metadata"]["name"] == request.pod)
+        });
         ensure!(requests.is_empty(), "the chart lacks rights: {requests:?}");
         Ok(())
     }
@@ -151,15 +158,24 @@ impl Release {
         self.act(&[])?;
         wait_for("it advises in all three jobs", 180, || {
             let advice = self.recommendations()?;
-            let (set, rollout, app) = (&advice["dataSets"][0], &advice["rollouts"][0], &advice["apps"][0]);
+            let set = &advice["dataSets"][0];
+            let rollout = &advice["rollouts"][0];
+            let app = &advice["apps"][0];
             let nodes = rollout["nodes"].as_array().map(Vec::len);
-            ensure!(set["nodes"] == 2 && nodes == Some(2) && app["recommendation"] == "sleep", "{advice}");
+            ensure!(
+                set["nodes"] == 2 && nodes == Some(2) && app["recommendation"] == "sleep",
+                "{advice}"
+            );
             Ok(())
         })?;
         ensure!(self.get("/metrics")?.text().contains("elasticsearch_cluster_health_status"));
         ensure!(self.exec("plan")?.contains("products"));
-        let (requests, writes) = (self.kube.requests(USER)?, self.kube.writes(USER)?);
-        ensure!(requests.iter().any(|request| !request.pod.is_empty()), "the audit log names no pod");
+        let requests = self.kube.requests(USER)?;
+        let writes = self.kube.writes(USER)?;
+        ensure!(
+            requests.iter().any(|request| !request.pod.is_empty()),
+            "the audit log names no pod"
+        );
         ensure!(writes.is_empty(), "it wrote while advising: {writes:?}");
 
         self.act(&["es-scaling"])?;
@@ -168,7 +184,9 @@ impl Release {
         search.wait_for_nodes(3)?;
         cpu.set(5);
         self.kube.wait_ready("default", "statefulsets/search-data", 1)?;
-        wait_until("the scale-down is over", 180, || Ok(self.sum("leadsman_scaling_in_progress")? == 0.0))?;
+        wait_until("the scale-down is over", 180, || {
+            Ok(self.sum("leadsman_scaling_in_progress")? == 0.0)
+        })?;
         search.wait_for_green()?;
         ensure!(search.get("/products/_count")?["count"] == 1, "the document is lost");
         ensure!(self.size("deployments/notebook")? == 1, "a job that only advises has acted");
@@ -188,7 +206,10 @@ impl Release {
             })
         };
         asleep(self)?;
-        let reply = http::request("GET", &self.kube.service_url("default", "notebook")?).timeout(180).send()?.ok()?;
+        let reply = http::request("GET", &self.kube.service_url("default", "notebook")?)
+            .timeout(180)
+            .send()?
+            .ok()?;
         ensure!(reply.text() == "awake\n", "{reply:?}");
         step("a request to its Service wakes it, and is answered");
         asleep(self)?;
@@ -223,8 +244,13 @@ impl Release {
             );
         }
         let writes = self.kube.writes(USER)?.split_off(earlier);
-        ensure!(writes.iter().any(|write| write.resource == "pods/eviction" && write.namespace == NAME));
-        let refused: Vec<_> = writes.iter().filter(|write| write.status == 403 && write.resource != "leases").collect();
+        ensure!(
+            writes.iter().any(|write| write.resource == "pods/eviction" && write.namespace == NAME)
+        );
+        let refused: Vec<_> = writes
+            .iter()
+            .filter(|write| write.status == 403 && write.resource != "leases")
+            .collect();
         ensure!(refused.is_empty(), "the chart lacks rights: {refused:?}");
         self.none_was_refused()
     }
@@ -233,10 +259,13 @@ impl Release {
         self.values["config"]["intervall"] = "2s".into();
         helm::install(&self.values)?;
         wait_until("a new pod's status names the wrong key", 180, || {
-            let names_it = |pod: &Value| pod["status"]["containerStatuses"].to_string().contains("intervall");
+            let names_it =
+                |pod: &Value| pod["status"]["containerStatuses"].to_string().contains("intervall");
             Ok(self.pods()?.iter().any(names_it))
         })?;
-        let status = &self.kube.get(&format!("/apis/apps/v1/namespaces/{NAME}/deployments/{NAME}"))?["status"];
+        let status = &self
+            .kube
+            .get(&format!("/apis/apps/v1/namespaces/{NAME}/deployments/{NAME}"))?["status"];
         ensure!(status["readyReplicas"].as_u64() >= Some(2), "an old pod has gone: {status}");
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! One real cluster, watched twice: as `steady`, and as `flaky` through a proxy that misbehaves on demand.
+//! One real cluster, watched twice: as `steady`, and as `flaky` through a proxy that misbehaves on
+//! demand.
 
 use std::sync::{Arc, Mutex};
 use std::thread::sleep;
@@ -57,19 +58,28 @@ fn relay(upstream: &str, target: &str, fault: Option<Fault>) -> Result<Vec<u8>> 
         Some(Fault::TooManyRequests) => {
             return Ok(response(429, JSON, br#"{"error": {"reason": "rejected execution"}}"#));
         }
-        Some(Fault::LoginPage) => return Ok(response(200, "text/html", b"<html><body>Sign in</body></html>")),
-        Some(Fault::HalfTheJson) => return Ok(response(200, JSON, &real.body[..real.body.len() / 2])),
+        Some(Fault::LoginPage) => {
+            return Ok(response(200, "text/html", b"<html><body>Sign in</body></html>"));
+        }
+        Some(Fault::HalfTheJson) => {
+            return Ok(response(200, JSON, &real.body[..real.body.len() / 2]));
+        }
         Some(Fault::OtherJson) => return Ok(response(200, JSON, br#"{"message": "sign in"}"#)),
-        Some(Fault::TooLarge) => return Ok(b"HTTP/1.1 200 OK\r\nContent-Length: 9000000000\r\n\r\n{".to_vec()),
+        Some(Fault::TooLarge) => {
+            return Ok(b"HTTP/1.1 200 OK\r\nContent-Length: 9000000000\r\n\r\n{".to_vec());
+        }
         Some(Fault::CutConnection) => whole.truncate(whole.len() - real.body.len() / 2),
         Some(Fault::AliasesHang) if target.starts_with("/_alias") => sleep(Duration::from_secs(30)),
         Some(Fault::AliasesNeverEnd) if target.starts_with("/_alias") => {
             let head = b"HTTP/1.1 200 OK\r\n\r\n{";
-            // Zeroed pages cost no time before they are sent, so the limit comes before the timeout.
+            // Zeroed pages cost no time before they are sent, so the limit comes before the
+            // timeout.
             whole = vec![0; 400 << 20];
             whole[..head.len()].copy_from_slice(head);
         }
-        Some(Fault::IndicesDawdle) if target.starts_with("/_all/_stats") => sleep(Duration::from_secs(3)),
+        Some(Fault::IndicesDawdle) if target.starts_with("/_all/_stats") => {
+            sleep(Duration::from_secs(3))
+        }
         _ => {}
     }
     Ok(whole)
@@ -80,14 +90,17 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     search.put("/products", &json!({"aliases": {"shop": {}}}))?;
     search.put("/products/_doc/1?refresh=true", &json!({}))?;
     let switch = Switch::default();
-    let (upstream, fault) = (search.url.clone(), Arc::clone(&switch));
+    let upstream = search.url.clone();
+    let fault = Arc::clone(&switch);
     let proxy = serve(move |target| {
         let fault = *fault.lock().expect("no panic under the lock");
         relay(&upstream, target, fault)
     })?;
 
-    let collect = json!({"indices": true, "aliases": {"every": "1s"}, "clusterSettings": {"every": "1h"}});
-    let cluster = |name, uri| json!({"name": name, "uri": uri, "timeout": "8s", "collect": collect});
+    let collect =
+        json!({"indices": true, "aliases": {"every": "1s"}, "clusterSettings": {"every": "1h"}});
+    let cluster =
+        |name, uri| json!({"name": name, "uri": uri, "timeout": "8s", "collect": collect});
     let config = json!({"interval": "1s", "clusters": [cluster("steady", &search.url), cluster("flaky", &proxy)]});
     let mut leadsman = lab.leadsman().config(&config.to_string())?.start()?;
     wait_for_series(&leadsman, "both clusters are up", "flaky", ALIVE)?;
@@ -110,12 +123,18 @@ fn bad_replies(leadsman: &Leadsman, switch: &Switch) -> Result<()> {
     ] {
         let logged = leadsman.log()?.len();
         set(switch, Some(fault));
-        wait_for_series(leadsman, &format!("{fault:?}: down at once, with its last values"), "flaky", JUST_FAILED)?;
+        wait_for_series(
+            leadsman,
+            &format!("{fault:?}: down at once, with its last values"),
+            "flaky",
+            JUST_FAILED,
+        )?;
         wait_for_series(leadsman, "then its series go", "flaky", DEAD)?;
         wait_for_series(leadsman, "and the other cluster's stay", "steady", ALIVE)?;
         let log = leadsman.log()?.split_off(logged);
         let lines: Vec<_> = log.lines().filter(|line| line.contains("cluster/flaky")).collect();
-        // The fault may begin between two requests of one look, and so be seen first by some other collector.
+        // The fault may begin between two requests of one look, and so be seen first by some other
+        // collector.
         let down: Vec<_> = lines.iter().filter(|line| !line.contains("collector")).collect();
         ensure!(matches!(down[..], [line] if line.contains(cause)) && lines.len() < 8, "{log}");
         set(switch, None);
@@ -125,18 +144,43 @@ fn bad_replies(leadsman: &Leadsman, switch: &Switch) -> Result<()> {
 }
 
 fn slow_endpoints(leadsman: &Leadsman, switch: &Switch) -> Result<()> {
-    let count =
-        |name: &str| leadsman.metrics()?.value(&format!("elasticsearch_{name}_total_scrapes"), &[("cluster", "flaky")]);
+    let count = |name: &str| {
+        leadsman
+            .metrics()?
+            .value(&format!("elasticsearch_{name}_total_scrapes"), &[("cluster", "flaky")])
+    };
     set(switch, Some(Fault::IndicesDawdle));
-    let (health, indices) = (count("cluster_health")?, count("index_stats")?);
-    wait_until("slow index stats still arrive", 120, || Ok(count("index_stats")? >= indices + 3.0))?;
-    ensure!(count("cluster_health")? - health > count("index_stats")? - indices, "health waited for them");
+    let health = count("cluster_health")?;
+    let indices = count("index_stats")?;
+    wait_until(
+        "slow index stats still arrive",
+        120,
+        || Ok(count("index_stats")? >= indices + 3.0),
+    )?;
+    ensure!(
+        count("cluster_health")? - health > count("index_stats")? - indices,
+        "health waited for them"
+    );
     wait_for_series(leadsman, "and hold nothing else up", "flaky", ALIVE)?;
 
     set(switch, Some(Fault::AliasesHang));
-    let only_aliases = [("indices_aliases", None), ("index_stats_up", Some(1.0)), ("indices_docs_primary", Some(1.0))];
-    let metrics = wait_for_series(leadsman, "aliases that hang cost only their own series", "flaky", &only_aliases)?;
-    ensure!(metrics.value("elasticsearch_scrape_success", &[("cluster", "flaky"), ("collector", "aliases")])? == 0.0);
+    let only_aliases = [
+        ("indices_aliases", None),
+        ("index_stats_up", Some(1.0)),
+        ("indices_docs_primary", Some(1.0)),
+    ];
+    let metrics = wait_for_series(
+        leadsman,
+        "aliases that hang cost only their own series",
+        "flaky",
+        &only_aliases,
+    )?;
+    ensure!(
+        metrics.value(
+            "elasticsearch_scrape_success",
+            &[("cluster", "flaky"), ("collector", "aliases")]
+        )? == 0.0
+    );
     ensure!(leadsman.log()?.contains("/_alias: no answer within 8s"), "the log does not say why");
     set(switch, None);
     wait_for_series(leadsman, "they come back", "flaky", ALIVE)?;
@@ -148,7 +192,8 @@ fn slow_endpoints(leadsman: &Leadsman, switch: &Switch) -> Result<()> {
     set(switch, None);
     let peak = leadsman.peak_memory()? >> 20;
     ensure!(peak < 256, "that took {peak} MiB");
-    wait_for_series(leadsman, &format!("which took {peak} MiB, and they come back"), "flaky", ALIVE).map(drop)
+    wait_for_series(leadsman, &format!("which took {peak} MiB, and they come back"), "flaky", ALIVE)
+        .map(drop)
 }
 
 fn hangs_and_stops(leadsman: &Leadsman, search: &SearchNodes) -> Result<()> {
@@ -162,7 +207,8 @@ fn hangs_and_stops(leadsman: &Leadsman, search: &SearchNodes) -> Result<()> {
     wait_for_series(leadsman, "it recovers when thawed", "steady", ALIVE)?;
 
     search.stop(1)?;
-    let metrics = wait_for_series(leadsman, "a stopped cluster does not stay green", "steady", DEAD)?;
+    let metrics =
+        wait_for_series(leadsman, "a stopped cluster does not stay green", "steady", DEAD)?;
     ensure!(metrics.value("leadsman_source_up", &[("source", "cluster/steady")])? == 0.0);
     leadsman.get("/readyz")?.ok()?;
     search.start(1, &[])?;

@@ -12,21 +12,37 @@ use crate::harness::{Leadsman, Metrics, Tool, wait_for};
 use crate::scenario::Scenario;
 
 pub(super) const SCENARIOS: &[Scenario] = &[
-    Scenario::new("exporter-secured", "Prometheus scrapes it through TLS, passwords and keys", secured::run)
-        .needs(&[Tool::OpenSearch3, Tool::Nginx, Tool::Prometheus])
-        .in_ci(),
-    Scenario::new("exporter-peer-3", "the series of elasticsearch_exporter, on OpenSearch 3", |lab| {
-        side_by_side::run(lab, 3)
-    })
+    Scenario::new(
+        "exporter-secured",
+        "Prometheus scrapes it through TLS, passwords and keys",
+        secured::run,
+    )
+    .needs(&[Tool::OpenSearch3, Tool::Nginx, Tool::Prometheus])
+    .in_ci(),
+    Scenario::new(
+        "exporter-peer-3",
+        "the series of elasticsearch_exporter, on OpenSearch 3",
+        |lab| side_by_side::run(lab, 3),
+    )
     .needs(&[Tool::OpenSearch3, Tool::PeerExporter]),
     Scenario::new("exporter-peer-2", "the same on OpenSearch 2", |lab| side_by_side::run(lab, 2))
         .needs(&[Tool::OpenSearch2, Tool::PeerExporter]),
-    Scenario::new("exporter-faults", "a cluster that refuses, garbles, dawdles, hangs and stops", faults::run)
-        .needs(&[Tool::OpenSearch3]),
+    Scenario::new(
+        "exporter-faults",
+        "a cluster that refuses, garbles, dawdles, hangs and stops",
+        faults::run,
+    )
+    .needs(&[Tool::OpenSearch3]),
 ];
 
-/// Waits for a scrape in which each named series of `cluster` has its value or, for `None`, is absent.
-fn wait_for_series(leadsman: &Leadsman, what: &str, cluster: &str, wanted: &[(&str, Option<f64>)]) -> Result<Metrics> {
+/// Waits for a scrape in which each named series of `cluster` has its value or, for `None`, is
+/// absent.
+fn wait_for_series(
+    leadsman: &Leadsman,
+    what: &str,
+    cluster: &str,
+    wanted: &[(&str, Option<f64>)],
+) -> Result<Metrics> {
     wait_for(what, 180, || {
         let metrics = leadsman.metrics()?;
         for (name, value) in wanted {

@@ -1,4 +1,5 @@
-//! elasticsearch_exporter 1.5.0 as the judge of Leadsman's series, with the list of deliberate differences.
+//! elasticsearch_exporter 1.5.0 as the judge of Leadsman's series, with the list of deliberate
+//! differences.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -46,12 +47,16 @@ fn is_left_out(name: &str, sample: &Sample) -> bool {
 
 /// Whether the value is about the exporter, and not about the cluster.
 fn is_about_the_exporter(name: &str) -> bool {
-    ["_total_scrapes", "_scrapes_total", "_ts", "scrape_duration_seconds"].iter().any(|end| name.ends_with(end))
+    ["_total_scrapes", "_scrapes_total", "_ts", "scrape_duration_seconds"]
+        .iter()
+        .any(|end| name.ends_with(end))
 }
 
-/// Finds each of the peer's series among Leadsman's, with its type, and gives those whose values are to be compared.
+/// Finds each of the peer's series among Leadsman's, with its type, and gives those whose values
+/// are to be compared.
 ///
-/// The peer does not know OpenSearch's name for a master, so with `knows_masters` off `es_master_node` may differ.
+/// The peer does not know OpenSearch's name for a master, so with `knows_masters` off
+/// `es_master_node` may differ.
 pub(crate) fn pair(theirs: &Metrics, ours: &Metrics, knows_masters: bool) -> Result<Vec<Pair>> {
     let with_cluster: BTreeSet<_> = theirs
         .samples
@@ -70,20 +75,28 @@ pub(crate) fn pair(theirs: &Metrics, ours: &Metrics, knows_masters: bool) -> Res
         (name.to_owned(), labels)
     };
     let mut values = BTreeMap::new();
-    for (name, sample) in ours.samples.iter().filter_map(|sample| Some((short_name(sample)?, sample))) {
+    for (name, sample) in
+        ours.samples.iter().filter_map(|sample| Some((short_name(sample)?, sample)))
+    {
         ensure!(sample.labels.contains_key("cluster"), "no cluster on {sample:?}");
         ensure!(values.insert(key(name, sample), sample.value).is_none(), "twice: {sample:?}");
     }
 
     let mut pairs = Vec::new();
-    for (name, sample) in theirs.samples.iter().filter_map(|sample| Some((short_name(sample)?, sample))) {
+    for (name, sample) in
+        theirs.samples.iter().filter_map(|sample| Some((short_name(sample)?, sample)))
+    {
         let key = key(name, sample);
         let ours_value = match (values.get(&key), is_left_out(name, sample)) {
             (Some(value), _) => *value,
             (None, true) => continue,
             (None, false) => bail!("missing: {sample:?}"),
         };
-        let kind = if name == "indices_translog_size_in_bytes" { "gauge" } else { &theirs.types[&sample.name] };
+        let kind = if name == "indices_translog_size_in_bytes" {
+            "gauge"
+        } else {
+            &theirs.types[&sample.name]
+        };
         ensure!(ours.types[&sample.name] == kind, "{name} is not a {kind}");
         if !is_about_the_exporter(name) {
             let theirs = if name == "clusterinfo_version_info" { 1.0 } else { sample.value };

@@ -1,4 +1,5 @@
-//! Leadsman and elasticsearch_exporter with one command line, on a cluster that has some of everything.
+//! Leadsman and elasticsearch_exporter with one command line, on a cluster that has some of
+//! everything.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
@@ -25,11 +26,17 @@ const PEER_URL: &str = "http://127.0.0.1:9108/metrics";
 pub(super) fn run(lab: &Lab, major: u8) -> Result<()> {
     let search = lab.search(major, 2)?;
     furnish(&search)?;
-    let _peer = lab.spawn("peer", Command::new(peer::PROGRAM).args(FLAGS).arg("--web.listen-address=:9108"))?;
-    let leadsman =
-        lab.leadsman().args(FLAGS).args(&["--interval=1s", "--collector.tasks", "--tasks.actions=*"]).start()?;
+    let _peer = lab
+        .spawn("peer", Command::new(peer::PROGRAM).args(FLAGS).arg("--web.listen-address=:9108"))?;
+    let leadsman = lab
+        .leadsman()
+        .args(FLAGS)
+        .args(&["--interval=1s", "--collector.tasks", "--tasks.actions=*"])
+        .start()?;
     wait_until("the peer knows the cluster's name", 120, || {
-        Ok(!Metrics::scrape(PEER_URL)?.select("elasticsearch_indices_docs_primary", &[("cluster", "lab")]).is_empty())
+        Ok(!Metrics::scrape(PEER_URL)?
+            .select("elasticsearch_indices_docs_primary", &[("cluster", "lab")])
+            .is_empty())
     })?;
 
     compare(&leadsman)?;
@@ -37,7 +44,8 @@ pub(super) fn run(lab: &Lab, major: u8) -> Result<()> {
     patterns(lab)
 }
 
-/// Indices with documents, searches and aliases, a block, a data stream, snapshots, and a replica with no node.
+/// Indices with documents, searches and aliases, a block, a data stream, snapshots, and a replica
+/// with no node.
 fn furnish(search: &SearchNodes) -> Result<()> {
     let title = json!({"type": "text", "fields": {"raw": {"type": "keyword"}}});
     let products = json!({
@@ -46,26 +54,41 @@ fn furnish(search: &SearchNodes) -> Result<()> {
         "aliases": {"shop": {}, "shop.all": {"filter": {"match_all": {}}}},
     });
     search.put("/products", &products)?;
-    search.put(&format!("/{}", http::encode("ürünler")), &json!({"settings": {"number_of_replicas": 2}}))?;
+    search.put(
+        &format!("/{}", http::encode("ürünler")),
+        &json!({"settings": {"number_of_replicas": 2}}),
+    )?;
     for n in 0..20 {
-        search.put(&format!("/products/_doc/{}?refresh=true", n % 17), &json!({"title": format!("thing {n}")}))?;
+        search.put(
+            &format!("/products/_doc/{}?refresh=true", n % 17),
+            &json!({"title": format!("thing {n}")}),
+        )?;
     }
     for _ in 0..3 {
-        search.post("/products/_search", &json!({"size": 0, "aggs": {"titles": {"terms": {"field": "title.raw"}}}}))?;
+        search.post(
+            "/products/_search",
+            &json!({"size": 0, "aggs": {"titles": {"terms": {"field": "title.raw"}}}}),
+        )?;
     }
     search.get("/products/_doc/1")?;
     search.put("/_index_template/logs", &json!({"index_patterns": ["logs"], "data_stream": {}}))?;
     search.post("/logs/_doc?refresh=true", &json!({"@timestamp": "2026-01-01T00:00:00Z"}))?;
     for repository in ["backups", "unused"] {
         let location = search.snapshot_folder().join(repository);
-        search.put(&format!("/_snapshot/{repository}"), &json!({"type": "fs", "settings": {"location": location}}))?;
+        search.put(
+            &format!("/_snapshot/{repository}"),
+            &json!({"type": "fs", "settings": {"location": location}}),
+        )?;
     }
     for snapshot in ["first", "second"] {
-        search.put(&format!("/_snapshot/backups/{snapshot}?wait_for_completion=true"), &json!({}))?;
+        search
+            .put(&format!("/_snapshot/backups/{snapshot}?wait_for_completion=true"), &json!({}))?;
     }
     search.put("/frozen", &json!({}))?;
-    search
-        .get("/_cluster/health?wait_for_no_initializing_shards=true&wait_for_no_relocating_shards=true&timeout=50s")?;
+    search.get(
+        "/_cluster/health?wait_for_no_initializing_shards=true&wait_for_no_relocating_shards=true&\
+         timeout=50s",
+    )?;
     // With the watermarks in force, the cluster would lift the block.
     let settings = json!({
         "cluster.routing.allocation.disk.threshold_enabled": false,
@@ -76,16 +99,20 @@ fn furnish(search: &SearchNodes) -> Result<()> {
     search.put("/frozen/_settings", &json!({"index.blocks.read_only_allow_delete": true})).map(drop)
 }
 
-/// Reads the peer before and after a look. A counter must lie between the two readings. A gauge must equal them,
-/// unless it is seen to move. Since a gauge can move and come back unseen, what disagrees is tried again.
+/// Reads the peer before and after a look. A counter must lie between the two readings. A gauge
+/// must equal them, unless it is seen to move. Since a gauge can move and come back unseen, what
+/// disagrees is tried again.
 fn compare(leadsman: &Leadsman) -> Result<()> {
-    let (mut equal, mut moving) = (BTreeSet::new(), BTreeSet::new());
+    let mut equal = BTreeSet::new();
+    let mut moving = BTreeSet::new();
     wait_for("each of the peer's series is there, and agrees", 240, || {
         let before = Metrics::scrape(PEER_URL)?;
         let ours = fresh(leadsman)?;
         let after = Metrics::scrape(PEER_URL)?;
-        let later: BTreeMap<_, _> =
-            peer::pair(&after, &ours, false)?.into_iter().map(|pair| (pair.key, pair.theirs)).collect();
+        let later: BTreeMap<_, _> = peer::pair(&after, &ours, false)?
+            .into_iter()
+            .map(|pair| (pair.key, pair.theirs))
+            .collect();
         let mut wrong = Vec::new();
         for Pair { key, theirs, ours } in peer::pair(&before, &ours, false)? {
             let later = later.get(&key).copied().unwrap_or(theirs);
@@ -101,7 +128,11 @@ fn compare(leadsman: &Leadsman) -> Result<()> {
         ensure!(wrong.is_empty(), "{}", wrong.join("\n"));
         Ok(())
     })?;
-    step(format!("{} series are equal, and {} moved", equal.len(), moving.difference(&equal).count()));
+    step(format!(
+        "{} series are equal, and {} moved",
+        equal.len(),
+        moving.difference(&equal).count()
+    ));
     for name in [
         "snapshot_stats_snapshot_total_shards",
         "data_stream_store_size_bytes",
@@ -116,7 +147,8 @@ fn compare(leadsman: &Leadsman) -> Result<()> {
 /// A scrape of readings that began after this call.
 fn fresh(leadsman: &Leadsman) -> Result<Metrics> {
     let readings = |metrics: &Metrics| {
-        let counts = metrics.samples.iter().filter(|sample| sample.name.ends_with("_total_scrapes"));
+        let counts =
+            metrics.samples.iter().filter(|sample| sample.name.ends_with("_total_scrapes"));
         counts.map(|sample| sample.value).collect::<Vec<_>>()
     };
     let old = readings(&leadsman.metrics()?);
@@ -128,12 +160,17 @@ fn fresh(leadsman: &Leadsman) -> Result<Metrics> {
 }
 
 fn newer_series(metrics: &Metrics) -> Result<()> {
-    let (manager, products) = (("name", "search-1"), ("index", "products"));
+    let manager = ("name", "search-1");
+    let products = ("index", "products");
     let expected: &[(&str, &[_], f64)] = &[
         ("nodes_roles", &[manager, ("role", "master")], 1.0),
         ("nodes_roles", &[("name", "search-2"), ("role", "master")], 0.0),
         ("indices_search_scroll_current", &[manager, ("es_master_node", "true")], 0.0),
-        ("indices_search_scroll_current", &[("name", "search-2"), ("es_master_node", "false")], 0.0),
+        (
+            "indices_search_scroll_current",
+            &[("name", "search-2"), ("es_master_node", "false")],
+            0.0,
+        ),
         ("indexing_pressure_current_all_in_bytes", &[manager], 0.0),
         ("index_stats_indexing_index_failed_total", &[products], 0.0),
         ("indices_settings_shards", &[products], 2.0),
@@ -143,16 +180,22 @@ fn newer_series(metrics: &Metrics) -> Result<()> {
         ("task_stats_action", &[("action", "cluster:monitor/tasks/lists")], 1.0),
     ];
     for (name, labels, value) in expected {
-        ensure!(metrics.value(&format!("elasticsearch_{name}"), labels)? == *value, "{name}{labels:?} is not {value}");
+        ensure!(
+            metrics.value(&format!("elasticsearch_{name}"), labels)? == *value,
+            "{name}{labels:?} is not {value}"
+        );
     }
     step("the series of the peer's later versions are there");
     Ok(())
 }
 
 fn patterns(lab: &Lab) -> Result<()> {
-    let collect = "indexPatterns: ['*', -ü*, -fro*, -.*, absent], indices: true, shards: true, indexSettings: true, indexMappings: true";
-    let config =
-        format!("clusters: [{{name: few, uri: 'http://127.0.1.1:9200', timeout: 60s, collect: {{{collect}}}}}]");
+    let collect = "indexPatterns: ['*', -ü*, -fro*, -.*, absent], indices: true, shards: true, \
+                   indexSettings: true, indexMappings: true";
+    let config = format!(
+        "clusters: [{{name: few, uri: 'http://127.0.1.1:9200', timeout: 60s, collect: \
+         {{{collect}}}}}]"
+    );
     let leadsman = lab.leadsman().config(&config)?.start()?;
     wait_for("index patterns narrow every collector", 120, || {
         let metrics = leadsman.metrics()?;

@@ -7,8 +7,11 @@ use std::thread;
 
 use anyhow::{Context, Result};
 
-/// Serves until the process ends, and gives its URL. `answer` turns a path with its query into a whole response.
-pub(crate) fn serve(answer: impl Fn(&str) -> Result<Vec<u8>> + Send + Sync + 'static) -> Result<String> {
+/// Serves until the process ends, and gives its URL. `answer` turns a path with its query into a
+/// whole response.
+pub(crate) fn serve(
+    answer: impl Fn(&str) -> Result<Vec<u8>> + Send + Sync + 'static,
+) -> Result<String> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let url = format!("http://{}", listener.local_addr()?);
     let answer = Arc::new(answer);
@@ -23,8 +26,11 @@ pub(crate) fn serve(answer: impl Fn(&str) -> Result<Vec<u8>> + Send + Sync + 'st
 }
 
 fn exchange(mut stream: TcpStream, answer: &dyn Fn(&str) -> Result<Vec<u8>>) -> Result<()> {
-    let head: Vec<_> =
-        BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> = BufReader::new(&stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let target = head.first().and_then(|line| line.split(' ').nth(1)).context("no request line")?;
     Ok(stream.write_all(&answer(target)?)?)
 }
@@ -33,7 +39,8 @@ fn exchange(mut stream: TcpStream, answer: &dyn Fn(&str) -> Result<Vec<u8>>) -> 
 pub(crate) fn response(status: u16, media_type: &str, body: &[u8]) -> Vec<u8> {
     let length = body.len();
     let head = format!(
-        "HTTP/1.1 {status} -\r\nContent-Type: {media_type}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n"
+        "HTTP/1.1 {status} -\r\nContent-Type: {media_type}\r\nContent-Length: \
+         {length}\r\nConnection: close\r\n\r\n"
     );
     [head.as_bytes(), body].concat()
 }

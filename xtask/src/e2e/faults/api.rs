@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::bait::{Bait, CONFIG, wait_until_down};
 use super::proxy::{Fault, Proxy};
 use crate::harness::{
-    Certificates, Lab, Launch, Leadsman, Process, Rights, Run, holds_for, http, step, wait_for, wait_until,
+    Certificates, Lab, Launch, Leadsman, Process, Rights, Run, holds_for, http, step, wait_for,
+    wait_until,
 };
 
 /// The API server in plain HTTP, as Leadsman's account.
@@ -27,7 +28,8 @@ pub(super) fn replies(lab: &Lab) -> Result<()> {
     let _plain = plain_api(lab, &bait)?;
     let proxy = Proxy::before(PLAIN_API)?;
     let kubeconfig = kubeconfig(lab, &json!({"server": proxy.url}), &json!({}))?;
-    let mut leadsman = with_movable_clock(lab, acting(lab)?.env("KUBECONFIG", kubeconfig))?.start()?;
+    let mut leadsman =
+        with_movable_clock(lab, acting(lab)?.env("KUBECONFIG", kubeconfig))?.start()?;
 
     for (fault, struck, cause) in [
         (Fault::TooManyRequests, READS, "status 429: try later"),
@@ -71,7 +73,12 @@ pub(super) fn replies(lab: &Lab) -> Result<()> {
 fn ended_watches(bait: &Bait, leadsman: &Leadsman, proxy: &Proxy) -> Result<()> {
     let lists = || {
         let requests = bait.kube.requests(&bait.account.user)?;
-        anyhow::Ok(requests.iter().filter(|request| request.verb == "list" && request.resource == "nodes").count())
+        anyhow::Ok(
+            requests
+                .iter()
+                .filter(|request| request.verb == "list" && request.resource == "nodes")
+                .count(),
+        )
     };
     bait.wait_until_tempted(leadsman)?;
     let before = lists()?;
@@ -94,7 +101,9 @@ pub(super) fn outages(lab: &Lab) -> Result<()> {
     let mut leadsman = acting(lab)?.account(&bait.account).start()?;
 
     let delete_account = || kube.kubectl("delete serviceaccount leadsman").map(drop);
-    bait.endure(&leadsman, "status 401", delete_account, || kube.account("leadsman", Rights::Acting).map(drop))?;
+    bait.endure(&leadsman, "status 401", delete_account, || {
+        kube.account("leadsman", Rights::Acting).map(drop)
+    })?;
 
     type Order<'a> = &'a dyn Fn() -> Result<()>;
     let outages: [(&str, Order, Order); 2] = [
@@ -105,8 +114,11 @@ pub(super) fn outages(lab: &Lab) -> Result<()> {
         bait.wait_until_tempted(&leadsman)?;
         begin()?;
         wait_until_down(&leadsman, cause)?;
-        wait_until("it gives up the lead", 60, || Ok(leadsman.metrics()?.value("leadsman_leader", &[])? == 0.0))?;
-        // The world can change only once the server is back, and Leadsman is not to see that happen.
+        wait_until("it gives up the lead", 60, || {
+            Ok(leadsman.metrics()?.value("leadsman_leader", &[])? == 0.0)
+        })?;
+        // The world can change only once the server is back, and Leadsman is not to see that
+        // happen.
         leadsman.signal("STOP")?;
         end()?;
         bait.spring()?;
@@ -134,12 +146,15 @@ fn replaced_certificates(lab: &Lab, bait: &Bait) -> Result<()> {
     lab.certificates("next")?;
     let mut nginx = guard("held")?;
     let cluster = json!({"server": "https://127.0.0.1:9443", "certificate-authority": ca});
-    let kubeconfig = kubeconfig(lab, &cluster, &json!({"client-certificate": cert, "client-key": key}))?;
+    let kubeconfig =
+        kubeconfig(lab, &cluster, &json!({"client-certificate": cert, "client-key": key}))?;
     let leadsman = acting(lab)?.env("KUBECONFIG", kubeconfig).start()?;
 
     let at_the_server = || nginx.kill().and_then(|()| guard("next")).map(|next| nginx = next);
     let in_the_files = || {
-        let replace = |end| lab.write(&format!("held.{end}"), fs::read(lab.path(&format!("next.{end}")))?).map(drop);
+        let replace = |end| {
+            lab.write(&format!("held.{end}"), fs::read(lab.path(&format!("next.{end}")))?).map(drop)
+        };
         ["ca.crt", "crt", "key"].into_iter().try_for_each(replace)
     };
     bait.endure(&leadsman, "certificate", at_the_server, in_the_files)?;
@@ -147,7 +162,10 @@ fn replaced_certificates(lab: &Lab, bait: &Bait) -> Result<()> {
 }
 
 fn ends_cleanly(bait: &Bait, leadsman: &mut Leadsman) -> Result<()> {
-    ensure!(leadsman.terminate()?.success() && !leadsman.log()?.contains("panicked"), "it did not end cleanly");
+    ensure!(
+        leadsman.terminate()?.success() && !leadsman.log()?.contains("panicked"),
+        "it did not end cleanly"
+    );
     let lease = bait.kube.get("/apis/coordination.k8s.io/v1/namespaces/default/leases/leadsman")?;
     ensure!(lease["spec"]["holderIdentity"].is_null(), "{lease}");
     step("on SIGTERM it frees the Lease and exits 0");
@@ -160,16 +178,23 @@ fn acting(lab: &Lab) -> Result<Launch> {
 
 /// Its wall clock follows the offset in the scratch file `clock`.
 fn with_movable_clock(lab: &Lab, launch: Launch) -> Result<Launch> {
-    let library = Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).text()?;
-    let launch = launch.env("LD_PRELOAD", library.trim()).env("FAKETIME_TIMESTAMP_FILE", lab.write("clock", "+0")?);
+    let library =
+        Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).text()?;
+    let launch = launch
+        .env("LD_PRELOAD", library.trim())
+        .env("FAKETIME_TIMESTAMP_FILE", lab.write("clock", "+0")?);
     Ok(launch.env("FAKETIME_CACHE_DURATION", "1").env("FAKETIME_DONT_FAKE_MONOTONIC", "1"))
 }
 
 fn plain_api(lab: &Lab, bait: &Bait) -> Result<Process> {
     let mut kubectl = Command::new("kubectl");
-    let process =
-        lab.spawn("plain-api", kubectl.args(["proxy", "--port=8002", "--kubeconfig"]).arg(&bait.account.kubeconfig))?;
-    wait_for("the API answers in plain HTTP", 120, || http::get(&format!("http://{PLAIN_API}/version"))?.ok())?;
+    let process = lab.spawn(
+        "plain-api",
+        kubectl.args(["proxy", "--port=8002", "--kubeconfig"]).arg(&bait.account.kubeconfig),
+    )?;
+    wait_for("the API answers in plain HTTP", 120, || {
+        http::get(&format!("http://{PLAIN_API}/version"))?.ok()
+    })?;
     Ok(process)
 }
 

@@ -1,7 +1,8 @@
 //! A rollout that old data would start.
 //!
-//! It selects one node, and waits only for its playbook. During a fault the node loses its label and the playbook
-//! appears, so a process that still believes its cache cordons the node. No kubelet is needed for that.
+//! It selects one node, and waits only for its playbook. During a fault the node loses its label
+//! and the playbook appears, so a process that still believes its cache cordons the node. No
+//! kubelet is needed for that.
 
 use std::thread;
 use std::time::Duration;
@@ -31,10 +32,13 @@ pub(super) struct Bait {
 impl Bait {
     pub(super) fn lay(lab: &Lab) -> Result<Self> {
         let kube = lab.kube_without_nodes()?;
-        for (name, role) in [("selected", "worker"), ("spare", "node-role.kubernetes.io/control-plane")] {
+        for (name, role) in
+            [("selected", "worker"), ("spare", "node-role.kubernetes.io/control-plane")]
+        {
             let room = json!({"cpu": "4", "memory": "8Gi", "pods": "100"});
             let metadata = json!({"name": name, "labels": {role: ""}});
-            let node = json!({"metadata": metadata, "status": {"capacity": room, "allocatable": room}});
+            let node =
+                json!({"metadata": metadata, "status": {"capacity": room, "allocatable": room}});
             kube.request("POST", "/api/v1/nodes").json(&node).send()?.ok()?;
             let kube = kube.clone();
             thread::spawn(move || {
@@ -50,7 +54,8 @@ impl Bait {
         Ok(bait)
     }
 
-    /// Runs one fault from its beginning to its end. `cause` is a part of what Leadsman is to say about it.
+    /// Runs one fault from its beginning to its end. `cause` is a part of what Leadsman is to say
+    /// about it.
     pub(super) fn endure(
         &self,
         leadsman: &Leadsman,
@@ -72,8 +77,16 @@ impl Bait {
     pub(super) fn wait_until_tempted(&self, leadsman: &Leadsman) -> Result<()> {
         wait_for("it leads, and waits only for the playbook", 180, || {
             let rollout = leadsman.recommendations()?["rollouts"][0].take();
-            let gates: Vec<_> = rollout["gates"].as_array().into_iter().flatten().map(|gate| &gate["reason"]).collect();
-            ensure!(gates == ["missing-config-map"] && rollout["nodes"][0]["name"] == "selected", "{rollout}");
+            let gates: Vec<_> = rollout["gates"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|gate| &gate["reason"])
+                .collect();
+            ensure!(
+                gates == ["missing-config-map"] && rollout["nodes"][0]["name"] == "selected",
+                "{rollout}"
+            );
             ensure!(leadsman.metrics()?.value("leadsman_leader", &[])? == 1.0, "it does not lead");
             Ok(())
         })
@@ -89,10 +102,18 @@ impl Bait {
     pub(super) fn recover(&self, leadsman: &Leadsman) -> Result<()> {
         wait_for("it recovers by itself, and sees that no node is selected", 180, || {
             let all = leadsman.recommendations()?;
-            ensure!(all["rollouts"][0]["reason"] == "no-nodes-selected" && all["sources"][0]["up"] == true, "{all}");
+            ensure!(
+                all["rollouts"][0]["reason"] == "no-nodes-selected"
+                    && all["sources"][0]["up"] == true,
+                "{all}"
+            );
             Ok(())
         })?;
-        ensure!(self.steps()? == 0, "it acted on old data: {:?}", self.kube.writes(&self.account.user)?);
+        ensure!(
+            self.steps()? == 0,
+            "it acted on old data: {:?}",
+            self.kube.writes(&self.account.user)?
+        );
         self.kube.request("DELETE", &format!("{CONFIG_MAPS}/playbook")).send()?.ok()?;
         // A look reads the nodes before the playbook, so none can find both.
         self.select(true)
@@ -111,24 +132,37 @@ impl Bait {
     }
 
     pub(super) fn select(&self, selected: bool) -> Result<()> {
-        self.kube.patch(NODE, &json!({"metadata": {"labels": {"pool": selected.then_some("old")}}})).map(drop)
+        self.kube
+            .patch(NODE, &json!({"metadata": {"labels": {"pool": selected.then_some("old")}}}))
+            .map(drop)
     }
 
     /// The writes to nodes and Jobs that were tried, refused ones too.
     fn steps(&self) -> Result<usize> {
         let writes = self.kube.writes(&self.account.user)?;
-        Ok(writes.iter().filter(|write| ["nodes", "jobs"].contains(&write.resource.as_str())).count())
+        Ok(writes
+            .iter()
+            .filter(|write| ["nodes", "jobs"].contains(&write.resource.as_str()))
+            .count())
     }
 
     fn provide_playbook(&self) -> Result<()> {
-        self.kube.request("POST", CONFIG_MAPS).json(&json!({"metadata": {"name": "playbook"}})).send()?.ok().map(drop)
+        self.kube
+            .request("POST", CONFIG_MAPS)
+            .json(&json!({"metadata": {"name": "playbook"}}))
+            .send()?
+            .ok()
+            .map(drop)
     }
 }
 
 pub(super) fn wait_until_down(leadsman: &Leadsman, cause: &str) -> Result<()> {
     wait_for(&format!("Kubernetes is down with \"{cause}\""), 120, || {
         let all = leadsman.recommendations()?;
-        ensure!(all["sources"][0]["error"].as_str().is_some_and(|error| error.contains(cause)), "{all}");
+        ensure!(
+            all["sources"][0]["error"].as_str().is_some_and(|error| error.contains(cause)),
+            "{all}"
+        );
         ensure!(all["rollouts"][0]["state"] == Value::Null, "{all}");
         Ok(())
     })

@@ -21,12 +21,14 @@ const THEIR_SETTING: (&str, &str) = ("cluster.routing.allocation.exclude._name",
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let kube = lab.kube(3)?;
     let search = kube.opensearch(FEWEST_NODES)?;
-    search.put("/products", &json!({"settings": {"number_of_shards": 6, "number_of_replicas": 1}}))?;
+    search
+        .put("/products", &json!({"settings": {"number_of_shards": 6, "number_of_replicas": 1}}))?;
     search.put("/_cluster/settings", &json!({"persistent": {THEIR_SETTING.0: THEIR_SETTING.1}}))?;
     search.wait_for_green()?;
     let site = Site::on(lab, kube.clone())?;
     let apps = [site.deploy("ada", 2)?, site.deploy("bob", 2)?];
-    let (cpu, executor) = (kube.cpu("role=data", 30)?, Executor::install(lab, &kube, "default")?);
+    let cpu = kube.cpu("role=data", 30)?;
+    let executor = Executor::install(lab, &kube, "default")?;
 
     let watches = [
         ("the search cluster is not red", watch_health(&search)),
@@ -37,22 +39,36 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     ];
     let (indexing, acknowledged) = index(&search);
     let launch = site.leadsman("")?.args(&["--act", "es-scaling,node-upgrade,idle"]);
-    let mut storm = Storm { launch, search: &search, kube: &kube, cpu: &cpu, revision: 1, sizes: vec![FEWEST_NODES] };
+    let mut storm = Storm {
+        launch,
+        search: &search,
+        kube: &kube,
+        cpu: &cpu,
+        revision: 1,
+        sizes: vec![FEWEST_NODES],
+    };
     let leadsman = storm.rage()?;
 
     for (what, watch) in watches {
         step(format!("{what}: {} times", watch.stop().all_succeeded()?));
     }
     let sleeps = site.writes_to(&apps[0])? / 2 + site.writes_to(&apps[1])? / 2;
-    let (resizes, upgrades) = (storm.sizes.len() - 1, executor.runs()?.len());
+    let resizes = storm.sizes.len() - 1;
+    let upgrades = executor.runs()?.len();
     step(format!("{resizes} resizes, {upgrades} node upgrades and {sleeps} sleeps"));
-    ensure!(resizes >= 2 && upgrades >= 3 && sleeps >= 2, "a job had too little to do for this to show anything");
+    ensure!(
+        resizes >= 2 && upgrades >= 3 && sleeps >= 2,
+        "a job had too little to do for this to show anything"
+    );
 
-    // A fourth data node shares a machine, which rightly is not drained while it holds both copies of a shard.
+    // A fourth data node shares a machine, which rightly is not drained while it holds both copies
+    // of a shard.
     cpu.set(5);
     storm.configure(false)?;
     fixture::wait_for_the_end(&leadsman, &storm.target())?;
-    wait_for("nothing is left cordoned, excluded or stranded", 600, || is_left_clean(&kube, &search, &apps))?;
+    wait_for("nothing is left cordoned, excluded or stranded", 600, || {
+        is_left_clean(&kube, &search, &apps)
+    })?;
     indexing.stop();
     has_every_document(&search, &acknowledged.lock().expect("no panic under the lock"))
 }
@@ -71,7 +87,8 @@ struct Storm<'a> {
 impl Storm<'_> {
     fn rage(&mut self) -> Result<Leadsman> {
         self.configure(true)?;
-        let (began, mut random) = (Instant::now(), fastrand::Rng::with_seed(1));
+        let began = Instant::now();
+        let mut random = fastrand::Rng::with_seed(1);
         for kills in 1.. {
             let mut leadsman = self.launch.start()?;
             let life = Instant::now() + Duration::from_secs(random.u64(35..80));
@@ -81,7 +98,10 @@ impl Storm<'_> {
             }
             let rows = leadsman.recommendations()?;
             leadsman.kill()?;
-            step(format!("kill {kills}, at {} and {}", rows["dataSets"][0]["reason"], rows["rollouts"][0]["reason"]));
+            step(format!(
+                "kill {kills}, at {} and {}",
+                rows["dataSets"][0]["reason"], rows["rollouts"][0]["reason"]
+            ));
             if began.elapsed() >= LENGTH {
                 break;
             }
@@ -108,7 +128,10 @@ impl Storm<'_> {
     }
 
     fn configure(&self, may_sleep: bool) -> Result<()> {
-        let mut config = fixture::config(&[&fixture::rollout("os", &format!("{{revision: {}}}", self.target()))?]);
+        let mut config = fixture::config(&[&fixture::rollout(
+            "os",
+            &format!("{{revision: {}}}", self.target()),
+        )?]);
         let pods = json!({"namespace": "default", "selector": "app=search"});
         config["clusters"] = json!([{"name": "search", "uri": self.search.url, "pods": pods}]);
         config["dataSets"] = json!([{
@@ -120,7 +143,8 @@ impl Storm<'_> {
                 "scaleUpCooldownSeconds": 240, "scaleDownCooldownSeconds": 240,
             },
         }]);
-        let rule = json!({"name": "all", "idleAfter": "15s", "activity": {"scrape": {"port": 9115}}});
+        let rule =
+            json!({"name": "all", "idleAfter": "15s", "activity": {"scrape": {"port": 9115}}});
         config["idle"] = json!({"rules": Vec::from_iter(may_sleep.then_some(rule))});
         self.launch.clone().config(&config.to_string()).map(drop)
     }
@@ -144,13 +168,16 @@ fn visit(apps: &[App; 2]) -> Traffic {
     let apps = apps.clone();
     Traffic::start(Duration::from_secs(40), move |number| {
         let app = &apps[usize::from(number % 2 == 1)];
-        wait_for(&format!("{} answers", app.namespace), 240, || app.expect_answer(app.request("GET", "/visit")))
+        wait_for(&format!("{} answers", app.namespace), 240, || {
+            app.expect_answer(app.request("GET", "/visit"))
+        })
     })
 }
 
 /// Also gives the ids that were acknowledged.
 fn index(search: &Search) -> (Traffic, Arc<Mutex<Vec<String>>>) {
-    let (search, acknowledged) = (search.clone(), Arc::new(Mutex::new(Vec::new())));
+    let search = search.clone();
+    let acknowledged = Arc::new(Mutex::new(Vec::new()));
     let shared = Arc::clone(&acknowledged);
     let traffic = Traffic::start(Duration::from_millis(300), move |number| {
         search.put(&format!("/products/_doc/{number}"), &json!({"number": number}))?;
@@ -163,8 +190,14 @@ fn index(search: &Search) -> (Traffic, Arc<Mutex<Vec<String>>>) {
 fn has_every_document(search: &Search, ids: &[String]) -> Result<()> {
     search.wait_for_green()?;
     search.request("POST", "/products/_refresh").send()?.ok()?;
-    let found = search.post("/products/_count", &json!({"query": {"ids": {"values": ids}}}))?["count"].take();
-    ensure!(!ids.is_empty() && found == ids.len(), "{found} of {} acknowledged documents are there", ids.len());
+    let found =
+        search.post("/products/_count", &json!({"query": {"ids": {"values": ids}}}))?["count"]
+            .take();
+    ensure!(
+        !ids.is_empty() && found == ids.len(),
+        "{found} of {} acknowledged documents are there",
+        ids.len()
+    );
     step(format!("all {found} acknowledged documents are there"));
     Ok(())
 }
@@ -172,16 +205,23 @@ fn has_every_document(search: &Search, ids: &[String]) -> Result<()> {
 fn is_left_clean(kube: &Kube, search: &Search, apps: &[App]) -> Result<()> {
     fixture::ensure_left_clean(kube, &[])?;
     let settings = search.get("/_cluster/settings?flat_settings")?;
-    ensure!(settings == json!({"persistent": {THEIR_SETTING.0: THEIR_SETTING.1}, "transient": {}}), "{settings}");
+    ensure!(
+        settings == json!({"persistent": {THEIR_SETTING.0: THEIR_SETTING.1}, "transient": {}}),
+        "{settings}"
+    );
     let index = search.get("/products/_settings/index.routing.allocation.enable")?;
     ensure!(index == json!({}), "{index}");
-    let budgets = kube.list("/api/v1/namespaces/default/configmaps?labelSelector=leadsman/state=budget")?;
+    let budgets =
+        kube.list("/api/v1/namespaces/default/configmaps?labelSelector=leadsman/state=budget")?;
     let is_free = |budget: &Value| budget["data"]["state"] == r#"{"holder":null}"#;
     ensure!(budgets.len() == 1 && is_free(&budgets[0]), "{budgets:?}");
     for app in apps {
         let object = app.object()?;
         let is_awake = object["status"]["readyReplicas"] == 2 && app.route()?.is_none();
-        ensure!(is_awake && object["metadata"]["annotations"]["leadsman/sleep"].is_null(), "{object}");
+        ensure!(
+            is_awake && object["metadata"]["annotations"]["leadsman/sleep"].is_null(),
+            "{object}"
+        );
     }
     Ok(())
 }

@@ -17,8 +17,11 @@ const PATIENCE: u64 = 100_000;
 
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let site = Site::start(lab)?;
-    let (ada, bob, cy) = (site.deploy("ada", 1)?, site.deploy("bob", 1)?, site.deploy("cy", 1)?);
-    let hasty = scraping_rule("idleAfter: 10s, namespaceSelector: team=cy, wakeTimeout: 5s").replace("all", "hasty");
+    let ada = site.deploy("ada", 1)?;
+    let bob = site.deploy("bob", 1)?;
+    let cy = site.deploy("cy", 1)?;
+    let hasty = scraping_rule("idleAfter: 10s, namespaceSelector: team=cy, wakeTimeout: 5s")
+        .replace("all", "hasty");
     let rules = format!("{hasty}, {}", scraping_rule("idleAfter: 10s"));
     let launch = site.leadsman(&config(LIMITS, &rules))?.args(&["--act", "idle"]);
     let leadsman = launch.start()?;
@@ -30,16 +33,23 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
 
     let page = page_load(&ada, "//elsewhere.test/<b>").send()?;
     ensure!(
-        (page.status, page.header("cache-control")) == (503, Some("no-store")) && page.header("retry-after").is_some()
+        (page.status, page.header("cache-control")) == (503, Some("no-store"))
+            && page.header("retry-after").is_some()
     );
     ensure!(page.text().contains("Starting the application") && !page.text().contains("elsewhere"));
     lab.browser().screenshot(&ada.url, "idle-page-light")?;
     lab.browser().dark().window(500, 800).screenshot(&ada.url, "idle-page-dark-narrow")?;
     limits(&site, &leadsman, &bob)?;
 
-    let address = format!("{}/notebooks/a%20b?tab=2&q=%3Cx%3E#cell-7", ada.url.trim_end_matches(":80"));
-    let dom = while_starting(&site, &leadsman, &ada, || lab.browser().run_for(PATIENCE).dom(&address))?;
-    ensure!(dom.contains("<p>ada</p>") && dom.contains(&format!("at {}", address.replace('&', "&amp;"))), "{dom}");
+    let address =
+        format!("{}/notebooks/a%20b?tab=2&q=%3Cx%3E#cell-7", ada.url.trim_end_matches(":80"));
+    let dom =
+        while_starting(&site, &leadsman, &ada, || lab.browser().run_for(PATIENCE).dom(&address))?;
+    ensure!(
+        dom.contains("<p>ada</p>")
+            && dom.contains(&format!("at {}", address.replace('&', "&amp;"))),
+        "{dom}"
+    );
     let loads = site.origin.seen("/notebooks/a%20b?tab=2&q=%3Cx%3E");
     ensure!(loads.iter().filter(|seen| seen.method == "GET").count() == 1, "{loads:?}");
     step("Chromium ends at the address that it asked for");
@@ -53,12 +63,14 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     launch.config(&config(&format!("{LIMITS}, pageTemplate: {}", template.display()), &rules))?;
     wait_until("a template replaces the page", 60, || {
         let page = page_load(&cy, "/").send()?;
-        Ok(page.text() == "<h1>Acme: The application could not start</h1>" && page.header("refresh").is_some())
+        Ok(page.text() == "<h1>Acme: The application could not start</h1>"
+            && page.header("refresh").is_some())
     })
 }
 
 fn page_load(app: &App, target: &str) -> http::Request {
-    app.request("GET", &target.replace('<', "%3C").replace('>', "%3E")).header("accept", "text/html,*/*")
+    app.request("GET", &target.replace('<', "%3C").replace('>', "%3E"))
+        .header("accept", "text/html,*/*")
 }
 
 /// Lets the application become ready only once the browser has had the page and has asked again.
@@ -71,8 +83,9 @@ fn while_starting<T: Send>(
     let before = answered(leadsman, "page")?;
     thread::scope(|scope| {
         let browser = scope.spawn(browse);
-        let waited =
-            wait_until("the browser waits on the page", 150, || Ok(answered(leadsman, "page")? >= before + 3.0));
+        let waited = wait_until("the browser waits on the page", 150, || {
+            Ok(answered(leadsman, "page")? >= before + 3.0)
+        });
         site.origin.set_ready(app.namespace, true);
         waited.and(browser.join().expect("the browser's thread does not panic"))
     })
@@ -81,14 +94,18 @@ fn while_starting<T: Send>(
 fn without_scripts(lab: &Lab, site: &Site, leadsman: &Leadsman, app: &App) -> Result<()> {
     let mut chromium = std::process::Command::new("chromium");
     chromium.args(
-        "--headless --disable-gpu --no-sandbox --disable-background-networking --remote-debugging-port=0".split(' '),
+        "--headless --disable-gpu --no-sandbox --disable-background-networking \
+         --remote-debugging-port=0"
+            .split(' '),
     );
     chromium
         .arg("--blink-settings=scriptEnabled=false")
         .arg(format!("--user-data-dir={}", lab.path("profile").display()));
     let mut browser = lab.spawn("chromium", chromium.arg(format!("{}/plain?a=1", app.url)))?;
     while_starting(site, leadsman, app, || {
-        wait_until("without scripts it arrives too", 240, || Ok(!site.origin.seen("/plain?a=1").is_empty()))
+        wait_until("without scripts it arrives too", 240, || {
+            Ok(!site.origin.seen("/plain?a=1").is_empty())
+        })
     })?;
     ensure!(site.origin.seen("/plain").iter().all(|seen| seen.method == "GET"), "a script has run");
     browser.terminate().map(drop)
@@ -118,20 +135,26 @@ fn limits(site: &Site, leadsman: &Leadsman, app: &App) -> Result<()> {
         (long_head.as_bytes(), "HTTP/1.1 431"),
     ];
     thread::scope(|scope| {
-        cases.map(|(bytes, expected)| (scope.spawn(move || raw(bytes)), expected)).into_iter().try_for_each(
-            |(reply, expected)| {
+        cases
+            .map(|(bytes, expected)| (scope.spawn(move || raw(bytes)), expected))
+            .into_iter()
+            .try_for_each(|(reply, expected)| {
                 let reply = reply.join().expect("a request does not panic")?;
                 ensure!(reply == expected, "expected {expected:?}, and got {reply:?}");
                 Ok(())
-            },
-        )
+            })
     })?;
 
     thread::scope(|scope| {
-        let held = [(); 4].map(|()| scope.spawn(|| app.expect_answer(app.request("GET", "/limits/held"))));
-        let past_its_share = wait_held(leadsman, 4).and_then(|()| refused(app.request("GET", "/limits/fifth")));
+        let held =
+            [(); 4].map(|()| scope.spawn(|| app.expect_answer(app.request("GET", "/limits/held"))));
+        let past_its_share =
+            wait_held(leadsman, 4).and_then(|()| refused(app.request("GET", "/limits/fifth")));
         site.origin.set_ready(app.namespace, true);
-        past_its_share.and(held.into_iter().try_for_each(|request| request.join().expect("a request does not panic")))
+        past_its_share.and(
+            held.into_iter()
+                .try_for_each(|request| request.join().expect("a request does not panic")),
+        )
     })?;
     ensure!(site.origin.seen("/limits").len() == 4);
     step("slow, large and surplus requests are refused");
@@ -149,7 +172,10 @@ fn failed_start(lab: &Lab, site: &Site, leadsman: &Leadsman, app: &App) -> Resul
     })?;
     ensure!(leadsman.metrics()?.sum("leadsman_idle_wake_failed", &[]) == 1.0);
     wait_until("a warning Event is recorded", 60, || {
-        Ok(!site.kube.list("/api/v1/namespaces/cy/events?fieldSelector=reason=WakeFailed")?.is_empty())
+        Ok(!site
+            .kube
+            .list("/api/v1/namespaces/cy/events?fieldSelector=reason=WakeFailed")?
+            .is_empty())
     })?;
     lab.browser().window(500, 800).screenshot(&app.url, "idle-page-failed-narrow")?;
     lab.browser().dark().screenshot(&app.url, "idle-page-failed-dark").map(drop)

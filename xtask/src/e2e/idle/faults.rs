@@ -13,13 +13,21 @@ const RECORD: &str = "leadsman/sleep";
 
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let site = Site::start(lab)?;
-    Command::new("ip").args(["address", "add", &format!("{SECOND_HOST}/24"), "dev", "br0"]).run()?;
-    let (ada, bob, cy) = (site.deploy("ada", 2)?, site.deploy("bob", 1)?, site.deploy("cy", 1)?);
+    Command::new("ip")
+        .args(["address", "add", &format!("{SECOND_HOST}/24"), "dev", "br0"])
+        .run()?;
+    let ada = site.deploy("ada", 2)?;
+    let bob = site.deploy("bob", 1)?;
+    let cy = site.deploy("cy", 1)?;
     let replica = |host: &str| {
         let waker = format!("listenAddress: '{host}:9116', advertiseAddress: {host}");
-        anyhow::Ok(site.leadsman(&config(&waker, &scraping_rule("idleAfter: 10s")))?.args(&["--act", "idle"]))
+        anyhow::Ok(
+            site.leadsman(&config(&waker, &scraping_rule("idleAfter: 10s")))?
+                .args(&["--act", "idle"]),
+        )
     };
-    let (first_launch, second_launch) = (replica(HOST)?, replica(SECOND_HOST)?);
+    let first_launch = replica(HOST)?;
+    let second_launch = replica(SECOND_HOST)?;
     let mut first = first_launch.start()?;
     wait_leader(&first, true)?;
     let mut second = second_launch.start()?;
@@ -53,22 +61,36 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     unreadable(&site, &first_launch, &first, &ada, &bob)
 }
 
-fn frozen(site: &Site, standby: &Leadsman, leader: &mut Leadsman, ada: &App, bob: &App) -> Result<()> {
-    let (writes_before, old_door) = (site.writes_to(ada)?, ada.route()?.unwrap_or_default());
+fn frozen(
+    site: &Site,
+    standby: &Leadsman,
+    leader: &mut Leadsman,
+    ada: &App,
+    bob: &App,
+) -> Result<()> {
+    let writes_before = site.writes_to(ada)?;
+    let old_door = ada.route()?.unwrap_or_default();
     let actions_before = leader.metrics()?.sum("leadsman_actions_total", &[]);
     leader.signal("STOP")?;
     thread::scope(|scope| {
         // It lies in the frozen process's queue, which on thawing must not act on its old permit.
-        let stuck =
-            scope.spawn(|| ada.expect_answer(http::request("POST", &format!("http://{old_door}/stuck")).body("x")));
+        let stuck = scope.spawn(|| {
+            ada.expect_answer(http::request("POST", &format!("http://{old_door}/stuck")).body("x"))
+        });
         let meanwhile = wait_leader(standby, true)
             .and_then(|()| wait_routed(bob, HOST))
             .and_then(|()| bob.expect_answer(bob.request("GET", "/while-frozen")));
         leader.signal("CONT").and(meanwhile).and(stuck.join().expect("a request does not panic"))
     })?;
-    ensure!((ada.size()?, site.writes_to(ada)?, site.origin.seen("/stuck").len()) == (2, writes_before + 1, 1));
+    ensure!(
+        (ada.size()?, site.writes_to(ada)?, site.origin.seen("/stuck").len())
+            == (2, writes_before + 1, 1)
+    );
     wait_leader(leader, false)?;
-    ensure!(leader.metrics()?.sum("leadsman_actions_total", &[]) == actions_before, "the thawed leader acted");
+    ensure!(
+        leader.metrics()?.sum("leadsman_actions_total", &[]) == actions_before,
+        "the thawed leader acted"
+    );
     step("a thawed leader passes its wake on, and writes nothing");
     Ok(())
 }
@@ -78,14 +100,22 @@ fn outage(site: &Site, app: &App) -> Result<()> {
     site.kube.stop_api()?;
     thread::scope(|scope| {
         let held = scope.spawn(|| app.expect_answer(app.request("POST", "/outage").body("x")));
-        let waits = holds_for("a request waits out the API server's absence", 12, || Ok(!held.is_finished()));
+        let waits = holds_for("a request waits out the API server's absence", 12, || {
+            Ok(!held.is_finished())
+        });
         site.kube.start_api().and(waits).and(held.join().expect("a request does not panic"))
     })?;
     ensure!(site.origin.seen("/outage").len() == 1);
     Ok(())
 }
 
-fn unreadable(site: &Site, launch: &Launch, leadsman: &Leadsman, ada: &App, bob: &App) -> Result<()> {
+fn unreadable(
+    site: &Site,
+    launch: &Launch,
+    leadsman: &Leadsman,
+    ada: &App,
+    bob: &App,
+) -> Result<()> {
     let cases = [(ada, r#"{"version":2,"size":9}"#, "newer release"), (bob, "{", "corrupt")];
     for (app, record, cause) in cases {
         app.wait_asleep()?;
@@ -97,7 +127,10 @@ fn unreadable(site: &Site, launch: &Launch, leadsman: &Leadsman, ada: &App, bob:
     }
     ensure!(leadsman.metrics()?.value("leadsman_orphans", &[("controller", "idle")])? == 2.0);
     let woken = launch.command(&["wake", "--all"])?.capture()?;
-    ensure!(woken.status.code() == Some(1) && String::from_utf8_lossy(&woken.stdout).contains("newer release"));
+    ensure!(
+        woken.status.code() == Some(1)
+            && String::from_utf8_lossy(&woken.stdout).contains("newer release")
+    );
     for (app, record, _) in cases {
         ensure!(app.object()?["metadata"]["annotations"][RECORD] == record && app.size()? == 0);
     }
@@ -107,20 +140,30 @@ fn unreadable(site: &Site, launch: &Launch, leadsman: &Leadsman, ada: &App, bob:
 }
 
 fn at_error_backend(host: &str, app: &App) -> http::Request {
-    let headers =
-        [("x-code", "503"), ("x-namespace", app.namespace), ("x-service-name", "web"), ("x-original-uri", "/")];
-    headers.into_iter().fold(http::request("GET", &format!("http://{host}:9116")), |request, (name, value)| {
-        request.header(name, value)
-    })
+    let headers = [
+        ("x-code", "503"),
+        ("x-namespace", app.namespace),
+        ("x-service-name", "web"),
+        ("x-original-uri", "/"),
+    ];
+    headers
+        .into_iter()
+        .fold(http::request("GET", &format!("http://{host}:9116")), |request, (name, value)| {
+            request.header(name, value)
+        })
 }
 
 fn wakes(leadsman: &Leadsman) -> Result<f64> {
-    Ok(leadsman.metrics()?.sum("leadsman_actions_total", &[("action", "wake"), ("result", "success")]))
+    Ok(leadsman
+        .metrics()?
+        .sum("leadsman_actions_total", &[("action", "wake"), ("result", "success")]))
 }
 
 fn wait_leader(leadsman: &Leadsman, leads: bool) -> Result<()> {
     let what = format!("{} {}", leadsman.url, if leads { "leads" } else { "stands by" });
-    wait_until(&what, 120, || Ok((leadsman.metrics()?.value("leadsman_leader", &[])? == 1.0) == leads))
+    wait_until(&what, 120, || {
+        Ok((leadsman.metrics()?.value("leadsman_leader", &[])? == 1.0) == leads)
+    })
 }
 
 fn wait_routed(app: &App, host: &str) -> Result<()> {

@@ -1,4 +1,5 @@
-//! The error backend behind an nginx that does as ingress-nginx does, and the sources other than scraping.
+//! The error backend behind an nginx that does as ingress-nginx does, and the sources other than
+//! scraping.
 
 use std::time::Duration;
 
@@ -6,19 +7,25 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::site::{App, KEEP_AWAKE, Site, config, wait_held};
-use crate::harness::{Lab, Leadsman, Process, Prometheus, Traffic, holds_for, http, step, wait_until};
+use crate::harness::{
+    Lab, Leadsman, Process, Prometheus, Traffic, holds_for, http, step, wait_until,
+};
 
 const INGRESS: &str = "http://127.0.0.1:8080";
 const ERROR_BACKEND: &str = "http://127.0.0.1:9116";
 
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let site = Site::start(lab)?;
-    let (ada, eve) = (site.deploy("ada", 1)?, site.deploy("eve", 1)?);
+    let ada = site.deploy("ada", 1)?;
+    let eve = site.deploy("eve", 1)?;
     let outsider = site.deploy_as("cy", "Deployment", 0, "no", 0)?;
     let _nginx = ingress(lab, &site, &ada)?;
     eve.wait_ready(1)?;
     ada.wait_ready(1)?;
-    let gauge = format!("http://{}:9115", eve.pods()?[0]["status"]["podIP"].as_str().context("a pod has an IP")?);
+    let gauge = format!(
+        "http://{}:9115",
+        eve.pods()?[0]["status"]["podIP"].as_str().context("a pod has an IP")?
+    );
     let cpu = site.kube.cpu("app=web", 90)?;
 
     let query = r#"label_replace(label_replace(leadsman_seconds_since_last_hit, "namespace", "eve", "", ""), "service", "web", "", "")"#;
@@ -28,7 +35,9 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
         {"name": "query", "namespaceSelector": "team=eve", "idleAfter": "10s", "busy": {"cpu": "50m"},
          "activity": {"prometheus": {"uri": Prometheus::URL, "query": query}}},
     ]);
-    let launch = site.leadsman(&config("", rules.to_string().trim_matches(['[', ']'])))?.args(&["--act", "idle"]);
+    let launch = site
+        .leadsman(&config("", rules.to_string().trim_matches(['[', ']'])))?
+        .args(&["--act", "idle"]);
     let leadsman = launch.start()?;
     for (app, source) in [(&ada, "activity/log"), (&eve, "activity/query")] {
         app.wait_reason(&leadsman, "activity-unknown")?;
@@ -36,10 +45,16 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     }
 
     let _prometheus = lab.prometheus(&[&gauge])?;
-    let _probes = Traffic::start(Duration::from_secs(1), |_| through_ingress("GET", "/healthz").send().map(drop));
-    let visitor = Traffic::start(Duration::from_secs(1), |_| through_ingress("GET", "/work").send().map(drop));
+    let _probes = Traffic::start(Duration::from_secs(1), |_| {
+        through_ingress("GET", "/healthz").send().map(drop)
+    });
+    let visitor = Traffic::start(Duration::from_secs(1), |_| {
+        through_ingress("GET", "/work").send().map(drop)
+    });
     eve.wait_reason(&leadsman, "busy")?;
-    holds_for("hits in the shared log, and CPU, keep both awake", 15, || Ok(ada.size()? + eve.size()? == 2))?;
+    holds_for("hits in the shared log, and CPU, keep both awake", 15, || {
+        Ok(ada.size()? + eve.size()? == 2)
+    })?;
     drop(visitor);
     cpu.set(10);
     ada.wait_asleep()?;
@@ -49,22 +64,25 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     wake_and_never_replay(&site, &leadsman, &ada)?;
     eve.wait_asleep()?;
     launch.config("interval: 1s")?;
-    wait_until("removing the rules wakes the sleepers", 120, || Ok(eve.size()? == 1 && eve.route()?.is_none()))
+    wait_until("removing the rules wakes the sleepers", 120, || {
+        Ok(eve.size()? == 1 && eve.route()?.is_none())
+    })
 }
 
 fn through_ingress(method: &str, target: &str) -> http::Request {
     http::request(method, &format!("{INGRESS}{target}")).header("host", "ada.test")
 }
 
-/// ingress-nginx answers 503 for a Service with no endpoints. Here that shows as a failure to connect.
+/// ingress-nginx answers 503 for a Service with no endpoints. Here that shows as a failure to
+/// connect.
 fn ingress(lab: &Lab, site: &Site, app: &App) -> Result<Process> {
     let backend = json!({"service": {"name": "web", "port": {"number": 80}}});
-    let rule =
-        json!({"host": "ada.test", "http": {"paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]}});
+    let rule = json!({"host": "ada.test", "http": {"paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]}});
     let metadata = json!({"namespace": "ada", "name": "web"});
     let object = json!({"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": metadata, "spec": {"rules": [rule]}});
     site.kube.apply(&object.to_string())?;
-    let (log, service) = (lab.path("ingress.log"), &app.url);
+    let log = lab.path("ingress.log");
+    let service = &app.url;
     let block = format!(
         r#"log_format upstreaminfo '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
              '"$http_referer" "$http_user_agent" $request_length $request_time [ada-web-80] [] $upstream_addr '
@@ -107,21 +125,31 @@ fn forged(ada: &App, outsider: &App) -> Result<()> {
         ("x-original-uri", "http://other.test/"),
     ];
     for (changed, to) in changes {
-        let with =
-            |request: http::Request, (name, value)| request.header(name, if name == changed { to } else { value });
-        let status = sound.into_iter().fold(http::request("GET", ERROR_BACKEND), with).send()?.status;
+        let with = |request: http::Request, (name, value)| {
+            request.header(name, if name == changed { to } else { value })
+        };
+        let status =
+            sound.into_iter().fold(http::request("GET", ERROR_BACKEND), with).send()?.status;
         ensure!(status == 404, "{changed}: {to} got {status}");
     }
     ensure!(http::get(ERROR_BACKEND)?.status == 404);
-    holds_for("forged headers and probes wake nothing", 3, || Ok(ada.size()? + outsider.size()? == 0))
+    holds_for("forged headers and probes wake nothing", 3, || {
+        Ok(ada.size()? + outsider.size()? == 0)
+    })
 }
 
 fn wake_and_never_replay(site: &Site, leadsman: &Leadsman, ada: &App) -> Result<()> {
     site.origin.set_ready("ada", false);
     let page = through_ingress("GET", "/").header("accept", "text/html").send()?;
-    ensure!(page.status == 503 && page.text().contains("Starting the application"), "{}", page.text());
+    ensure!(
+        page.status == 503 && page.text().contains("Starting the application"),
+        "{}",
+        page.text()
+    );
     std::thread::scope(|scope| {
-        let post = scope.spawn(|| ada.expect_answer(through_ingress("POST", "/orders?draft=a%26b").body("two teas")));
+        let post = scope.spawn(|| {
+            ada.expect_answer(through_ingress("POST", "/orders?draft=a%26b").body("two teas"))
+        });
         let held = wait_held(leadsman, 1);
         site.origin.set_ready("ada", true);
         held.and(post.join().expect("a request does not panic"))
@@ -129,11 +157,16 @@ fn wake_and_never_replay(site: &Site, leadsman: &Leadsman, ada: &App) -> Result<
     ada.annotate(KEEP_AWAKE, Some("true"))?;
     let seen = site.origin.seen("/orders");
     let [seen] = &seen[..] else { anyhow::bail!("it arrived {} times", seen.len()) };
-    ensure!((&*seen.method, &*seen.target, &*seen.body) == ("POST", "/orders?draft=a%26b", b"two teas"), "{seen:?}");
+    ensure!(
+        (&*seen.method, &*seen.target, &*seen.body) == ("POST", "/orders?draft=a%26b", b"two teas"),
+        "{seen:?}"
+    );
     ensure!(seen.headers["host"] == "ada.test" && !seen.headers.contains_key("x-code"), "{seen:?}");
     step("a POST through the error backend arrives once, at its own address");
 
-    wait_until("the ingress reaches ada", 120, || Ok(through_ingress("GET", "/").send()?.status == 200))?;
+    wait_until("the ingress reaches ada", 120, || {
+        Ok(through_ingress("GET", "/").send()?.status == 200)
+    })?;
     ensure!(through_ingress("POST", "/own-503").body("pay").send()?.status == 503);
     holds_for("its own 503 is not replayed", 2, || Ok(site.origin.seen("/own-503").len() == 1))
 }

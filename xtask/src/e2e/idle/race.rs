@@ -32,10 +32,15 @@ pub(super) fn run(site: &Site, app: &App) -> Result<()> {
                 sent
             };
             let requests: Vec<_> = (0..BURST).map(send).collect();
-            requests.into_iter().try_for_each(|request| request.join().expect("a request does not panic"))
+            requests
+                .into_iter()
+                .try_for_each(|request| request.join().expect("a request does not panic"))
         })?;
         ensure!(site.origin.seen(&prefix).len() == BURST as usize, "a request arrived twice");
-        step(format!("no request is lost in race {round}, after {} writes in all", site.writes_to(app)?));
+        step(format!(
+            "no request is lost in race {round}, after {} writes in all",
+            site.writes_to(app)?
+        ));
     }
     Ok(())
 }

@@ -1,10 +1,13 @@
-//! Copies of one application, each named `web` in a namespace of its own: nginx, with `leadsman hits` on its log.
+//! Copies of one application, each named `web` in a namespace of its own: nginx, with `leadsman
+//! hits` on its log.
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::origin::{self, Origin};
-use crate::harness::{Account, HOST, Kube, Lab, Launch, Leadsman, Rights, http, wait_for, wait_until};
+use crate::harness::{
+    Account, HOST, Kube, Lab, Launch, Leadsman, Rights, http, wait_for, wait_until,
+};
 
 pub(super) const KEEP_AWAKE: &str = "leadsman/keep-awake";
 
@@ -66,7 +69,8 @@ impl Site {
         self.deploy_as(namespace, "Deployment", replicas, "enabled", 0)
     }
 
-    /// `opt` is the value of the namespace's label. Each pod takes `start_up` seconds before it listens.
+    /// `opt` is the value of the namespace's label. Each pod takes `start_up` seconds before it
+    /// listens.
     pub(crate) fn deploy_as(
         &self,
         namespace: &'static str,
@@ -75,21 +79,26 @@ impl Site {
         opt: &str,
         start_up: u32,
     ) -> Result<App> {
-        let temporary =
-            ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path /tmp/{kind};"));
+        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|kind| format!("{kind}_temp_path /tmp/{kind};"));
         let nginx = format!(
             "daemon off; master_process off; pid /tmp/pid; events {{ worker_connections 1024; }}
-             http {{ {} access_log /tmp/access.log; client_max_body_size 0; server {{ listen 8080; location / {{
-               proxy_pass http://{HOST}:{}; proxy_http_version 1.1; proxy_set_header X-App {namespace};
+             \
+             http {{ {} access_log /tmp/access.log; client_max_body_size 0; server {{ listen 8080; \
+             location / {{
+               proxy_pass http://{HOST}:{}; proxy_http_version 1.1; proxy_set_header X-App \
+             {namespace};
                proxy_set_header Host $http_host; proxy_set_header Upgrade $http_upgrade; }} }} }}",
             temporary.join(" "),
             origin::PORT,
         );
         self.lab.write(&format!("{namespace}.conf"), nginx)?;
         let start = format!(
-            "sleep {start_up}; /lab/leadsman hits /tmp/access.log --app-port 8080 & exec /usr/sbin/nginx -e stderr -c /lab/{namespace}.conf"
+            "sleep {start_up}; /lab/leadsman hits /tmp/access.log --app-port 8080 & exec \
+             /usr/sbin/nginx -e stderr -c /lab/{namespace}.conf"
         );
-        let (labels, metadata) = (json!({"app": "web"}), json!({"namespace": namespace, "name": "web"}));
+        let labels = json!({"app": "web"});
+        let metadata = json!({"namespace": namespace, "name": "web"});
         let pod = json!({
             "terminationGracePeriodSeconds": 8, "automountServiceAccountToken": false, "securityContext": {"runAsUser": 1000},
             "containers": [{
@@ -111,16 +120,19 @@ impl Site {
              "spec": {"replicas": replicas, "selector": {"matchLabels": labels},
                       "template": {"metadata": {"labels": labels}, "spec": pod}}},
         ]);
-        self.kube.apply(&json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string())?;
-        let (workload, url) = (format!("{}s/web", kind.to_lowercase()), self.kube.service_url(namespace, "web")?);
+        self.kube
+            .apply(&json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string())?;
+        let workload = format!("{}s/web", kind.to_lowercase());
+        let url = self.kube.service_url(namespace, "web")?;
         Ok(App { namespace, url, workload, kube: self.kube.clone() })
     }
 
     /// How often Leadsman has changed the application's workload.
     pub(crate) fn writes_to(&self, app: &App) -> Result<usize> {
         let writes = self.kube.writes(&self.account.user)?;
-        let own =
-            writes.iter().filter(|write| write.namespace == app.namespace && app.workload.starts_with(&write.resource));
+        let own = writes.iter().filter(|write| {
+            write.namespace == app.namespace && app.workload.starts_with(&write.resource)
+        });
         Ok(own.filter(|write| write.status == 200).count())
     }
 }
@@ -149,10 +161,14 @@ impl App {
 
     /// The address and port that Leadsman's EndpointSlice gives, if there is one.
     pub(crate) fn route(&self) -> Result<Option<String>> {
-        let slices =
-            self.kube.list(&format!("/apis/discovery.k8s.io/v1/namespaces/{}/endpointslices", self.namespace))?;
+        let slices = self.kube.list(&format!(
+            "/apis/discovery.k8s.io/v1/namespaces/{}/endpointslices",
+            self.namespace
+        ))?;
         let own = slices.iter().find(|slice| slice["metadata"]["name"] == "web-leadsman");
-        let address = |slice: &Value| slice["endpoints"][0]["addresses"][0].as_str().unwrap_or_default().to_owned();
+        let address = |slice: &Value| {
+            slice["endpoints"][0]["addresses"][0].as_str().unwrap_or_default().to_owned()
+        };
         Ok(own.map(|slice| format!("{}:{}", address(slice), slice["ports"][0]["port"])))
     }
 
@@ -162,7 +178,9 @@ impl App {
 
     /// Waits until its size is zero and its pods are gone.
     pub(crate) fn wait_asleep(&self) -> Result<()> {
-        wait_until(&format!("{} is asleep", self.namespace), 240, || Ok(self.size()? == 0 && self.pods()?.is_empty()))
+        wait_until(&format!("{} is asleep", self.namespace), 240, || {
+            Ok(self.size()? == 0 && self.pods()?.is_empty())
+        })
     }
 
     /// Waits until a probe of its Service, which wakes nothing, is answered by a waker.
@@ -176,7 +194,11 @@ impl App {
     /// Sends a request, which must be answered by this application.
     pub(crate) fn expect_answer(&self, request: http::Request) -> Result<()> {
         let page = request.timeout(240).send()?.ok()?.text();
-        ensure!(page.starts_with(&format!("<p>{}</p>", self.namespace)), "{} got {page}", self.namespace);
+        ensure!(
+            page.starts_with(&format!("<p>{}</p>", self.namespace)),
+            "{} got {page}",
+            self.namespace
+        );
         Ok(())
     }
 
@@ -188,7 +210,11 @@ impl App {
     pub(crate) fn wait_reason(&self, leadsman: &Leadsman, reason: &str) -> Result<Value> {
         wait_for(&format!("{} has the reason {reason}", self.namespace), 180, || {
             let all = leadsman.recommendations()?;
-            let row = all["apps"].as_array().into_iter().flatten().find(|row| row["namespace"] == self.namespace);
+            let row = all["apps"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .find(|row| row["namespace"] == self.namespace);
             row.filter(|row| row["reason"] == reason).cloned().with_context(|| all.to_string())
         })
     }

@@ -37,7 +37,9 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     web_socket(&leadsman, &bob)?;
     let events = site.kube.list("/api/v1/namespaces/ada/events?fieldSelector=source=leadsman")?;
     ensure!(
-        ["Slept", "Woken"].iter().all(|reason| events.iter().any(|event| event["reason"] == *reason)),
+        ["Slept", "Woken"]
+            .iter()
+            .all(|reason| events.iter().any(|event| event["reason"] == *reason)),
         "{events:?}"
     );
 
@@ -60,10 +62,18 @@ fn advice(site: &Site, launch: &Launch, ada: &App) -> Result<()> {
     let leadsman = launch.start()?;
     let row = ada.wait_reason(&leadsman, "idle")?;
     ensure!(row["recommendation"] == "sleep" && row["acting"] == false, "{row}");
-    ensure!(leadsman.metrics()?.value("leadsman_idle_reclaimable_cpu_cores", &[("app_namespace", "ada")])? == 0.2);
+    ensure!(
+        leadsman
+            .metrics()?
+            .value("leadsman_idle_reclaimable_cpu_cores", &[("app_namespace", "ada")])?
+            == 0.2
+    );
     let plan = launch.command(&["plan"])?.capture()?;
     let plan = String::from_utf8_lossy(&plan.stdout);
-    ensure!(plan.contains("ada/web") && plan.contains("would free") && !plan.contains("cy/web"), "{plan}");
+    ensure!(
+        plan.contains("ada/web") && plan.contains("would free") && !plan.contains("cy/web"),
+        "{plan}"
+    );
     ensure!(site.kube.writes(&site.account.user)?.is_empty(), "it wrote without --act");
     step("without --act it advises, and writes nothing");
     Ok(())
@@ -77,7 +87,10 @@ fn crowd(site: &Site, leadsman: &Leadsman, ada: &App) -> Result<()> {
     let writes_before = site.writes_to(ada)?;
     let body = |number: u32| format!("{number},").repeat(number as usize * 50).into_bytes();
     let send = |number: u32| {
-        let request = ada.request(["GET", "POST"][number as usize % 2], &format!("/crowd/{number}?q=a%20b&n={number}"));
+        let request = ada.request(
+            ["GET", "POST"][number as usize % 2],
+            &format!("/crowd/{number}?q=a%20b&n={number}"),
+        );
         let request = request.header("x-number", &number.to_string());
         ada.expect_answer(if number % 2 == 1 { request.body(body(number)) } else { request })
     };
@@ -86,18 +99,31 @@ fn crowd(site: &Site, leadsman: &Leadsman, ada: &App) -> Result<()> {
         let requests: Vec<_> = (0..CROWD).map(|number| scope.spawn(move || send(number))).collect();
         let held = wait_held(leadsman, CROWD);
         site.origin.set_ready("ada", true);
-        held.and(requests.into_iter().try_for_each(|request| request.join().expect("a request does not panic")))
+        held.and(
+            requests
+                .into_iter()
+                .try_for_each(|request| request.join().expect("a request does not panic")),
+        )
     })?;
-    ensure!((ada.size()?, site.writes_to(ada)?) == (2, writes_before + 1), "it took more than one write");
+    ensure!(
+        (ada.size()?, site.writes_to(ada)?) == (2, writes_before + 1),
+        "it took more than one write"
+    );
     ada.annotate(KEEP_AWAKE, Some("true"))?;
 
     for number in 0..CROWD {
         let seen = site.origin.seen(&format!("/crowd/{number}?"));
-        let [seen] = &seen[..] else { anyhow::bail!("request {number} arrived {} times", seen.len()) };
+        let [seen] = &seen[..] else {
+            anyhow::bail!("request {number} arrived {} times", seen.len())
+        };
         let (method, body) = if number % 2 == 1 { ("POST", body(number)) } else { ("GET", vec![]) };
-        ensure!((&*seen.app, &*seen.method, &seen.body) == ("ada", method, &body), "request {number} changed");
         ensure!(
-            seen.target.ends_with(&format!("?q=a%20b&n={number}")) && seen.headers["x-number"] == number.to_string()
+            (&*seen.app, &*seen.method, &seen.body) == ("ada", method, &body),
+            "request {number} changed"
+        );
+        ensure!(
+            seen.target.ends_with(&format!("?q=a%20b&n={number}"))
+                && seen.headers["x-number"] == number.to_string()
         );
     }
     step("each request arrived once and whole, after one write");
@@ -119,7 +145,9 @@ fn out_of_the_path(leadsman: &mut Leadsman, ada: &App) -> Result<()> {
 fn web_socket(leadsman: &Leadsman, bob: &App) -> Result<()> {
     let mut socket = TcpStream::connect(bob.url.trim_start_matches("http://"))?;
     socket.set_read_timeout(Some(Duration::from_secs(180)))?;
-    socket.write_all(b"GET /socket HTTP/1.1\r\nHost: web\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")?;
+    socket.write_all(
+        b"GET /socket HTTP/1.1\r\nHost: web\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n",
+    )?;
     let mut lines = BufReader::new(socket.try_clone()?).lines().map_while(Result::ok);
     let head: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
     ensure!(head.first().is_some_and(|status| status.contains("101")), "{head:?}");
@@ -144,7 +172,9 @@ fn without_a_server(launch: &Launch, ada: &App, bob: &App) -> Result<()> {
     ensure!((bob.size()?, bob.route()?) == (1, None));
 
     let record = r#"{"version":1,"state":"asleep","replicas":3,"since":"2026-03-01T09:15:00Z"}"#;
-    ada.patch(&json!({"metadata": {"annotations": {"leadsman/sleep": record}}, "spec": {"replicas": 0}}))?;
+    ada.patch(
+        &json!({"metadata": {"annotations": {"leadsman/sleep": record}}, "spec": {"replicas": 0}}),
+    )?;
     launch.command(&["release"])?.run()?;
     ensure!(ada.size()? == 3);
     for app in [ada, bob] {

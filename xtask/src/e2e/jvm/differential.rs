@@ -1,4 +1,5 @@
-//! `jvm check` against the real thing: OpenSearch's launcher for the list, a JVM for the verdict and the heap.
+//! `jvm check` against the real thing: OpenSearch's launcher for the list, a JVM for the verdict
+//! and the heap.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,8 @@ use crate::workspace;
 
 pub(super) const QUICK_SHARE: u64 = 60;
 
-/// Case N runs on target N, round and round. No launcher in the lab runs on Java 8, so there only the JVM judges.
+/// Case N runs on target N, round and round. No launcher in the lab runs on Java 8, so there only
+/// the JVM judges.
 const TARGETS: [(Option<Release>, Jdk); 12] = [
     (Some(OPENSEARCH_2), Jdk(11)),
     (Some(OPENSEARCH_2), Jdk(17)),
@@ -42,21 +44,30 @@ enum Outcome {
 }
 
 pub(super) fn run(cases: u64) -> Result<()> {
-    let number = |name, default| env::var(name).map_or(Ok(default), |text| text.parse::<u64>().context(name));
-    let (first, cases) = (number("JVM_SEED", 0)?, number("JVM_CASES", cases)?);
+    let number = |name, default| {
+        env::var(name).map_or(Ok(default), |text| text.parse::<u64>().context(name))
+    };
+    let first = number("JVM_SEED", 0)?;
+    let cases = number("JVM_CASES", cases)?;
     let leadsman = workspace::leadsman(false)?;
     let scratch = tempfile::tempdir()?;
-    let listings =
-        Jdk::ALL.into_iter().map(|jdk| Ok((jdk, jdk.flags(scratch.path())?))).collect::<Result<Listings>>()?;
+    let listings = Jdk::ALL
+        .into_iter()
+        .map(|jdk| Ok((jdk, jdk.flags(scratch.path())?)))
+        .collect::<Result<Listings>>()?;
 
-    let (next, outcomes) = (AtomicU64::new(0), Mutex::new(BTreeMap::<_, u64>::new()));
+    let next = AtomicU64::new(0);
+    let outcomes = Mutex::new(BTreeMap::<_, u64>::new());
     let work = || {
         while let done = next.fetch_add(1, Ordering::Relaxed)
             && done < cases
         {
             let case = Case::new(first.wrapping_add(done), &listings, scratch.path());
             let outcome = case.compare(&leadsman).unwrap_or_else(|error| {
-                println!("JVM_SEED={} on Java {}: {error:#}\n{:?}", case.seed, case.jdk.0, case.input);
+                println!(
+                    "JVM_SEED={} on Java {}: {error:#}\n{:?}",
+                    case.seed, case.jdk.0, case.input
+                );
                 Outcome::Disagreed
             });
             *outcomes.lock().expect("no panic under the lock").entry(outcome).or_default() += 1;
@@ -66,7 +77,8 @@ pub(super) fn run(cases: u64) -> Result<()> {
         }
     };
     thread::scope(|scope| {
-        (0..thread::available_parallelism().map_or(1, usize::from)).for_each(|_| drop(scope.spawn(work)))
+        (0..thread::available_parallelism().map_or(1, usize::from))
+            .for_each(|_| drop(scope.spawn(work)))
     });
 
     let outcomes = outcomes.into_inner()?;
@@ -100,7 +112,10 @@ impl Case {
 
     fn compare(&self, leadsman: &Path) -> Result<Outcome> {
         fs::create_dir_all(self.directory.join("jvm.options.d"))?;
-        self.input.files.iter().try_for_each(|(name, contents)| fs::write(self.directory.join(name), contents))?;
+        self.input
+            .files
+            .iter()
+            .try_for_each(|(name, contents)| fs::write(self.directory.join(name), contents))?;
         let tmp = self.directory.to_string_lossy();
         let flags = ["--show-secrets", "--tmp-dir", &tmp, "--java-opts", &self.input.java_opts];
         let version = self.release.map_or("1.3.20", |release| release.version);
@@ -109,49 +124,69 @@ impl Case {
 
         let launched = match self.release {
             Some(release) => self.launch(release)?,
-            None => match self.jdk.run(&self.directory, options.iter().copied().chain(["-version"]))? {
-                unsplit if unsplit.succeeded => Launched::List(options.join(" ")),
-                unsplit => Launched::JvmRefused(unsplit.output),
-            },
+            None => {
+                match self.jdk.run(&self.directory, options.iter().copied().chain(["-version"]))? {
+                    unsplit if unsplit.succeeded => Launched::List(options.join(" ")),
+                    unsplit => Launched::JvmRefused(unsplit.output),
+                }
+            }
         };
         if let Launched::Malformed(places) = launched {
             // The launcher stops at the first file with errors.
-            let in_first_file = ours.errors.iter().take_while(|error| error.file == ours.errors[0].file);
-            ensure!(in_first_file.eq(&places) && !ours.starts, "the launcher refuses {places:?}, we {:?}", ours.errors);
+            let in_first_file =
+                ours.errors.iter().take_while(|error| error.file == ours.errors[0].file);
+            ensure!(
+                in_first_file.eq(&places) && !ours.starts,
+                "the launcher refuses {places:?}, we {:?}",
+                ours.errors
+            );
             return Ok(Outcome::MalformedLines);
         }
         ensure!(ours.errors.is_empty(), "only we refuse {:?}", ours.errors);
         match launched {
             Launched::List(list) => {
-                ensure!(list == options.join(" "), "the launcher lists\n{list}\nand we\n{}", options.join(" "));
+                ensure!(
+                    list == options.join(" "),
+                    "the launcher lists\n{list}\nand we\n{}",
+                    options.join(" ")
+                );
                 self.start(&list, &ours)
             }
-            Launched::JvmRefused(why) if ours.starts => bail!("we say that it starts, and the launcher's JVM: {why}"),
+            Launched::JvmRefused(why) if ours.starts => {
+                bail!("we say that it starts, and the launcher's JVM: {why}")
+            }
             _ => Ok(Outcome::RefusedByJvm),
         }
     }
 
     fn launch(&self, release: Release) -> Result<Launched> {
-        let jars = ["opensearch-launchers", "java-version-checker"]
-            .map(|name| release.home().join(format!("lib/{name}-{}-SNAPSHOT.jar", release.version)));
+        let jars = ["opensearch-launchers", "java-version-checker"].map(|name| {
+            release.home().join(format!("lib/{name}-{}-SNAPSHOT.jar", release.version))
+        });
         let run = (self.jdk.java(&self.directory))
             .args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp"])
             .arg(env::join_paths(jars)?)
             .arg("org.opensearch.tools.launchers.JvmOptionsParser")
             .arg(&self.directory)
-            .envs([("OPENSEARCH_TMPDIR", &self.directory), ("OPENSEARCH_PATH_CONF", &self.directory)])
+            .envs([
+                ("OPENSEARCH_TMPDIR", &self.directory),
+                ("OPENSEARCH_PATH_CONF", &self.directory),
+            ])
             .env("OPENSEARCH_JAVA_OPTS", &self.input.java_opts)
             .capture()?;
-        let (list, complaint) = (String::from_utf8(run.stdout)?, String::from_utf8_lossy(&run.stderr));
+        let list = String::from_utf8(run.stdout)?;
+        let complaint = String::from_utf8_lossy(&run.stderr);
         if run.status.success() {
             return Ok(Launched::List(list.trim_end_matches('\n').into()));
         }
         if complaint.contains("starting java failed") {
             return Ok(Launched::JvmRefused(complaint.into()));
         }
-        let place = Regex::new(r"option in \[[^\]]*/(jvm\.options[^\]]*)\] on line number \[([0-9]+)\]")?;
-        let places =
-            place.captures_iter(&complaint).map(|found| Ok(Place { file: found[1].into(), line: found[2].parse()? }));
+        let place =
+            Regex::new(r"option in \[[^\]]*/(jvm\.options[^\]]*)\] on line number \[([0-9]+)\]")?;
+        let places = place
+            .captures_iter(&complaint)
+            .map(|found| Ok(Place { file: found[1].into(), line: found[2].parse()? }));
         let places = places.collect::<Result<Vec<_>>>()?;
         ensure!(!places.is_empty(), "the launcher failed: {complaint}");
         Ok(Launched::Malformed(places))
@@ -160,16 +195,25 @@ impl Case {
     /// Starts a JVM as the start script does, which leaves the list unquoted.
     fn start(&self, list: &str, ours: &Checked) -> Result<Outcome> {
         let words = list.split([' ', '\t', '\n']).filter(|word| !word.is_empty());
-        let run = self.jdk.run(&self.directory, words.chain(["-XX:+PrintFlagsFinal", "-version"]))?;
+        let run =
+            self.jdk.run(&self.directory, words.chain(["-XX:+PrintFlagsFinal", "-version"]))?;
         if !run.succeeded {
-            let complaint: Vec<_> = run.output.lines().filter(|line| !line.contains('{')).take(8).collect();
+            let complaint: Vec<_> =
+                run.output.lines().filter(|line| !line.contains('{')).take(8).collect();
             ensure!(!ours.starts, "we say that it starts, and the JVM: {complaint:?}");
             return Ok(Outcome::RefusedByJvm);
         }
         ensure!(ours.starts, "it starts, and we find {:?}", ours.findings);
-        let heap = run.output.lines().find_map(|line| line.split_once(" MaxHeapSize ")?.1.split_whitespace().nth(1));
+        let heap = run
+            .output
+            .lines()
+            .find_map(|line| line.split_once(" MaxHeapSize ")?.1.split_whitespace().nth(1));
         let heap = heap.context("the JVM did not list its heap")?.parse()?;
-        ensure!(ours.heap_bytes == Some(heap), "the heap is {heap}, and we say {:?}", ours.heap_bytes);
+        ensure!(
+            ours.heap_bytes == Some(heap),
+            "the heap is {heap}, and we say {:?}",
+            ours.heap_bytes
+        );
         Ok(Outcome::Started)
     }
 }

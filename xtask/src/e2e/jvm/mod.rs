@@ -13,24 +13,38 @@ use serde::Deserialize;
 use crate::harness::{Run, Tool};
 use crate::scenario::Scenario;
 
-const LAUNCHERS_AND_JDKS: &[Tool] =
-    &[Tool::OpenSearch2, Tool::OpenSearch3, Tool::Jdk(8), Tool::Jdk(11), Tool::Jdk(17), Tool::Jdk(21), Tool::Jdk(25)];
+const LAUNCHERS_AND_JDKS: &[Tool] = &[
+    Tool::OpenSearch2,
+    Tool::OpenSearch3,
+    Tool::Jdk(8),
+    Tool::Jdk(11),
+    Tool::Jdk(17),
+    Tool::Jdk(21),
+    Tool::Jdk(25),
+];
 
 pub(super) const SCENARIOS: &[Scenario] = &[
     Scenario::without_lab(
         "jvm-differential",
-        "generated option files, against the real launchers and JVMs; JVM_CASES and JVM_SEED choose them",
+        "generated option files, against the real launchers and JVMs; JVM_CASES and JVM_SEED \
+         choose them",
         || differential::run(differential::QUICK_SHARE),
     )
     .needs(LAUNCHERS_AND_JDKS)
     .in_ci(),
-    Scenario::without_lab("jvm-differential-long", "the same with 1,000 cases", || differential::run(1000))
-        .needs(LAUNCHERS_AND_JDKS)
-        .by_name_only()
-        .limit_minutes(120),
-    Scenario::without_lab("jvm-stock", "the configurations that OpenSearch ships with", nodes::stock)
-        .needs(&[Tool::OpenSearch2, Tool::OpenSearch3])
-        .in_ci(),
+    Scenario::without_lab("jvm-differential-long", "the same with 1,000 cases", || {
+        differential::run(1000)
+    })
+    .needs(LAUNCHERS_AND_JDKS)
+    .by_name_only()
+    .limit_minutes(120),
+    Scenario::without_lab(
+        "jvm-stock",
+        "the configurations that OpenSearch ships with",
+        nodes::stock,
+    )
+    .needs(&[Tool::OpenSearch2, Tool::OpenSearch3])
+    .in_ci(),
     Scenario::new(
         "jvm-audit",
         "drift, bad tuning and an edit that waits for a restart, on running nodes",
@@ -86,14 +100,27 @@ struct Finding {
     message: String,
 }
 
-fn check(leadsman: &Path, config: &Path, version: &str, java: u8, more: &[&str]) -> Result<Checked> {
+fn check(
+    leadsman: &Path,
+    config: &Path,
+    version: &str,
+    java: u8,
+    more: &[&str],
+) -> Result<Checked> {
     let run = Command::new(leadsman)
-        .args(["jvm", "check", "--output=json", "--product=opensearch", "--product-version", version])
+        .args([
+            "jvm",
+            "check",
+            "--output=json",
+            "--product=opensearch",
+            "--product-version",
+            version,
+        ])
         .args(["--java", &java.to_string(), "--config-dir"])
         .arg(config)
         .args(more)
         .capture()?;
-    let checked =
-        serde_json::from_slice(&run.stdout).with_context(|| String::from_utf8_lossy(&run.stderr).into_owned())?;
+    let checked = serde_json::from_slice(&run.stdout)
+        .with_context(|| String::from_utf8_lossy(&run.stderr).into_owned())?;
     Ok(Checked { starts: run.status.success(), ..checked })
 }

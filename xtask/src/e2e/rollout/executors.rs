@@ -8,18 +8,24 @@ use crate::harness::{Run, step};
 use crate::workspace;
 
 /// Each playbook, with a target that it takes and one that it refuses.
-const PLAYBOOKS: [(&str, &str, &str); 2] =
-    [("kubeadm-upgrade.yaml", "v1.34.3", "v1.34.3+k3s1"), ("runtime-swap.yaml", "containerd://1.7", "cri-o")];
+const PLAYBOOKS: [(&str, &str, &str); 2] = [
+    ("kubeadm-upgrade.yaml", "v1.34.3", "v1.34.3+k3s1"),
+    ("runtime-swap.yaml", "containerd://1.7", "cri-o"),
+];
 
 pub(super) fn run() -> Result<()> {
     for (playbook, good, bad) in PLAYBOOKS {
         ansible(playbook).arg("--syntax-check").text()?;
-        let check_input = |target| ansible(playbook).arg("--tags=input").env("TARGET", target).capture();
+        let check_input =
+            |target| ansible(playbook).arg("--tags=input").env("TARGET", target).capture();
         for (target, is_taken) in [(good, true), (bad, false)] {
             let Output { status, stdout, .. } = check_input(target)?;
             let log = String::from_utf8_lossy(&stdout);
             let verdict = if is_taken { "ok=1" } else { "TARGET must be" };
-            ensure!(status.success() == is_taken && log.contains(verdict), "{playbook} with {target}: {log}");
+            ensure!(
+                status.success() == is_taken && log.contains(verdict),
+                "{playbook} with {target}: {log}"
+            );
         }
         step(format!("{playbook} is well formed, takes {good} and refuses {bad}"));
     }
@@ -30,6 +36,9 @@ pub(super) fn run() -> Result<()> {
 fn ansible(playbook: &str) -> Command {
     let mut command = Command::new("ansible-playbook");
     command.args(["--inventory=node,", "--connection=local", "--check", playbook]);
-    command.current_dir(workspace::root().join("deploy/executors")).env("LC_ALL", "C.UTF-8").stdin(Stdio::null());
+    command
+        .current_dir(workspace::root().join("deploy/executors"))
+        .env("LC_ALL", "C.UTF-8")
+        .stdin(Stdio::null());
     command
 }

@@ -4,13 +4,17 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::fixture::{self, Executor, cordoned, wait_for_reason, with};
-use crate::harness::{Account, Kube, Lab, Launch, Leadsman, Rights, Traffic, holds_for, step, wait_for, wait_until};
+use crate::harness::{
+    Account, Kube, Lab, Launch, Leadsman, Rights, Traffic, holds_for, step, wait_for, wait_until,
+};
 
 /// A drain leaves it alone, and the built-in tests wait for it.
 const AGENT: &str = "---
-{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {selector: {matchLabels: {app: agent}}, template: {
+{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {selector: {matchLabels: \
+                     {app: agent}}, template: {
   metadata: {labels: {app: agent}},
-  spec: {terminationGracePeriodSeconds: 0, containers: [{name: main, image: 'lab.local/busybox:1'}]}}}}
+  spec: {terminationGracePeriodSeconds: 0, containers: [{name: main, image: \
+                     'lab.local/busybox:1'}]}}}}
 ";
 
 struct Replica {
@@ -52,7 +56,11 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     fixture::wait_for_the_end(&replicas[0].server, "first")?;
     cordons.stop().all_succeeded()?;
     fixture::ensure_left_clean(&kube, &[])?;
-    ensure!(executor.runs()? == ["worker-1 first", "worker-2 first", "worker-3 first"], "{:?}", executor.runs()?);
+    ensure!(
+        executor.runs()? == ["worker-1 first", "worker-2 first", "worker-3 first"],
+        "{:?}",
+        executor.runs()?
+    );
     ensure_each_node_was_tested(&kube)?;
 
     let [survivor, mut spare] = replicas;
@@ -69,17 +77,20 @@ impl Replica {
 
 /// The leader, and then the other.
 fn by_rank([first, second]: &mut [Replica; 2]) -> Result<[&mut Replica; 2]> {
-    let first_leads = wait_for("exactly one replica leads", 120, || match (first.leads()?, second.leads()?) {
-        (first, second) if first != second => Ok(first),
-        both => bail!("{both:?}"),
-    })?;
+    let first_leads =
+        wait_for("exactly one replica leads", 120, || match (first.leads()?, second.leads()?) {
+            (first, second) if first != second => Ok(first),
+            both => bail!("{both:?}"),
+        })?;
     Ok(if first_leads { [first, second] } else { [second, first] })
 }
 
-/// The leader sleeps from the second node's cordon until the third node's executor runs, and leaves that one held.
+/// The leader sleeps from the second node's cordon until the third node's executor runs, and leaves
+/// that one held.
 fn freeze_in_a_drain(kube: &Kube, executor: &Executor, replicas: &mut [Replica; 2]) -> Result<()> {
-    let wait_for_cordon =
-        |node: &str| wait_until(&format!("{node} is cordoned"), 600, || Ok(cordoned(kube)? == [node]));
+    let wait_for_cordon = |node: &str| {
+        wait_until(&format!("{node} is cordoned"), 600, || Ok(cordoned(kube)? == [node]))
+    };
     wait_for_cordon("worker-2")?;
     let [leader, other] = by_rank(replicas)?;
     leader.server.signal("STOP")?;
@@ -92,7 +103,8 @@ fn freeze_in_a_drain(kube: &Kube, executor: &Executor, replicas: &mut [Replica; 
     leader.server.signal("CONT")?;
     wait_for_reason(&leader.server, "job-running")?;
     holds_for("the thawed replica stands by", 6, || Ok(!leader.leads()? && other.leads()?))?;
-    // A request that was on its way at the freeze may still arrive. Its precondition must refuse it.
+    // A request that was on its way at the freeze may still arrive. Its precondition must refuse
+    // it.
     let mut late = kube.writes(&leader.account.user)?.split_off(before);
     late.retain(|write| write.status < 300 && write.resource != "events");
     ensure!(late.is_empty(), "the thawed replica wrote {late:?}");
@@ -104,7 +116,9 @@ fn lose_the_api_server(kube: &Kube, leadsman: &Leadsman) -> Result<()> {
         begin()?;
         let row = wait_for_reason(leadsman, "source-down")?;
         ensure!(row["state"].is_null() && row["next"] == json!([]), "{row}");
-        ensure!(leadsman.metrics()?.value("leadsman_source_up", &[("source", "kubernetes")])? == 0.0);
+        ensure!(
+            leadsman.metrics()?.value("leadsman_source_up", &[("source", "kubernetes")])? == 0.0
+        );
         end()?;
         wait_for_reason(leadsman, "job-running").map(drop)
     };
@@ -124,7 +138,8 @@ fn register_anew(kube: &Kube, node: &str, executor: &Executor, leadsman: &Leadsm
 fn ensure_each_node_was_tested(kube: &Kube) -> Result<()> {
     let jobs = kube.list("/apis/batch/v1/namespaces/default/jobs")?;
     let passed = jobs.iter().filter(|job| job["status"]["succeeded"] == 1);
-    let places: Vec<_> = passed.filter_map(|job| job["spec"]["template"]["spec"]["nodeName"].as_str()).collect();
+    let places: Vec<_> =
+        passed.filter_map(|job| job["spec"]["template"]["spec"]["nodeName"].as_str()).collect();
     ensure!(places == ["worker-1", "worker-2", "worker-3"], "tests passed on {places:?}");
     Ok(())
 }
@@ -138,10 +153,13 @@ fn surge(kube: &Kube, replica: &Replica) -> Result<()> {
     let limits = "{maxUnavailable: 0, maxSurge: 1, standbySelector: pool=standby}";
     let rollout: Value = with(&fixture::rollout("os", "{revision: second}")?, limits)?;
     replica.launch.clone().config(&fixture::config(&[&rollout]).to_string())?;
-    wait_until("the standby node serves while another is out", 600, || Ok(cordoned(kube)? == ["worker-1"]))?;
+    wait_until("the standby node serves while another is out", 600, || {
+        Ok(cordoned(kube)? == ["worker-1"])
+    })?;
     fixture::wait_for_the_end(&replica.server, "second")?;
     cordons.stop().all_succeeded()?;
-    let guests = kube.list("/api/v1/pods?labelSelector=app=web&fieldSelector=spec.nodeName=worker-3")?;
+    let guests =
+        kube.list("/api/v1/pods?labelSelector=app=web&fieldSelector=spec.nodeName=worker-3")?;
     ensure!(guests.is_empty(), "the standby node still has pods");
     fixture::ensure_left_clean(kube, &["worker-3"])
 }
@@ -149,7 +167,8 @@ fn surge(kube: &Kube, replica: &Replica) -> Result<()> {
 fn hang(executor: &Executor, replica: &Replica) -> Result<()> {
     let before = executor.runs()?.len();
     executor.hold(true)?;
-    let mut rollout = with(&fixture::rollout("os", "{revision: third}")?, "nodeSelector: pool=standby")?;
+    let mut rollout =
+        with(&fixture::rollout("os", "{revision: third}")?, "nodeSelector: pool=standby")?;
     rollout["executor"]["timeout"] = "20s".into();
     replica.launch.clone().config(&fixture::config(&[&rollout]).to_string())?;
     let why = wait_for_reason(&replica.server, "halted")?["explanation"].to_string();

@@ -32,7 +32,8 @@ const PLAYBOOK: &str = r#"
         line: "{{ lookup('env', 'TARGET')[1:].rsplit('.', 1)[0] }}"
 "#;
 
-/// The executors of the ConfigMap `upgrade`. A kubelet target restarts the node's kubelet; a revision changes nothing.
+/// The executors of the ConfigMap `upgrade`. A kubelet target restarts the node's kubelet; a
+/// revision changes nothing.
 pub struct Executor {
     lab: Lab,
 }
@@ -84,7 +85,8 @@ impl Executor {
     }
 }
 
-/// An entry of `rollouts` over every worker, with the script as its executor. Change it as JSON, which is YAML too.
+/// An entry of `rollouts` over every worker, with the script as its executor. Change it as JSON,
+/// which is YAML too.
 pub fn rollout(name: &str, target: &str) -> Result<Value> {
     let paths = [("nodes", "/run/lab-nodes"), ("files", "/run/lab-files")];
     let volumes = paths.map(|(name, path)| json!({"name": name, "hostPath": {"path": path}}));
@@ -102,8 +104,11 @@ pub fn rollout(name: &str, target: &str) -> Result<Value> {
 /// The same rollout, with the machine's `ansible-playbook` as its executor.
 pub fn with_ansible(mut rollout: Value) -> Value {
     let executor = &mut rollout["executor"];
-    executor["command"] =
-        json!(["/usr/bin/ansible-playbook", "--inventory=$(NODE_ADDRESS),", "/playbook/upgrade.yaml"]);
+    executor["command"] = json!([
+        "/usr/bin/ansible-playbook",
+        "--inventory=$(NODE_ADDRESS),",
+        "/playbook/upgrade.yaml"
+    ]);
     executor["volumes"][1] = json!({"name": "usr", "hostPath": {"path": "/usr"}});
     executor["volumeMounts"][1] = json!({"name": "usr", "mountPath": "/usr", "readOnly": true});
     rollout
@@ -122,7 +127,11 @@ pub fn config(rollouts: &[&Value]) -> Value {
 }
 
 /// Waits until the first rollout's row satisfies `wanted`, and gives the row.
-pub fn wait_for_row(leadsman: &Leadsman, what: &str, wanted: impl Fn(&Value) -> bool) -> Result<Value> {
+pub fn wait_for_row(
+    leadsman: &Leadsman,
+    what: &str,
+    wanted: impl Fn(&Value) -> bool,
+) -> Result<Value> {
     wait_for(what, 900, || {
         let row = leadsman.recommendations()?["rollouts"][0].clone();
         ensure!(wanted(&row), "{row}");
@@ -137,7 +146,9 @@ pub fn wait_for_reason(leadsman: &Leadsman, reason: &str) -> Result<Value> {
 
 /// Waits until the first rollout is complete at this target, and fails at once if it halts.
 pub fn wait_for_the_end(leadsman: &Leadsman, target: &str) -> Result<()> {
-    let has_ended = |row: &Value| row["target"] == target && (row["state"] == "complete" || row["state"] == "halted");
+    let has_ended = |row: &Value| {
+        row["target"] == target && (row["state"] == "complete" || row["state"] == "halted")
+    };
     let row = wait_for_row(leadsman, &format!("the rollout to {target} ends"), has_ended)?;
     ensure!(row["state"] == "complete", "{row}");
     Ok(())
@@ -146,7 +157,10 @@ pub fn wait_for_the_end(leadsman: &Leadsman, target: &str) -> Result<()> {
 /// The names of the cordoned nodes.
 pub fn cordoned(kube: &Kube) -> Result<Vec<String>> {
     let nodes = kube.list("/api/v1/nodes?fieldSelector=spec.unschedulable=true")?;
-    Ok(nodes.iter().filter_map(|node| Some(node["metadata"]["name"].as_str()?.to_owned())).collect())
+    Ok(nodes
+        .iter()
+        .filter_map(|node| Some(node["metadata"]["name"].as_str()?.to_owned()))
+        .collect())
 }
 
 /// Looks at the nodes again and again. A look fails if more than `limit` are cordoned.
@@ -160,13 +174,16 @@ pub fn watch_cordons(kube: &Kube, limit: usize) -> Traffic {
     })
 }
 
-/// Fails unless exactly these nodes are cordoned, and no node has a rollout's mark or its word to autoscalers.
+/// Fails unless exactly these nodes are cordoned, and no node has a rollout's mark or its word to
+/// autoscalers.
 pub fn ensure_left_clean(kube: &Kube, still_cordoned: &[&str]) -> Result<()> {
     let found = cordoned(kube)?;
     ensure!(found == still_cordoned, "cordoned: {found:?}");
     for node in kube.list("/api/v1/nodes")? {
         let annotations = node["metadata"]["annotations"].to_string();
-        let is_marked = ["leadsman/rollout", "autoscaler", "karpenter"].iter().any(|key| annotations.contains(key));
+        let is_marked = ["leadsman/rollout", "autoscaler", "karpenter"]
+            .iter()
+            .any(|key| annotations.contains(key));
         ensure!(!is_marked, "{} has {annotations}", node["metadata"]["name"]);
     }
     Ok(())

@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::fixture::{self, Executor, cordoned, wait_for_reason, wait_for_row, with};
-use crate::harness::{Account, Kube, Lab, Launch, Leadsman, Prometheus, Rights, Run, holds_for, step, wait_until};
+use crate::harness::{
+    Account, Kube, Lab, Launch, Leadsman, Prometheus, Rights, Run, holds_for, step, wait_until,
+};
 
 const RECORD: &str = "/api/v1/namespaces/default/configmaps/leadsman-rollout-os";
 const WEB_PODS: &str = "/api/v1/namespaces/default/pods?labelSelector=app=web";
@@ -23,7 +25,8 @@ struct Stage {
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let kube = lab.kube(3)?;
     kube.web()?;
-    let (executor, account) = (Executor::install(lab, &kube, "default")?, kube.account("leadsman", Rights::Acting)?);
+    let executor = Executor::install(lab, &kube, "default")?;
+    let account = kube.account("leadsman", Rights::Acting)?;
     let mut rollout = with(&fixture::rollout("os", "{revision: first}")?, "maxUnavailable: 2")?;
     rollout["executor"]["attempts"] = 2.into();
     let launch = lab.leadsman().config(&fixture::config(&[]).to_string())?.account(&account);
@@ -63,7 +66,9 @@ impl Stage {
     /// Lets no web pod be evicted, or one at a time.
     fn protect_web(&self, wholly: bool) -> Result<()> {
         let path = "/apis/policy/v1/namespaces/default/poddisruptionbudgets/web";
-        self.kube.patch(path, &json!({"spec": {"minAvailable": if wholly { 3 } else { 2 }}})).map(drop)
+        self.kube
+            .patch(path, &json!({"spec": {"minAvailable": if wholly { 3 } else { 2 }}}))
+            .map(drop)
     }
 
     fn bad_input(&self, leadsman: &Leadsman) -> Result<()> {
@@ -73,20 +78,33 @@ impl Stage {
         for (rollout, reason, words) in [
             (changed("nodeSelector: pool=typo")?, "no-nodes-selected", "pool=typo"),
             (no_playbook, "missing-config-map", "default/upgrad"),
-            (changed("{maxUnavailable: 0, maxSurge: 1, standbySelector: pool=spare}")?, "no-standby", "standby"),
+            (
+                changed("{maxUnavailable: 0, maxSurge: 1, standbySelector: pool=spare}")?,
+                "no-standby",
+                "standby",
+            ),
             (changed("target: {kubeletVersion: v1.35.0}")?, "version-skew", "v1.34.3"),
         ] {
             self.configure(&[&rollout])?;
             let row = wait_for_reason(leadsman, reason)?;
-            ensure!(row["state"] == "paused" && row["explanation"].to_string().contains(words), "{row}");
+            ensure!(
+                row["state"] == "paused" && row["explanation"].to_string().contains(words),
+                "{row}"
+            );
         }
-        self.configure(&[&self.rollout, &changed("{name: other, nodeSelector: kubernetes.io/hostname=worker-3}")?])?;
+        self.configure(&[
+            &self.rollout,
+            &changed("{name: other, nodeSelector: kubernetes.io/hostname=worker-3}")?,
+        ])?;
         wait_for_reason(leadsman, "overlapping-rollouts")?;
 
         self.configure(&[&changed("maxUnavailable: 0")?])?;
         let Output { status, stderr, .. } = self.launch.command(&["plan"])?.capture()?;
         let complaint = String::from_utf8_lossy(&stderr);
-        ensure!(status.code() == Some(2) && complaint.contains("no node could ever start"), "{status}: {complaint}");
+        ensure!(
+            status.code() == Some(2) && complaint.contains("no node could ever start"),
+            "{status}: {complaint}"
+        );
         self.ensure_no_node_touched()
     }
 
@@ -94,9 +112,14 @@ impl Stage {
     fn prometheus_gate(&self, lab: &Lab, leadsman: &Leadsman) -> Result<()> {
         let _prometheus = lab.prometheus(&[])?;
         let gated = |query| {
-            with(&self.rollout, &format!("gates: {{prometheus: {{uri: '{}', query: {query}}}}}", Prometheus::URL))
+            with(
+                &self.rollout,
+                &format!("gates: {{prometheus: {{uri: '{}', query: {query}}}}}", Prometheus::URL),
+            )
         };
-        for (query, reason) in [("vector(1)", "prometheus-firing"), ("vector(", "prometheus-unknown")] {
+        for (query, reason) in
+            [("vector(1)", "prometheus-firing"), ("vector(", "prometheus-unknown")]
+        {
             self.configure(&[&gated(query)?])?;
             wait_for_reason(leadsman, reason)?;
         }
@@ -110,8 +133,11 @@ impl Stage {
 
     fn unusable_state(&self, leadsman: &Leadsman) -> Result<()> {
         let sound = self.kube.get(RECORD)?["data"].take();
-        for (version, state, words) in [("2", "{}", "from a newer release"), ("1", "{\"target\":", "is corrupt")] {
-            let spoilt = self.kube.patch(RECORD, &json!({"data": {"version": version, "state": state}}))?;
+        for (version, state, words) in
+            [("2", "{}", "from a newer release"), ("1", "{\"target\":", "is corrupt")]
+        {
+            let spoilt =
+                self.kube.patch(RECORD, &json!({"data": {"version": version, "state": state}}))?;
             wait_for_row(leadsman, &format!("it says that the state {words}"), |row| {
                 row["reason"] == "unusable-state" && row["explanation"].to_string().contains(words)
             })?;
@@ -128,11 +154,18 @@ impl Stage {
         self.protect_web(true)?;
         self.kube.kubectl("cordon worker-2")?;
         self.kube.kubelet("worker-3", "stop")?;
-        wait_for_row(leadsman, "the health gate closes", |row| row["gates"][1]["reason"] == "nodes-not-ready")?;
+        wait_for_row(leadsman, "the health gate closes", |row| {
+            row["gates"][1]["reason"] == "nodes-not-ready"
+        })?;
         self.command(&["pause", "os", "--for", "2s"])?;
         let row = wait_for_reason(leadsman, "nodes-not-ready")?;
         ensure!(row["state"] == "paused", "{row}");
-        ensure!(leadsman.metrics()?.value("leadsman_rollout_waiting", &[("reason", "nodes-not-ready")])? == 1.0);
+        ensure!(
+            leadsman
+                .metrics()?
+                .value("leadsman_rollout_waiting", &[("reason", "nodes-not-ready")])?
+                == 1.0
+        );
         holds_for("no node starts", 3, || self.ensure_no_node_touched().map(|()| true))?;
         self.kube.kubelet("worker-3", "start")?;
         wait_for_row(leadsman, "it goes on by itself", |row| row["state"] == "running").map(drop)
@@ -142,11 +175,24 @@ impl Stage {
         wait_for_reason(leadsman, "disruption-budget")?;
         self.kube.wait_ready("default", "deployments/web", 3)?;
         let names = || -> Result<Vec<Value>> {
-            Ok(self.kube.list(WEB_PODS)?.into_iter().map(|mut pod| pod["metadata"]["name"].take()).collect())
+            Ok(self
+                .kube
+                .list(WEB_PODS)?
+                .into_iter()
+                .map(|mut pod| pod["metadata"]["name"].take())
+                .collect())
         };
-        let (pods, runs) = (names()?, self.executor.runs()?);
-        holds_for("the budget holds the drain", 8, || Ok(names()? == pods && self.executor.runs()? == runs))?;
-        ensure!(leadsman.metrics()?.value("leadsman_rollout_phase_seconds", &[("phase", "draining")])? >= 5.0);
+        let pods = names()?;
+        let runs = self.executor.runs()?;
+        holds_for("the budget holds the drain", 8, || {
+            Ok(names()? == pods && self.executor.runs()? == runs)
+        })?;
+        ensure!(
+            leadsman
+                .metrics()?
+                .value("leadsman_rollout_phase_seconds", &[("phase", "draining")])?
+                >= 5.0
+        );
         Ok(())
     }
 
@@ -157,8 +203,13 @@ impl Stage {
         let row = wait_for_reason(&leadsman, "halted")?;
         step(&row["explanation"]);
         ensure!(row["explanation"].to_string().contains("no space left on device"), "{row}");
-        ensure!(self.executor.runs()?.len() == before + 2, "not two attempts: {:?}", self.executor.runs()?);
-        let (failed, held) = (self.executor.wait_for_run(before + 1)?, cordoned(&self.kube)?);
+        ensure!(
+            self.executor.runs()?.len() == before + 2,
+            "not two attempts: {:?}",
+            self.executor.runs()?
+        );
+        let failed = self.executor.wait_for_run(before + 1)?;
+        let held = cordoned(&self.kube)?;
         ensure!(held.contains(&failed), "{failed} is not cordoned");
 
         self.executor.fail(false)?;
@@ -166,17 +217,23 @@ impl Stage {
         let released = self.command(&["release"])?;
         ensure!(released.contains("kept") && released.contains("stays cordoned"), "{released}");
         let leadsman = self.act()?;
-        wait_until("it leads again", 120, || Ok(leadsman.metrics()?.value("leadsman_leader", &[])? == 1.0))?;
+        wait_until("it leads again", 120, || {
+            Ok(leadsman.metrics()?.value("leadsman_leader", &[])? == 1.0)
+        })?;
         holds_for("the halt outlives the process", 5, || {
-            let is_halted = leadsman.metrics()?.value("leadsman_rollout_state", &[("state", "halted")])? == 1.0;
-            Ok(is_halted && cordoned(&self.kube)? == held && self.executor.runs()?.len() == before + 2)
+            let is_halted =
+                leadsman.metrics()?.value("leadsman_rollout_state", &[("state", "halted")])? == 1.0;
+            Ok(is_halted
+                && cordoned(&self.kube)? == held
+                && self.executor.runs()?.len() == before + 2)
         })?;
 
         self.command(&["resume", "os"])?;
         wait_for_row(&leadsman, "the halt is cleared", |row| row["state"] != "halted")?;
         fixture::wait_for_the_end(&leadsman, "first")?;
         ensure!(self.executor.runs()?.len() == 5, "{:?}", self.executor.runs()?);
-        fixture::ensure_left_clean(&self.kube, &["worker-2"]).context("a person's cordon is kept")?;
+        fixture::ensure_left_clean(&self.kube, &["worker-2"])
+            .context("a person's cordon is kept")?;
         Ok(leadsman)
     }
 
@@ -188,7 +245,8 @@ impl Stage {
         leadsman.terminate()?;
         ensure!(cordoned(&self.kube)?.len() == 2);
         let adviser = self.launch.start()?;
-        let orphans = || adviser.metrics()?.value("leadsman_orphans", &[("controller", "node-upgrade")]);
+        let orphans =
+            || adviser.metrics()?.value("leadsman_orphans", &[("controller", "node-upgrade")]);
         wait_until("without --act the cordon is an orphan", 60, || Ok(orphans()? == 1.0))?;
         println!("{}", self.command(&["release"])?);
         wait_until("nothing is held", 60, || Ok(orphans()? == 0.0))?;

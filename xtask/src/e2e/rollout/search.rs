@@ -1,4 +1,5 @@
-//! OpenSearch on the workers' local volumes, through a rollout that two scale-downs get in the way of.
+//! OpenSearch on the workers' local volumes, through a rollout that two scale-downs get in the way
+//! of.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -17,14 +18,22 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     let homes = homes(&kube)?;
     kube.kubectl(&format!("scale {DATA} --replicas 4"))?;
     search.wait_for_nodes(5)?;
-    search.put("/products", &json!({"settings": {"number_of_shards": 6, "number_of_replicas": 1}}))?;
+    search
+        .put("/products", &json!({"settings": {"number_of_shards": 6, "number_of_replicas": 1}}))?;
     search.wait_for_green()?;
     let _cpu = kube.cpu("role=data", 30)?;
-    let (executor, account) = (Executor::install(lab, &kube, "default")?, kube.account("leadsman", Rights::Acting)?);
-    let (health, indexing, overlaps) = (watch_health(&search), index(&search), watch_overlaps(&kube, &search, homes));
+    let executor = Executor::install(lab, &kube, "default")?;
+    let account = kube.account("leadsman", Rights::Acting)?;
+    let health = watch_health(&search);
+    let indexing = index(&search);
+    let overlaps = watch_overlaps(&kube, &search, homes);
 
-    // These limits would take every node at once, so only the search gate keeps the cluster from red.
-    let rollout = with(&fixture::rollout("kubelet-1-34", NEW_KUBELET)?, "{maxUnavailable: 3, maxParallel: 3}")?;
+    // These limits would take every node at once, so only the search gate keeps the cluster from
+    // red.
+    let rollout = with(
+        &fixture::rollout("kubelet-1-34", NEW_KUBELET)?,
+        "{maxUnavailable: 3, maxParallel: 3}",
+    )?;
     let moves_at_once = |limit: Value| {
         search.put(
             "/_cluster/settings",
@@ -61,7 +70,10 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     let acknowledged = indexing.stop().succeeded;
     search.request("POST", "/products/_refresh").send()?.ok()?;
     let documents = search.get("/products/_count")?["count"].as_u64().unwrap_or(0);
-    ensure!(acknowledged > 0 && documents >= acknowledged, "{documents} documents of {acknowledged}");
+    ensure!(
+        acknowledged > 0 && documents >= acknowledged,
+        "{documents} documents of {acknowledged}"
+    );
     step(format!("all {acknowledged} documents are there"));
     fixture::ensure_left_clean(&kube, &[])
 }
@@ -85,8 +97,12 @@ fn config(search: &Search, most_nodes: u32, rollouts: &[&Value]) -> String {
 /// The node of each data pod, by ordinal.
 pub(crate) fn homes(kube: &Kube) -> Result<Vec<String>> {
     let pods = kube.list("/api/v1/namespaces/default/pods?labelSelector=role=data")?;
-    let homes: Vec<_> = pods.iter().filter_map(|pod| Some(pod["spec"]["nodeName"].as_str()?.to_owned())).collect();
-    ensure!(BTreeSet::from_iter(&homes).len() == 3, "the data pods are not on a worker each: {homes:?}");
+    let homes: Vec<_> =
+        pods.iter().filter_map(|pod| Some(pod["spec"]["nodeName"].as_str()?.to_owned())).collect();
+    ensure!(
+        BTreeSet::from_iter(&homes).len() == 3,
+        "the data pods are not on a worker each: {homes:?}"
+    );
     Ok(homes)
 }
 
@@ -96,16 +112,22 @@ fn is_shrinking(search: &Search) -> Result<bool> {
 
 /// A look fails if a search node is excluded while a worker that has one is cordoned.
 pub(crate) fn watch_overlaps(kube: &Kube, search: &Search, homes: Vec<String>) -> Traffic {
-    let (kube, search) = (kube.clone(), search.clone());
+    let kube = kube.clone();
+    let search = search.clone();
     Traffic::start(Duration::from_millis(400), move |_| {
         let before = cordoned(&kube)?;
         if before.is_empty() || !is_shrinking(&search)? {
             return Ok(());
         }
-        let size = kube.get(&format!("/apis/apps/v1/namespaces/default/{DATA}"))?["spec"]["replicas"].as_u64();
+        let size =
+            kube.get(&format!("/apis/apps/v1/namespaces/default/{DATA}"))?["spec"]["replicas"]
+                .as_u64();
         let after = cordoned(&kube)?;
         let mut in_use = homes.iter().take(size.unwrap_or(0).try_into()?);
-        ensure!(!in_use.any(|node| before.contains(node) && after.contains(node)), "{after:?} beside a scale-down");
+        ensure!(
+            !in_use.any(|node| before.contains(node) && after.contains(node)),
+            "{after:?} beside a scale-down"
+        );
         Ok(())
     })
 }

@@ -10,11 +10,13 @@ const JOBS: &str = "/apis/batch/v1/namespaces/default/jobs";
 
 /// Pods that a drain may not evict.
 const OBSTACLES: &str = "
-{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {nodeName: worker-2, terminationGracePeriodSeconds: 0,
+{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {nodeName: worker-2, \
+                         terminationGracePeriodSeconds: 0,
   containers: [{name: main, image: 'lab.local/busybox:1'}]}}
 ---
 {apiVersion: batch/v1, kind: Job, metadata: {name: scratch}, spec: {template: {spec: {
-  nodeName: worker-3, restartPolicy: Never, terminationGracePeriodSeconds: 0, volumes: [{name: work, emptyDir: {}}],
+  nodeName: worker-3, restartPolicy: Never, terminationGracePeriodSeconds: 0, volumes: [{name: \
+                         work, emptyDir: {}}],
   containers: [{name: main, image: 'lab.local/busybox:1'}]}}}}
 ";
 
@@ -24,21 +26,28 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     Executor::install(lab, &kube, "default")?;
     let account = kube.account("leadsman", Rights::Acting)?;
     let rollout = fixture::with_ansible(fixture::rollout("kubelet-1-34", NEW_KUBELET)?);
-    let advising = lab.leadsman().config(&fixture::config(&[&rollout]).to_string())?.account(&account);
+    let advising =
+        lab.leadsman().config(&fixture::config(&[&rollout]).to_string())?.account(&account);
 
     pre_flight(&kube, &advising)?;
     let adviser = advising.start()?;
     fixture::wait_for_reason(&adviser, "starting")?;
-    holds_for("without --act nothing is written", 3, || Ok(kube.writes(&account.user)?.is_empty()))?;
+    holds_for("without --act nothing is written", 3, || {
+        Ok(kube.writes(&account.user)?.is_empty())
+    })?;
     drop(adviser);
 
-    let (traffic, cordons) = (Traffic::get(&web), fixture::watch_cordons(&kube, 1));
+    let traffic = Traffic::get(&web);
+    let cordons = fixture::watch_cordons(&kube, 1);
     let acting = advising.args(&["--act", "node-upgrade"]);
     let mut leadsman = acting.start()?;
     wait_until("the second executor starts", 900, || Ok(kube.list(JOBS)?.len() == 2))?;
     let node = kube.get("/api/v1/nodes/worker-2")?;
     let annotations = &node["metadata"]["annotations"];
-    ensure!(annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] == "true", "{annotations}");
+    ensure!(
+        annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] == "true",
+        "{annotations}"
+    );
     leadsman.kill()?;
     let leadsman = acting.start()?;
     fixture::wait_for_the_end(&leadsman, "v1.34.3")?;
@@ -47,7 +56,8 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     cordons.stop().all_succeeded()?;
     fixture::ensure_left_clean(&kube, &[])?;
     let nodes = kube.list("/api/v1/nodes")?;
-    let versions: Vec<_> = nodes.iter().map(|node| &node["status"]["nodeInfo"]["kubeletVersion"]).collect();
+    let versions: Vec<_> =
+        nodes.iter().map(|node| &node["status"]["nodeInfo"]["kubeletVersion"]).collect();
     ensure!(versions == ["v1.33.4", "v1.34.3", "v1.34.3", "v1.34.3"], "{versions:?}");
     let metrics = leadsman.metrics()?;
     ensure!(metrics.value("leadsman_rollout_nodes", &[("phase", "done")])? == 3.0);
@@ -56,13 +66,19 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
 }
 
 fn pre_flight(kube: &Kube, launch: &Launch) -> Result<()> {
-    let plan =
-        || Ok::<Value, anyhow::Error>(launch.command(&["plan", "--output", "json"])?.json()?["rollouts"][0].clone());
+    let plan = || {
+        Ok::<Value, anyhow::Error>(
+            launch.command(&["plan", "--output", "json"])?.json()?["rollouts"][0].clone(),
+        )
+    };
     kube.apply(&format!("---{OBSTACLES}"))?;
     wait_until("the report names the pods in the way", 120, || {
         let row = plan()?;
         let why = |node: usize| &row["nodes"][node]["reasons"][0];
-        ensure!(why(1)["reason"] == "unmanaged-pod" && why(2)["reason"] == "empty-dir-data", "{row}");
+        ensure!(
+            why(1)["reason"] == "unmanaged-pod" && why(2)["reason"] == "empty-dir-data",
+            "{row}"
+        );
         Ok(row["batches"] == json!([["worker-1"]]))
     })?;
     let text = launch.command(&["plan"])?.text()?;
@@ -78,9 +94,17 @@ fn ensure_ansible_ran_once_for_each(kube: &Kube) -> Result<()> {
     let pods = kube.list("/api/v1/namespaces/default/pods?labelSelector=leadsman/rollout")?;
     ensure!(pods.len() == 3 && kube.list(JOBS)?.len() == 3, "{} executors ran", pods.len());
     for pod in pods {
-        ensure!(pod["spec"]["nodeName"] == "control-plane", "an executor ran on {}", pod["spec"]["nodeName"]);
+        ensure!(
+            pod["spec"]["nodeName"] == "control-plane",
+            "an executor ran on {}",
+            pod["spec"]["nodeName"]
+        );
         let name = pod["metadata"]["name"].as_str().unwrap_or_default();
-        let log = kube.request("GET", &format!("/api/v1/namespaces/default/pods/{name}/log")).send()?.ok()?.text();
+        let log = kube
+            .request("GET", &format!("/api/v1/namespaces/default/pods/{name}/log"))
+            .send()?
+            .ok()?
+            .text();
         ensure!(log.contains("PLAY RECAP") && log.contains("changed=1"), "{log}");
     }
     Ok(())

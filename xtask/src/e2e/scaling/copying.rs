@@ -12,7 +12,8 @@ use crate::harness::{Launch, Leadsman, Run, step, wait_until};
 
 const LEAVING: [&str; 2] = ["search-data-5", "search-data-4"];
 
-/// The recoveries that have begun since it was made. Poll it, for one is forgotten when its copy moves on.
+/// The recoveries that have begun since it was made. Poll it, for one is forgotten when its copy
+/// moves on.
 struct Meter<'a> {
     shop: &'a Shop,
     began: Instant,
@@ -33,7 +34,9 @@ impl<'a> Meter<'a> {
     }
 
     fn poll(&mut self) -> Result<()> {
-        self.seen.extend(recoveries(self.shop)?.into_iter().filter(|(id, _)| !self.earlier.contains_key(id)));
+        self.seen.extend(
+            recoveries(self.shop)?.into_iter().filter(|(id, _)| !self.earlier.contains_key(id)),
+        );
         Ok(())
     }
 
@@ -52,7 +55,8 @@ impl fmt::Display for Meter<'_> {
 }
 
 fn recoveries(shop: &Shop) -> Result<BTreeMap<String, u64>> {
-    let path = "/_cat/recovery/products?format=json&bytes=b&h=shard,target_node,start_time_millis,bytes_recovered";
+    let path = "/_cat/recovery/products?format=json&bytes=b&h=shard,target_node,start_time_millis,\
+                bytes_recovered";
     let rows: Vec<BTreeMap<String, String>> = serde_json::from_value(shop.search.get(path)?)?;
     let entry = |mut row: BTreeMap<_, String>| {
         let bytes = row.remove("bytes_recovered").context("no size")?.parse()?;
@@ -73,7 +77,10 @@ pub(super) fn compare(shop: &Shop, launch: &Launch, leadsman: &Leadsman) -> Resu
     let mut meter = Meter::start(shop)?;
     launch.command(&["resume", "products"])?.run()?;
     meter.until("the StatefulSet is lowered", || Ok(shop.nodes()? == 4))?;
-    ensure!(is_scaling(leadsman)? || shop.setting(EXCLUSION)? == THEIR_EXCLUSION, "the status hides the step");
+    ensure!(
+        is_scaling(leadsman)? || shop.setting(EXCLUSION)? == THEIR_EXCLUSION,
+        "the status hides the step"
+    );
     shop.settles_at(leadsman, 4, 1)?;
     shop.search.wait_for_green()?;
     meter.poll()?;
@@ -82,8 +89,8 @@ pub(super) fn compare(shop: &Shop, launch: &Launch, leadsman: &Leadsman) -> Resu
     Ok(())
 }
 
-/// Drops a replica and drains one node at a time, and then puts everything back. No pod is removed, which would only
-/// add to the time.
+/// Drops a replica and drains one node at a time, and then puts everything back. No pod is removed,
+/// which would only add to the time.
 fn by_hand(shop: &Shop) -> Result<String> {
     one_full_set_is_leaving(shop)?;
     let mut meter = Meter::start(shop)?;
@@ -91,7 +98,9 @@ fn by_hand(shop: &Shop) -> Result<String> {
     for drained in 1..=LEAVING.len() {
         shop.set(EXCLUSION, format!("{THEIR_EXCLUSION},{}", LEAVING[..drained].join(",")))?;
         let node = LEAVING[drained - 1];
-        meter.until(&format!("{node} is empty"), || Ok(!json!(shop.copies()?).to_string().contains(node)))?;
+        meter.until(&format!("{node} is empty"), || {
+            Ok(!json!(shop.copies()?).to_string().contains(node))
+        })?;
     }
     shop.search.wait_for_green()?;
     meter.poll()?;
@@ -115,15 +124,22 @@ pub(super) fn one_full_set_is_leaving(shop: &Shop) -> Result<()> {
 
 fn hand_a_primary_to_a_leaving_node(shop: &Shop) -> Result<()> {
     let copies = shop.copies()?;
-    let replica = copies.iter().find(|copy| copy["node"] == LEAVING[0]).context("the leaving node is empty")?;
-    let primary = copies.iter().find(|copy| copy["shard"] == replica["shard"] && copy["prirep"] == "p");
-    let (index, shard, from) = (&replica["index"], &replica["shard"], &primary.context("no primary")?["node"]);
+    let replica = copies
+        .iter()
+        .find(|copy| copy["node"] == LEAVING[0])
+        .context("the leaving node is empty")?;
+    let primary =
+        copies.iter().find(|copy| copy["shard"] == replica["shard"] && copy["prirep"] == "p");
+    let index = &replica["index"];
+    let shard = &replica["shard"];
+    let from = &primary.context("no primary")?["node"];
     shop.set("cluster.routing.allocation.enable", "none")?;
     let commands = json!([
         {"cancel": {"index": index, "shard": shard, "node": LEAVING[0]}},
         {"move": {"index": index, "shard": shard, "from_node": from, "to_node": LEAVING[0]}},
     ]);
-    shop.search.post("/_cluster/reroute?filter_path=acknowledged", &json!({"commands": commands}))?;
+    shop.search
+        .post("/_cluster/reroute?filter_path=acknowledged", &json!({"commands": commands}))?;
     wait_until("a leaving node holds a primary", 300, || {
         Ok(shop.copies()?.iter().any(|copy| copy["node"] == LEAVING[0] && copy["prirep"] == "p"))
     })?;

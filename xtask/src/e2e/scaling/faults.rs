@@ -1,10 +1,13 @@
-//! One cluster that goes from four nodes to six, four and two, with something going wrong in every step.
+//! One cluster that goes from four nodes to six, four and two, with something going wrong in every
+//! step.
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::copying;
-use super::shop::{self, EXCLUSION, HIGH, LOW, NORMAL, REBALANCE, Shop, fill, is_scaling, leads, shows};
+use super::shop::{
+    self, EXCLUSION, HIGH, LOW, NORMAL, REBALANCE, Shop, fill, is_scaling, leads, shows,
+};
 use crate::harness::{Account, Lab, Launch, Leadsman, Rights, Run, holds_for, step, wait_until};
 
 const ONE_SHARD_A_NODE: &str = "mainIndexAlias: products, minIndexReplicas: 1, maxIndexReplicas: 2";
@@ -22,7 +25,11 @@ struct Replica {
 impl Replica {
     fn new(lab: &Lab, shop: &Shop, name: &str, scaling: &str) -> Result<Self> {
         let account = shop.kube.account(name, Rights::Acting)?;
-        let launch = lab.leadsman().account(&account).config(&shop::config(&shop.search.url, "20m", scaling))?;
+        let launch = lab.leadsman().account(&account).config(&shop::config(
+            &shop.search.url,
+            "20m",
+            scaling,
+        ))?;
         Ok(Self { account, launch })
     }
 
@@ -40,7 +47,8 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     let solo = Replica::new(lab, &shop, "solo", ONE_SHARD_A_NODE)?;
     let leadsman = an_alias_switch_is_followed(&shop, &solo)?;
 
-    let (customers, pipeline) = (shop.customers(), shop.pipeline());
+    let customers = shop.customers();
+    let pipeline = shop.pipeline();
     let mut leadsman = a_scale_up_survives_a_kill(&shop, &solo, leadsman)?;
     solo.say("pause")?;
     copying::compare(&shop, &solo.launch, &leadsman)?;
@@ -48,11 +56,13 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
 
     shop.set(RECOVERIES, 0)?;
     let [first, second] = ["first", "second"].map(|name| Replica::new(lab, &shop, name, LADDER));
-    let (first, second) = (first?, second?);
+    let first = first?;
+    let second = second?;
     release_undoes_an_abandoned_drain(&shop, &first)?;
     let (leader, standby) = a_drain_survives_a_kill_and_yields_to_load(&shop, &first, &second)?;
     step(format!("none of {} searches failed", customers.stop().all_succeeded()?));
-    let leadsman = a_drain_outlasts_a_freeze_a_kill_and_a_death(&shop, (&second, leader), (&first, standby))?;
+    let leadsman =
+        a_drain_outlasts_a_freeze_a_kill_and_a_death(&shop, (&second, leader), (&first, standby))?;
     shop.has_lost_nothing(pipeline)?;
     pods_without_a_machine_time_out(&shop, &first, &leadsman)
 }
@@ -75,7 +85,11 @@ fn an_alias_switch_is_followed(shop: &Shop, replica: &Replica) -> Result<Leadsma
     Ok(leadsman)
 }
 
-fn a_scale_up_survives_a_kill(shop: &Shop, replica: &Replica, mut leadsman: Leadsman) -> Result<Leadsman> {
+fn a_scale_up_survives_a_kill(
+    shop: &Shop,
+    replica: &Replica,
+    mut leadsman: Leadsman,
+) -> Result<Leadsman> {
     shop.cpu.set(HIGH);
     wait_until("the StatefulSet is raised", 120, || Ok(shop.nodes()? == 6))?;
     leadsman.kill()?;
@@ -92,7 +106,10 @@ fn drain_begins(shop: &Shop, leadsman: &Leadsman) -> Result<()> {
     shop.cpu.set(LOW);
     shows(leadsman, "/waiting/reason", "draining")?;
     let excluded = shop.setting(EXCLUSION)?;
-    ensure!(excluded == "retired-1,retired-2,search-data-2,search-data-3", "the exclusions are {excluded}");
+    ensure!(
+        excluded == "retired-1,retired-2,search-data-2,search-data-3",
+        "the exclusions are {excluded}"
+    );
     Ok(())
 }
 
@@ -123,7 +140,9 @@ fn a_drain_survives_a_kill_and_yields_to_load(
     wait_until("the standby leads", 120, || leads(&heir))?;
     shop.cpu.set(HIGH);
     shop.settles_at(&heir, 4, 1)?;
-    ensure!(heir.json("/api/v1/history")?.to_string().contains("The leaving nodes are needed again"));
+    ensure!(
+        heir.json("/api/v1/history")?.to_string().contains("The leaving nodes are needed again")
+    );
     Ok((heir, first.act()?))
 }
 
@@ -148,7 +167,10 @@ fn a_drain_outlasts_a_freeze_a_kill_and_a_death(
     shop.kube.kubectl("uncordon worker-1")?;
     shop.settles_at(&heir, 2, 1)?;
     let late_writes = shop.kube.writes(&late.account.user)?.split_off(writes_before);
-    ensure!(late_writes.iter().all(|write| write.status == 409), "the thawed process wrote {late_writes:?}");
+    ensure!(
+        late_writes.iter().all(|write| write.status == 409),
+        "the thawed process wrote {late_writes:?}"
+    );
     step(format!("the thawed process tried {} writes, and none succeeded", late_writes.len()));
     step(format!("none of {} searches failed", customers.stop().all_succeeded()?));
     Ok(heir)
@@ -161,25 +183,35 @@ fn a_dead_node_is_not_removed(shop: &Shop, leadsman: &Leadsman) -> Result<()> {
     shop.search.wait_for_nodes(4)?;
     shop.set(RECOVERIES, Value::Null)?;
     wait_until("all copies are on the staying nodes", 300, || {
-        let stays = |copy: &Value| copy["state"] == "STARTED" && copy["node"].as_str() < Some("search-data-2");
+        let stays = |copy: &Value| {
+            copy["state"] == "STARTED" && copy["node"].as_str() < Some("search-data-2")
+        };
         Ok(shop.copies()?.iter().all(stays))
     })?;
     shows(leadsman, "/waiting/reason", "leaving-node-missing")?;
     holds_for("the dead node is not removed, though it holds nothing", 8, || Ok(shop.nodes()? == 4))
 }
 
-fn pods_without_a_machine_time_out(shop: &Shop, replica: &Replica, leadsman: &Leadsman) -> Result<()> {
+fn pods_without_a_machine_time_out(
+    shop: &Shop,
+    replica: &Replica,
+    leadsman: &Leadsman,
+) -> Result<()> {
     shop.kube.kubectl("cordon worker-1")?;
-    let scaling = "minIndexReplicas: 1, maxIndexReplicas: 2, minShardsPerNode: 2, maxShardsPerNode: 2";
+    let scaling =
+        "minIndexReplicas: 1, maxIndexReplicas: 2, minShardsPerNode: 2, maxShardsPerNode: 2";
     replica.launch.clone().config(&shop::config(&shop.search.url, "15s", scaling))?;
     shop.cpu.set(NORMAL);
     shows(leadsman, "/reason", "steady")?;
     shop.cpu.set(HIGH);
     wait_until("rebalancing is frozen", 120, || Ok(shop.setting(REBALANCE)? == "none"))?;
     shop.settles_at(leadsman, 3, 1)?;
-    let cause = "It did not finish within stepTimeout. Waiting for new nodes to join (1 to go, 1 without a machine).";
+    let cause = "It did not finish within stepTimeout. Waiting for new nodes to join (1 to go, 1 \
+                 without a machine).";
     shows(leadsman, "/stuck", json!({"reason": "timed-out", "explanation": cause}))?;
-    ensure!(leadsman.metrics()?.value("leadsman_scaling_stuck", &[("data_set", "products")])? == 1.0);
+    ensure!(
+        leadsman.metrics()?.value("leadsman_scaling_stuck", &[("data_set", "products")])? == 1.0
+    );
     shop.cpu.set(LOW);
     shop.settles_at(leadsman, 2, 1)?;
     shows(leadsman, "/stuck", Value::Null).map(drop)

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::shop::{self, HIGH, LOW, STATEFUL_SET, Shop, fill, is_scaling, leads, shows};
 use crate::harness::{Lab, Launch, Leadsman, Rights, Run, holds_for, step, wait_for, wait_until};
 
-const BOUNDS: &str = "minIndexReplicas: 0, maxIndexReplicas: 0, maxShardsPerNode: 8, scaleDownCPUBoundary: 28";
+const BOUNDS: &str =
+    "minIndexReplicas: 0, maxIndexReplicas: 0, maxShardsPerNode: 8, scaleDownCPUBoundary: 28";
 const LOW_WATERMARK: &str = "cluster.routing.allocation.disk.watermark.low";
 const PROXY: &str = "http://127.0.0.1:8200";
 const STATE: &str = "/api/v1/namespaces/default/configmaps/leadsman-scaling-products";
@@ -22,12 +23,14 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     advice_writes_nothing(lab, &shop)?;
 
     let account = shop.kube.account("acting", Rights::Acting)?;
-    let launch = lab.leadsman().account(&account).config(&shop::config(&shop.search.url, "20m", BOUNDS))?;
+    let launch =
+        lab.leadsman().account(&account).config(&shop::config(&shop.search.url, "20m", BOUNDS))?;
     launch.command(&["pause", "products"])?.text()?;
     let leadsman = launch.clone().args(&["--act", "es-scaling"]).start()?;
     it_defers_to_others(&shop, &leadsman)?;
 
-    let (customers, pipeline) = (shop.customers(), shop.pipeline());
+    let customers = shop.customers();
+    let pipeline = shop.pipeline();
     launch.command(&["resume", "products"])?.text()?;
     wait_until("the StatefulSet is raised", 120, || Ok(shop.nodes()? == 2))?;
     ensure!(is_scaling(&leadsman)?, "the status does not show the step");
@@ -44,10 +47,16 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     shop.search.wait_for_nodes(2)?;
     shop.search.wait_for_green()?;
     shop.search.request("DELETE", "/everywhere,closed").send()?.ok()?;
-    let warnings = shows(&leadsman, "/warnings/0/reason", "volumes-left-behind")?["warnings"].take();
+    let warnings =
+        shows(&leadsman, "/warnings/0/reason", "volumes-left-behind")?["warnings"].take();
     step(&warnings[0]["explanation"]);
-    let events = shop.kube.list("/api/v1/namespaces/default/events?fieldSelector=reason=ScalingFinished")?;
-    ensure!(events.len() == 2 && events[0]["involvedObject"]["name"] == "search-data", "{}", json!(events));
+    let events =
+        shop.kube.list("/api/v1/namespaces/default/events?fieldSelector=reason=ScalingFinished")?;
+    ensure!(
+        events.len() == 2 && events[0]["involvedObject"]["name"] == "search-data",
+        "{}",
+        json!(events)
+    );
 
     new_nodes_are_master_eligible(&shop)?;
     a_campaign_finds_its_nodes_serving(&shop, launch.clone(), &leadsman)?;
@@ -60,19 +69,26 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
 
 fn advice_writes_nothing(lab: &Lab, shop: &Shop) -> Result<()> {
     let log = lab.path("search-requests.log");
-    let location = format!("location / {{ access_log {}; proxy_pass {}; }}", log.display(), shop.search.url);
+    let location =
+        format!("location / {{ access_log {}; proxy_pass {}; }}", log.display(), shop.search.url);
     let _proxy = lab.nginx(8200, &format!("server {{ listen 8200; {location} }}"))?;
     for (name, rights) in [("reader", Rights::ReadOnly), ("could-write", Rights::Acting)] {
         let account = shop.kube.account(name, rights)?;
-        let launch = lab.leadsman().account(&account).config(&shop::config(PROXY, "20m", BOUNDS))?;
+        let launch =
+            lab.leadsman().account(&account).config(&shop::config(PROXY, "20m", BOUNDS))?;
         let leadsman = launch.start()?;
         let row = shows(&leadsman, "/direction", "up")?;
-        ensure!(row["nodes"] == 2 && row["cpuPercent"] == f64::from(HIGH) && row["acting"] == false, "{row}");
+        ensure!(
+            row["nodes"] == 2 && row["cpuPercent"] == f64::from(HIGH) && row["acting"] == false,
+            "{row}"
+        );
         ensure!(row["warnings"][0]["reason"] == "replicas-managed-elsewhere", "{row}");
         holds_for("it only advises", 3, || Ok(shop.nodes()? == 1 && !is_scaling(&leadsman)?))?;
-        let plan: Value = serde_json::from_str(&launch.command(&["plan", "--output", "json"])?.text()?)?;
+        let plan: Value =
+            serde_json::from_str(&launch.command(&["plan", "--output", "json"])?.text()?)?;
         ensure!(plan["dataSets"][0]["nodes"] == 2, "{plan}");
-        let (reads, writes) = (shop.kube.requests(&account.user)?.len(), shop.kube.writes(&account.user)?);
+        let reads = shop.kube.requests(&account.user)?.len();
+        let writes = shop.kube.writes(&account.user)?;
         ensure!(reads > 0 && writes.is_empty(), "{reads} requests, with the writes {writes:?}");
         step(format!("{name} sent the API server {reads} requests and no write"));
     }
@@ -85,38 +101,61 @@ fn advice_writes_nothing(lab: &Lab, shop: &Shop) -> Result<()> {
 fn it_defers_to_others(shop: &Shop, leadsman: &Leadsman) -> Result<()> {
     shows(leadsman, "/waiting/reason", "paused")?;
     let status = leadsman.json("/scaling/status")?;
-    ensure!(status == json!({"ActiveScalingContinues": false, "ScalingDisabled": true}), "{status}");
+    ensure!(
+        status == json!({"ActiveScalingContinues": false, "ScalingDisabled": true}),
+        "{status}"
+    );
     shop.kube.kubectl("autoscale statefulset search-data --min 1 --max 1")?;
     shows(leadsman, "/waiting/reason", "owned-elsewhere")?;
     shop.kube.kubectl("delete horizontalpodautoscaler search-data")?;
-    ensure!(shop.kube.get(STATEFUL_SET)?["metadata"]["generation"] == 1, "the StatefulSet was changed");
+    ensure!(
+        shop.kube.get(STATEFUL_SET)?["metadata"]["generation"] == 1,
+        "the StatefulSet was changed"
+    );
     Ok(())
 }
 
 fn it_waits_out_a_hung_api_server(shop: &Shop, leadsman: &Leadsman) -> Result<()> {
     shop.kube.signal_api("STOP")?;
-    ensure!(leadsman.get("/scaling/status")?.status == 503 && !leads(leadsman)?, "it goes by what it knew before");
+    ensure!(
+        leadsman.get("/scaling/status")?.status == 503 && !leads(leadsman)?,
+        "it goes by what it knew before"
+    );
     shows(leadsman, "/reason", "source-down")?;
     shop.kube.signal_api("CONT")
 }
 
 fn second_node_serves(shop: &Shop) -> Result<()> {
     wait_until("the new node serves a shard", 300, || {
-        Ok(shop.copies()?.iter().any(|copy| copy["node"] == "search-data-1" && copy["state"] == "STARTED"))
+        Ok(shop
+            .copies()?
+            .iter()
+            .any(|copy| copy["node"] == "search-data-1" && copy["state"] == "STARTED"))
     })
 }
 
 fn new_nodes_are_master_eligible(shop: &Shop) -> Result<()> {
-    let on_delete = json!({"spec": {"updateStrategy": {"type": "OnDelete", "rollingUpdate": null}}});
+    let on_delete =
+        json!({"spec": {"updateStrategy": {"type": "OnDelete", "rollingUpdate": null}}});
     shop.kube.patch(STATEFUL_SET, &on_delete)?;
-    shop.kube.kubectl("set env statefulset/search-data --containers opensearch ROLE=data,cluster_manager").map(drop)
+    shop.kube
+        .kubectl(
+            "set env statefulset/search-data --containers opensearch ROLE=data,cluster_manager",
+        )
+        .map(drop)
 }
 
 /// Load stays low throughout.
-fn a_campaign_finds_its_nodes_serving(shop: &Shop, launch: Launch, leadsman: &Leadsman) -> Result<()> {
-    let (delay, notice) = (SignedDuration::from_mins(10), SignedDuration::from_secs(12));
+fn a_campaign_finds_its_nodes_serving(
+    shop: &Shop,
+    launch: Launch,
+    leadsman: &Leadsman,
+) -> Result<()> {
+    let delay = SignedDuration::from_mins(10);
+    let notice = SignedDuration::from_secs(12);
     let opens = Timestamp::from_second(Timestamp::now().as_second())? + delay + notice;
-    let campaign = format!("{{name: sale, from: '{opens}', to: '{}', minReplicas: 2}}", opens + delay);
+    let campaign =
+        format!("{{name: sale, from: '{opens}', to: '{}', minReplicas: 2}}", opens + delay);
     launch.config(&shop::config(
         &shop.search.url,
         "20m",
@@ -129,28 +168,43 @@ fn a_campaign_finds_its_nodes_serving(shop: &Shop, launch: Launch, leadsman: &Le
     second_node_serves(shop)?;
     let spare = opens.duration_since(Timestamp::now());
     ensure!(spare.is_positive(), "the campaign has opened");
-    step(format!("asked for {} s before the campaign opens, serving {} s before", lead.as_secs(), spare.as_secs()));
+    step(format!(
+        "asked for {} s before the campaign opens, serving {} s before",
+        lead.as_secs(),
+        spare.as_secs()
+    ));
     shows(leadsman, "/reason", "campaign").map(drop)
 }
 
 /// Hidden ones with a shard on the leaving node, which must not hold back the shrink.
 fn add_indices_like_a_plugins(shop: &Shop) -> Result<()> {
-    shop.search.put("/everywhere", &json!({"settings": {"hidden": true, "auto_expand_replicas": "0-all"}}))?;
-    shop.search
-        .put("/closed", &json!({"settings": {"hidden": true, "number_of_shards": 2, "number_of_replicas": 0}}))?;
+    shop.search.put(
+        "/everywhere",
+        &json!({"settings": {"hidden": true, "auto_expand_replicas": "0-all"}}),
+    )?;
+    shop.search.put(
+        "/closed",
+        &json!({"settings": {"hidden": true, "number_of_shards": 2, "number_of_replicas": 0}}),
+    )?;
     shop.search.wait_for_green()?;
     shop.search.request("POST", "/closed/_close").send()?.ok()?;
     shop.search.wait_for_green()
 }
 
 /// A shrink is due all the while. It finds the data set paused, and leaves it so.
-fn bad_replies_stop_the_data_set(lab: &Lab, shop: &Shop, launch: &Launch, leadsman: &Leadsman) -> Result<()> {
+fn bad_replies_stop_the_data_set(
+    lab: &Lab,
+    shop: &Shop,
+    launch: &Launch,
+    leadsman: &Leadsman,
+) -> Result<()> {
     for (reply, cause) in [
         ("return 429;", "429"),
         ("default_type text/html; return 200 '<html>Sign in</html>';", "HTML page"),
         (r#"default_type application/json; return 200 '{"nodes": {';"#, "unusable reply"),
     ] {
-        let _proxy = lab.nginx(8200, &format!("server {{ listen 8200; location / {{ {reply} }} }}"))?;
+        let _proxy =
+            lab.nginx(8200, &format!("server {{ listen 8200; location / {{ {reply} }} }}"))?;
         launch.clone().config(&shop::config(PROXY, "20m", BOUNDS))?;
         wait_until(&format!("the cluster's reply is refused: {cause}"), 60, || {
             let row = shop::row(leadsman)?;
@@ -165,7 +219,11 @@ fn bad_replies_stop_the_data_set(lab: &Lab, shop: &Shop, launch: &Launch, leadsm
 }
 
 /// A step is due all the while, and begins when the record is deleted.
-fn unusable_state_stops_the_data_set(shop: &Shop, launch: &Launch, leadsman: &Leadsman) -> Result<()> {
+fn unusable_state_stops_the_data_set(
+    shop: &Shop,
+    launch: &Launch,
+    leadsman: &Leadsman,
+) -> Result<()> {
     let cases = [
         (json!({"version": "99"}), "has format 99, from a newer release"),
         (json!({"version": "1", "state": "{\"advisor\":{\"lastU"}), "is corrupt"),
@@ -175,23 +233,38 @@ fn unusable_state_stops_the_data_set(shop: &Shop, launch: &Launch, leadsman: &Le
         launch.command(&["resume", "products"])?.text()?;
         wait_for(&format!("it says that the state {cause}"), 60, || {
             let row = shop::row(leadsman)?;
-            ensure!(row["reason"] == "unusable-state" && row["explanation"].to_string().contains(cause), "{row}");
+            ensure!(
+                row["reason"] == "unusable-state" && row["explanation"].to_string().contains(cause),
+                "{row}"
+            );
             Ok(())
         })?;
         holds_for("nothing is changed, and the status is unknown", 4, || {
-            Ok(shop.kube.get(STATE)? == changed && shop.nodes()? == 2 && leadsman.get("/scaling/status")?.status == 503)
+            Ok(shop.kube.get(STATE)? == changed
+                && shop.nodes()? == 2
+                && leadsman.get("/scaling/status")?.status == 503)
         })?;
     }
-    ensure!(launch.command(&["release"])?.output()?.status.code() == Some(1), "`release` passed over corrupt state");
+    ensure!(
+        launch.command(&["release"])?.output()?.status.code() == Some(1),
+        "`release` passed over corrupt state"
+    );
     ensure!(leadsman.log()?.contains("from a newer release"), "the log does not tell of it");
     ensure!(leadsman.metrics()?.value("leadsman_source_up", &[("source", "kubernetes")])? == 1.0);
     shop.kube.request("DELETE", STATE).send()?.ok().map(drop)
 }
 
 /// A shrink is due, and each of these holds it back in turn. It leaves the data set paused.
-fn the_cluster_holds_back_a_shrink(shop: &Shop, launch: &Launch, leadsman: &Leadsman) -> Result<()> {
-    let index = |key: &str, value: Value| shop.search.put("/products/_settings", &json!({key: value})).map(drop);
-    let held_by = |reason: &str| shows(leadsman, "/reason", reason).map(|row| step(&row["explanation"]));
+fn the_cluster_holds_back_a_shrink(
+    shop: &Shop,
+    launch: &Launch,
+    leadsman: &Leadsman,
+) -> Result<()> {
+    let index = |key: &str, value: Value| {
+        shop.search.put("/products/_settings", &json!({key: value})).map(drop)
+    };
+    let held_by =
+        |reason: &str| shows(leadsman, "/reason", reason).map(|row| step(&row["explanation"]));
     launch.command(&["pause", "products"])?.text()?;
     shop.cpu.set(25);
     held_by("projected-cpu")?;

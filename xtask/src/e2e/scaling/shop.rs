@@ -35,7 +35,8 @@ dataSets:
     statefulSet: default/search-data
     warmUp: 0s
     stepTimeout: {step_timeout}
-    scaling: {{scaleUpThresholdDurationSeconds: 2, scaleDownThresholdDurationSeconds: 2, scaleUpCooldownSeconds: 0,
+    scaling: {{scaleUpThresholdDurationSeconds: 2, scaleDownThresholdDurationSeconds: 2, \
+         scaleUpCooldownSeconds: 0,
               scaleDownCooldownSeconds: 0, diskUsagePercentScaledownWatermark: 0, {scaling}}}
 "
     )
@@ -54,9 +55,12 @@ impl Shop {
         let settings = json!({
             "number_of_shards": 2, "number_of_replicas": replicas, "unassigned.node_left.delayed_timeout": 0,
         });
-        let mappings = json!({"properties": {"live": {"type": "boolean"}, "photo": {"type": "binary"}}});
-        self.search
-            .put(&format!("/{index}"), &json!({"settings": settings, "mappings": mappings, "aliases": aliases}))?;
+        let mappings =
+            json!({"properties": {"live": {"type": "boolean"}, "photo": {"type": "binary"}}});
+        self.search.put(
+            &format!("/{index}"),
+            &json!({"settings": settings, "mappings": mappings, "aliases": aliases}),
+        )?;
         self.search.wait_for_green()
     }
 
@@ -107,10 +111,22 @@ impl Shop {
             .as_object_mut()
             .into_iter()
             .for_each(|it| it.retain(|key, _| !key.contains("recoveries")));
-        ensure!(settings == json!({"persistent": {EXCLUSION: THEIR_EXCLUSION}, "transient": {}}), "left: {settings}");
-        ensure!(self.index_settings()?["index.routing.allocation.enable"].is_null(), "allocation is still held");
-        let records = self.kube.list("/api/v1/namespaces/default/configmaps?labelSelector=leadsman/state=budget")?;
-        ensure!(records.iter().all(|budget| budget["data"]["state"] == r#"{"holder":null}"#), "{}", json!(records));
+        ensure!(
+            settings == json!({"persistent": {EXCLUSION: THEIR_EXCLUSION}, "transient": {}}),
+            "left: {settings}"
+        );
+        ensure!(
+            self.index_settings()?["index.routing.allocation.enable"].is_null(),
+            "allocation is still held"
+        );
+        let records = self
+            .kube
+            .list("/api/v1/namespaces/default/configmaps?labelSelector=leadsman/state=budget")?;
+        ensure!(
+            records.iter().all(|budget| budget["data"]["state"] == r#"{"holder":null}"#),
+            "{}",
+            json!(records)
+        );
         Ok(())
     }
 
@@ -137,7 +153,10 @@ impl Shop {
         self.search.wait_for_green()?;
         self.search.request("POST", "/products/_refresh").send()?.ok()?;
         let found = self.search.get("/products/_count?q=live:true")?["count"].take();
-        ensure!(found == acknowledged, "{acknowledged} documents were acknowledged, and {found} are there");
+        ensure!(
+            found == acknowledged,
+            "{acknowledged} documents were acknowledged, and {found} are there"
+        );
         let counts = self.search.get("/_cat/shards/products?format=json&h=shard,docs")?;
         let distinct: std::collections::BTreeSet<_> =
             counts.as_array().into_iter().flatten().map(Value::to_string).collect();
@@ -151,11 +170,20 @@ impl Shop {
 pub(super) fn fill(search: &Search, index: &str, documents: usize) -> Result<()> {
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..documents.div_ceil(200) {
-        let photo =
-            |_| json!({"photo": std::iter::repeat_with(|| rng.alphanumeric()).take(20_000).collect::<String>()});
-        let lines: String = (0..200).map(photo).map(|document| format!("{{\"index\":{{}}}}\n{document}\n")).collect();
-        let request = search.request("POST", &format!("/{index}/_bulk?refresh&filter_path=errors")).timeout(300);
-        let reply = request.header("content-type", "application/x-ndjson").body(lines).send()?.ok()?.json()?;
+        let photo = |_| json!({"photo": std::iter::repeat_with(|| rng.alphanumeric()).take(20_000).collect::<String>()});
+        let lines: String = (0..200)
+            .map(photo)
+            .map(|document| format!("{{\"index\":{{}}}}\n{document}\n"))
+            .collect();
+        let request = search
+            .request("POST", &format!("/{index}/_bulk?refresh&filter_path=errors"))
+            .timeout(300);
+        let reply = request
+            .header("content-type", "application/x-ndjson")
+            .body(lines)
+            .send()?
+            .ok()?
+            .json()?;
         ensure!(reply["errors"] == false, "a document was refused");
     }
     search.request("POST", &format!("/{index}/_flush")).send()?.ok().map(drop)

@@ -26,17 +26,24 @@ pub struct CsvFormat {
 type Cell<'a> = (u64, &'a str);
 
 impl Trace {
-    /// Reads rows of a time and a load. Times without an offset are UTC, and a row without a load is a gap.
+    /// Reads rows of a time and a load. Times without an offset are UTC, and a row without a load
+    /// is a gap.
     pub fn from_csv(text: &str, format: &CsvFormat) -> Result<Self, TraceError> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let table = Table::find(&text, format.column.as_deref())?;
         let entries = table.entries()?;
-        let times = time::column(entries.iter().map(|entry| (entry.line, entry.time.as_str())), format.date_order)?;
+        let times = time::column(
+            entries.iter().map(|entry| (entry.line, entry.time.as_str())),
+            format.date_order,
+        )?;
         let loads = entries.iter().map(|entry| (entry.line, entry.load.as_str()));
         let loads = number::column(loads, table.separator, format.decimal_mark)?;
         let rows = entries.iter().zip(times).zip(loads);
         Self::of_rows(
-            rows.filter_map(|((entry, time), load)| Some(Row { line: entry.line, time, load: load? })).collect(),
+            rows.filter_map(|((entry, time), load)| {
+                Some(Row { line: entry.line, time, load: load? })
+            })
+            .collect(),
         )
     }
 }

@@ -30,18 +30,23 @@ pub(super) fn column<'a>(
 ) -> Result<Vec<Option<f64>>, TraceError> {
     let mark = mark.map_or_else(|| infer(cells.clone(), separator), Ok)?;
     let load = |(line, text): Cell| match parse(text, mark) {
-        None if is_number(text) => {
-            Err(TraceError::at(line, format!("{} has another decimal mark than the other loads", quoted(text))))
-        }
-        None if !is_missing(text) => {
-            Err(TraceError::at(line, format!("the load {} is not a number, written without a unit", quoted(text))))
-        }
+        None if is_number(text) => Err(TraceError::at(
+            line,
+            format!("{} has another decimal mark than the other loads", quoted(text)),
+        )),
+        None if !is_missing(text) => Err(TraceError::at(
+            line,
+            format!("the load {} is not a number, written without a unit", quoted(text)),
+        )),
         load => Ok(load),
     };
     cells.map(load).collect()
 }
 
-fn infer<'a>(cells: impl Iterator<Item = Cell<'a>>, separator: u8) -> Result<DecimalMark, TraceError> {
+fn infer<'a>(
+    cells: impl Iterator<Item = Cell<'a>>,
+    separator: u8,
+) -> Result<DecimalMark, TraceError> {
     let mut doubtful = None;
     for (line, text) in cells.filter(|(_, text)| text.contains(['.', ','])) {
         match (parse(text, DecimalMark::Point), parse(text, DecimalMark::Comma)) {
@@ -58,7 +63,10 @@ fn infer<'a>(cells: impl Iterator<Item = Cell<'a>>, separator: u8) -> Result<Dec
         Some((_, text)) if separator == b';' && text.contains(',') => Ok(DecimalMark::Comma),
         Some((line, text)) => {
             let fix = "say which with --decimal-mark point or comma";
-            Err(TraceError::at(line, format!("{} could have decimals or thousands; {fix}", quoted(text))))
+            Err(TraceError::at(
+                line,
+                format!("{} could have decimals or thousands; {fix}", quoted(text)),
+            ))
         }
     }
 }
@@ -74,6 +82,10 @@ pub(super) fn parse(text: &str, mark: DecimalMark) -> Option<f64> {
             return None;
         }
     }
-    let plain = if fraction.is_empty() { groups.concat() } else { format!("{}.{fraction}", groups.concat()) };
+    let plain = if fraction.is_empty() {
+        groups.concat()
+    } else {
+        format!("{}.{fraction}", groups.concat())
+    };
     plain.parse().ok().filter(|number: &f64| number.is_finite())
 }

@@ -36,18 +36,26 @@ struct Record {
 impl<'a> Table<'a> {
     pub fn find(text: &'a str, column: Option<&str>) -> Result<Self, TraceError> {
         check_size(text)?;
-        let declared = text.lines().next().and_then(|line| line.trim_matches('"').strip_prefix("sep="));
+        let declared =
+            text.lines().next().and_then(|line| line.trim_matches('"').strip_prefix("sep="));
         let declared = declared.and_then(|rest| rest.bytes().next()).filter(u8::is_ascii);
         let attempts = declared.into_iter().chain(SEPARATORS).filter_map(|separator| {
             let sample = sample(text, separator);
-            let (at, time) = sample.iter().enumerate().find_map(|(at, row)| Some((at, row.time_beside_number()?)))?;
+            let (at, time) = sample
+                .iter()
+                .enumerate()
+                .find_map(|(at, row)| Some((at, row.time_beside_number()?)))?;
             Some((separator, sample, at, time))
         });
-        let (separator, sample, at, time_column) =
-            attempts.min_by_key(|(_, sample, at, _)| sample[*at].line).ok_or_else(|| no_table(text))?;
+        let (separator, sample, at, time_column) = attempts
+            .min_by_key(|(_, sample, at, _)| sample[*at].line)
+            .ok_or_else(|| no_table(text))?;
 
         // Faulty rows at the top are data all the same, and must not pass for a title.
-        let mut first = sample[..at].iter().rposition(|row| !row.resembles_data(time_column)).map_or(0, |at| at + 1);
+        let mut first = sample[..at]
+            .iter()
+            .rposition(|row| !row.resembles_data(time_column))
+            .map_or(0, |at| at + 1);
         if let [.., headings, row] = &sample[..first]
             && row.has_number_beside(time_column)
             && !headings.has_number_beside(time_column)
@@ -56,27 +64,49 @@ impl<'a> Table<'a> {
             first -= 1;
         }
         let (above, rows) = sample.split_at(first);
-        let headings = above.last().filter(|row| row.filled().count() > 1 || row.cell(time_column).is_empty());
-        let has_clock = rows.iter().any(|row| time::is_split(row.cell(time_column), row.cell(time_column + 1)));
+        let headings =
+            above.last().filter(|row| row.filled().count() > 1 || row.cell(time_column).is_empty());
+        let has_clock =
+            rows.iter().any(|row| time::is_split(row.cell(time_column), row.cell(time_column + 1)));
         let time_columns = time_column..=time_column + usize::from(has_clock);
         let width = headings.unwrap_or(&sample[at]).cells.len();
-        let columns: Vec<_> = (0..width.max(2)).filter(|column| !time_columns.contains(column)).collect();
+        let columns: Vec<_> =
+            (0..width.max(2)).filter(|column| !time_columns.contains(column)).collect();
         let load_column = match column {
             Some(name) => named_column(name, &columns, headings)?,
             None => only_column(columns, headings, rows)?,
         };
-        Ok(Self { text, separator, first_line: rows[0].line, width: width.max(2), time_columns, load_column })
+        Ok(Self {
+            text,
+            separator,
+            first_line: rows[0].line,
+            width: width.max(2),
+            time_columns,
+            load_column,
+        })
     }
 
     pub fn entries(&self) -> Result<Vec<Entry>, TraceError> {
         let rows = records(self.text, self.separator).skip_while(|row| row.line < self.first_line);
         let entry = |row: Record| {
             if row.filled().any(|(column, _)| column >= self.width) {
-                let message = format!("more than {} columns; a number with a comma in it needs quotes", self.width);
+                let message = format!(
+                    "more than {} columns; a number with a comma in it needs quotes",
+                    self.width
+                );
                 return Err(TraceError::at(row.line, message));
             }
-            let time = self.time_columns.clone().map(|column| row.cell(column)).collect::<Vec<_>>().join(" ");
-            Ok(Entry { line: row.line, time: time.trim_end().to_owned(), load: row.cell(self.load_column).to_owned() })
+            let time = self
+                .time_columns
+                .clone()
+                .map(|column| row.cell(column))
+                .collect::<Vec<_>>()
+                .join(" ");
+            Ok(Entry {
+                line: row.line,
+                time: time.trim_end().to_owned(),
+                load: row.cell(self.load_column).to_owned(),
+            })
         };
         rows.map(entry).collect()
     }
@@ -89,7 +119,9 @@ impl Record {
     }
 
     fn filled(&self) -> impl Iterator<Item = (usize, &str)> {
-        (0..self.cells.len()).map(|column| (column, self.cell(column))).filter(|(_, cell)| !cell.is_empty())
+        (0..self.cells.len())
+            .map(|column| (column, self.cell(column)))
+            .filter(|(_, cell)| !cell.is_empty())
     }
 
     /// The column that most resembles a time, if another holds a number.
@@ -104,23 +136,32 @@ impl Record {
 
     fn resembles_data(&self, time_column: usize) -> bool {
         (self.cells.len() > 1 && time::doubt(self.cell(time_column)).is_some())
-            || (self.cell(time_column).contains(|c: char| c.is_ascii_digit()) && self.has_number_beside(time_column))
+            || (self.cell(time_column).contains(|c: char| c.is_ascii_digit())
+                && self.has_number_beside(time_column))
     }
 }
 
 fn check_size(text: &str) -> Result<(), TraceError> {
     let fault = |(row, line): (&str, u64)| match row.len() {
-        _ if line > MOST_ROWS => Some(TraceError::at(line, format!("past the limit of {MOST_ROWS} rows"))),
+        _ if line > MOST_ROWS => {
+            Some(TraceError::at(line, format!("past the limit of {MOST_ROWS} rows")))
+        }
         ..=LONGEST_LINE => None,
-        _ => Some(TraceError::at(line, format!("longer than the limit of {} KiB", LONGEST_LINE >> 10))),
+        _ => Some(TraceError::at(
+            line,
+            format!("longer than the limit of {} KiB", LONGEST_LINE >> 10),
+        )),
     };
     text.lines().zip(1..).find_map(fault).map_or(Ok(()), Err)
 }
 
 /// The rows that are neither blank nor comments.
 fn records(text: &str, separator: u8) -> impl Iterator<Item = Record> {
-    let reader =
-        ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let reader = ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     // Text that is UTF-8, cut at ASCII into rows of any length, gives no error.
     let records = reader.into_records().flatten().map(|cells| {
         // A row's position is that of the blank lines before it.
@@ -132,7 +173,8 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = Record> {
 }
 
 fn sample(text: &str, separator: u8) -> Vec<Record> {
-    // A series may begin long after its export does. The first such row marks where the data starts.
+    // A series may begin long after its export does. The first such row marks where the data
+    // starts.
     let mut follows_gap = false;
     let rows = records(text, separator).filter(|row| {
         let is_gap = row.cells.len() > 1
@@ -146,23 +188,41 @@ fn sample(text: &str, separator: u8) -> Vec<Record> {
 /// Names the first line that was probably meant as data.
 fn no_table(text: &str) -> TraceError {
     let expected = "a time and a number, such as 2026-03-01T09:00:00Z,1250.5";
-    let is_data = |line: &str| line.trim_start_matches(['"', ' ']).starts_with(|c: char| c.is_ascii_digit());
+    let is_data =
+        |line: &str| line.trim_start_matches(['"', ' ']).starts_with(|c: char| c.is_ascii_digit());
     let lines = || text.lines().zip(1..);
-    match lines().find(|(line, _)| is_data(line)).or_else(|| lines().filter(|(line, _)| !line.is_empty()).nth(1)) {
+    match lines()
+        .find(|(line, _)| is_data(line))
+        .or_else(|| lines().filter(|(line, _)| !line.is_empty()).nth(1))
+    {
         Some((text, line)) => TraceError::at(line, format!("{} is not {expected}", quoted(text))),
         None => TraceError::overall(format!("there is no row with {expected}")),
     }
 }
 
-fn named_column(name: &str, columns: &[usize], headings: Option<&Record>) -> Result<usize, TraceError> {
-    let by_heading = columns.iter().find(|column| headings.is_some_and(|row| row.cell(**column) == name.trim()));
-    let found = by_heading.or_else(|| columns.iter().find(|column| name.parse() == Ok(**column + 1)));
+fn named_column(
+    name: &str,
+    columns: &[usize],
+    headings: Option<&Record>,
+) -> Result<usize, TraceError> {
+    let by_heading =
+        columns.iter().find(|column| headings.is_some_and(|row| row.cell(**column) == name.trim()));
+    let found =
+        by_heading.or_else(|| columns.iter().find(|column| name.parse() == Ok(**column + 1)));
     found.copied().ok_or_else(|| {
-        TraceError::overall(format!("no column of loads is {}; there is {}", quoted(name), list(columns, headings)))
+        TraceError::overall(format!(
+            "no column of loads is {}; there is {}",
+            quoted(name),
+            list(columns, headings)
+        ))
     })
 }
 
-fn only_column(mut columns: Vec<usize>, headings: Option<&Record>, rows: &[Record]) -> Result<usize, TraceError> {
+fn only_column(
+    mut columns: Vec<usize>,
+    headings: Option<&Record>,
+    rows: &[Record],
+) -> Result<usize, TraceError> {
     columns.retain(|column| rows.iter().any(|row| number::is_number(row.cell(*column))));
     // Data frames are saved with their row numbers first, under no heading.
     if columns.len() > 1 && headings.is_some_and(|row| row.cell(0).is_empty()) {

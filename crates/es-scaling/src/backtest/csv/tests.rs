@@ -65,12 +65,18 @@ fn a_fault_names_its_line_and_its_cause() {
         ("A,1\nB,1\nTotal,2\n", "line 3: \"Total\" is not a time"),
         ("A,1\n2026-03-13 00:00 CET,1\n", "line 2: \"2026-03-13 00:00 CET\" is not a time"),
         ("t,v\n01/02/2026,1\n01/03/2026,2\n", "line 2: the date \"01/02/2026\" is ambiguous"),
-        ("13/02/2026,1\n02/14/2026,2\n", "line 2: the date \"02/14/2026\" has its day and month in another order"),
+        (
+            "13/02/2026,1\n02/14/2026,2\n",
+            "line 2: the date \"02/14/2026\" has its day and month in another order",
+        ),
         ("t,v\nA,7\nB,\"1,250\"\n", "line 3: \"1,250\" could have decimals or thousands"),
         ("A;1,5\nB;1.5\n", "line 2: \"1.5\" has another decimal mark"),
         ("t,v\nA,1\nB,1,5\n", "line 3: more than 2 columns"),
         ("t,eu,us\nA,1,2\nB,1,2\n", "line 1: the load could be \"eu\" or \"us\""),
-        ("A,1\nB,1\n2062-03-13 00:00,1\n", "line 3: 2062-03-13T00:00:00Z is more than the limit of 1096 days"),
+        (
+            "A,1\nB,1\n2062-03-13 00:00,1\n",
+            "line 3: 2062-03-13T00:00:00Z is more than the limit of 1096 days",
+        ),
         ("0,1\nA,1\nB,1\n", "line 1: 1970-01-01T00:00:00Z is more than the limit"),
         ("A,1\nB,1\nA,2\n", "line 3: 2026-03-12T23:30:00Z has another load on line 1"),
         ("t,v\nA,1\n", "line 2: a trace needs rows"),
@@ -86,7 +92,10 @@ fn a_fault_names_its_line_and_its_cause() {
 fn a_file_past_a_limit_is_refused_before_it_is_parsed() {
     let error = |text: String| read(&text, &CsvFormat::default()).unwrap_err();
     assert_eq!(error("\n".repeat(2_000_001)), "line 2000001: past the limit of 2000000 rows");
-    assert_eq!(error(format!("t,v\n{}", ",".repeat(70_000))), "line 2: longer than the limit of 64 KiB");
+    assert_eq!(
+        error(format!("t,v\n{}", ",".repeat(70_000))),
+        "line 2: longer than the limit of 64 KiB"
+    );
 }
 
 #[test]
@@ -108,7 +117,13 @@ fn gaps_and_a_repeated_hour_are_reported() {
         ..500 | 600..603 => format!("{},\n", 1_773_360_000 + 3600 * hour),
         _ => format!("{},1\n", 1_773_360_000 + 3600 * hour),
     });
-    let trace = Trace::from_csv(&(rows.collect::<String>() + "1775160000,2\n"), &CsvFormat::default()).unwrap();
-    let hours: Vec<_> = trace.gaps().iter().map(|gap| gap.to.duration_since(gap.from).as_hours()).collect();
-    assert_eq!((hours, trace.conflicts(), trace.points()[0].1), (vec![4], &[trace.start()][..], 2.0));
+    let trace =
+        Trace::from_csv(&(rows.collect::<String>() + "1775160000,2\n"), &CsvFormat::default())
+            .unwrap();
+    let hours: Vec<_> =
+        trace.gaps().iter().map(|gap| gap.to.duration_since(gap.from).as_hours()).collect();
+    assert_eq!(
+        (hours, trace.conflicts(), trace.points()[0].1),
+        (vec![4], &[trace.start()][..], 2.0)
+    );
 }

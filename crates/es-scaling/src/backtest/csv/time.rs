@@ -1,4 +1,5 @@
-//! Times: RFC 3339, Unix time, and the dates of spreadsheets. One file has one order of day and month.
+//! Times: RFC 3339, Unix time, and the dates of spreadsheets. One file has one order of day and
+//! month.
 
 use jiff::{
     SignedDuration, Timestamp,
@@ -52,10 +53,15 @@ pub(super) fn column<'a>(
     order: Option<DateOrder>,
 ) -> Result<Vec<Timestamp>, TraceError> {
     let no_time = |(line, text): Cell| {
-        TraceError::at(line, format!("{} is not a time such as 2026-03-01T09:00:00Z or 1772355600", quoted(text)))
+        TraceError::at(
+            line,
+            format!("{} is not a time such as 2026-03-01T09:00:00Z or 1772355600", quoted(text)),
+        )
     };
-    let readings: Vec<_> =
-        cells.clone().map(|cell| read(cell.1).ok_or_else(|| no_time(cell))).collect::<Result<_, _>>()?;
+    let readings: Vec<_> = cells
+        .clone()
+        .map(|cell| read(cell.1).ok_or_else(|| no_time(cell)))
+        .collect::<Result<_, _>>()?;
     let order = order.or_else(|| {
         readings.iter().find_map(|reading| match reading {
             Reading::Ordered { month_first: None, .. } => Some(DateOrder::DayFirst),
@@ -63,10 +69,14 @@ pub(super) fn column<'a>(
             _ => None,
         })
     });
-    let are_days = readings.iter().all(|it| matches!(it, Reading::Count(count) if SERIAL_DAYS.contains(count)))
+    let are_days = readings
+        .iter()
+        .all(|it| matches!(it, Reading::Count(count) if SERIAL_DAYS.contains(count)))
         && readings.iter().any(|it| matches!(it, Reading::Count(count) if count.fract() != 0.0));
     let settle = |(reading, cell): (&Reading, Cell)| {
-        let fault = |message: &str| TraceError::at(cell.0, format!("the date {} {message}", quoted(cell.1)));
+        let fault = |message: &str| {
+            TraceError::at(cell.0, format!("the date {} {message}", quoted(cell.1)))
+        };
         match (*reading, order) {
             (Reading::Certain(time), _) => Ok(time),
             (Reading::Count(days), _) if are_days => {
@@ -77,9 +87,10 @@ pub(super) fn column<'a>(
             | (Reading::Ordered { month_first: time, .. }, Some(DateOrder::MonthFirst)) => {
                 time.ok_or_else(|| fault("has its day and month in another order than the rest"))
             }
-            (Reading::Ordered { .. }, None) => {
-                Err(fault("is ambiguous: the day or the month could be first; say which with --date-order dmy or mdy"))
-            }
+            (Reading::Ordered { .. }, None) => Err(fault(
+                "is ambiguous: the day or the month could be first; say which with --date-order \
+                 dmy or mdy",
+            )),
         }
     };
     readings.iter().zip(cells).map(settle).collect()
@@ -87,7 +98,8 @@ pub(super) fn column<'a>(
 
 /// Seconds, or by their size milli-, micro- or nanoseconds.
 fn unix(count: f64) -> Option<Timestamp> {
-    let per_second = [1.0, 1e3, 1e6, 1e9].into_iter().find(|per_second| count / per_second < 1e11)?;
+    let per_second =
+        [1.0, 1e3, 1e6, 1e9].into_iter().find(|per_second| count / per_second < 1e11)?;
     Timestamp::from_millisecond((count / per_second * 1e3).round() as i64).ok()
 }
 
@@ -95,18 +107,24 @@ fn read(text: &str) -> Option<Reading> {
     if text.len() > 64 {
         return None;
     }
-    if text.bytes().all(|byte| byte.is_ascii_digit()) && (text.starts_with("19") || text.starts_with("20")) {
+    if text.bytes().all(|byte| byte.is_ascii_digit())
+        && (text.starts_with("19") || text.starts_with("20"))
+    {
         // As Unix times, digits like these would be in the 1970s or centuries away.
-        let compact =
-            [8, 12, 14].contains(&text.len()).then(|| DateTime::strptime("%Y%m%d%H%M%S", format!("{text:0<14}")));
+        let compact = [8, 12, 14]
+            .contains(&text.len())
+            .then(|| DateTime::strptime("%Y%m%d%H%M%S", format!("{text:0<14}")));
         if let Some(Ok(local)) = compact {
             return Offset::UTC.to_timestamp(local).ok().map(Reading::Certain);
         }
     }
-    if let Some(count) = number::parse(text, DecimalMark::Point).or_else(|| number::parse(text, DecimalMark::Comma)) {
+    if let Some(count) =
+        number::parse(text, DecimalMark::Point).or_else(|| number::parse(text, DecimalMark::Comma))
+    {
         return (count >= 0.0).then_some(Reading::Count(count));
     }
-    let standard = text.parse().or_else(|_| text.parse().and_then(|local| Offset::UTC.to_timestamp(local)));
+    let standard =
+        text.parse().or_else(|_| text.parse().and_then(|local| Offset::UTC.to_timestamp(local)));
     standard.ok().map(Reading::Certain).or_else(|| informal(text))
 }
 
@@ -125,7 +143,8 @@ fn informal(text: &str) -> Option<Reading> {
         let date = Date::new(century + year.parse::<i16>().ok()?, month, day.parse().ok()?).ok()?;
         offset.to_timestamp(date.to_datetime(time)).ok()
     };
-    let words: Vec<_> = date.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> =
+        date.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let is_word = |text: &str| text.chars().all(char::is_alphabetic);
     let (first, second, third) = match words[..] {
         [first, second, third] => (first, second, third),
@@ -142,18 +161,25 @@ fn informal(text: &str) -> Option<Reading> {
         // In 14-07-01 even the year could be at either end.
         None
     } else {
-        let (day_first, month_first) = (at(third, second, first), at(third, first, second));
+        let day_first = at(third, second, first);
+        let month_first = at(third, first, second);
         day_first.or(month_first).map(|_| Reading::Ordered { day_first, month_first })
     }
 }
 
 fn month_named(name: &str) -> Option<i8> {
-    ["%b", "%B"].into_iter().find_map(|format| jiff::fmt::strtime::parse(format, name).ok()?.month())
+    ["%b", "%B"]
+        .into_iter()
+        .find_map(|format| jiff::fmt::strtime::parse(format, name).ok()?.month())
 }
 
 /// A time of day, and its offset.
 fn clock(text: &str) -> Option<(Time, Offset)> {
-    let text = text.to_ascii_uppercase().replace(char::is_whitespace, "").replace("UTC", "").replace("GMT", "");
+    let text = text
+        .to_ascii_uppercase()
+        .replace(char::is_whitespace, "")
+        .replace("UTC", "")
+        .replace("GMT", "");
     let (time, offset) = text.split_at(text.find(['+', '-', 'Z']).unwrap_or(text.len()));
     let formats = ["%H:%M", "%H:%M:%S%.f", "%I:%M%p", "%I:%M:%S%.f%p"];
     let time = formats.into_iter().find_map(|format| Time::strptime(format, time).ok())?;

@@ -26,7 +26,8 @@ impl Blend {
         }
     }
 
-    /// Keeps the share `keep` of all that was learnt, and solves for the weights. `ridge` pulls them towards zero.
+    /// Keeps the share `keep` of all that was learnt, and solves for the weights. `ridge` pulls
+    /// them towards zero.
     pub fn refit(&mut self, keep: f64, ridge: f64) {
         self.products.iter_mut().flatten().chain(&mut self.outcomes).for_each(|sum| *sum *= keep);
 
@@ -36,7 +37,8 @@ impl Blend {
         for row in 0..GUESSES {
             for column in 0..=row {
                 let rest = self.products[row][column] - dot(&lower[row], &lower[column], column);
-                lower[row][column] = if column < row { rest / lower[column][column] } else { (rest + ridge).sqrt() };
+                lower[row][column] =
+                    if column < row { rest / lower[column][column] } else { (rest + ridge).sqrt() };
             }
             weights[row] = (self.outcomes[row] - dot(&lower[row], &weights, row)) / lower[row][row];
         }
@@ -53,7 +55,8 @@ impl Blend {
     }
 }
 
-// Most of a backtest is spent in these two, and without optimisation `while` is several times faster than iterators.
+// Most of a backtest is spent in these two, and without optimisation `while` is several times
+// faster than iterators.
 
 fn dot(a: &Guesses, b: &Guesses, mut length: usize) -> f64 {
     let mut sum = 0.0;
@@ -77,13 +80,17 @@ mod tests {
 
     #[test]
     fn finds_the_weights_behind_the_outcomes() {
-        let (mut blend, mut random) = (Blend::default(), fastrand::Rng::with_seed(1));
+        let mut blend = Blend::default();
+        let mut random = fastrand::Rng::with_seed(1);
         let truth: Guesses = std::array::from_fn(|at| at as f64 - 4.0);
         for _ in 0..100 {
             let guesses = std::array::from_fn(|_| random.f64());
             blend.learn(&guesses, dot(&truth, &guesses, GUESSES), 1.0);
         }
         blend.refit(0.5, 1e-9);
-        assert!(blend.weights.iter().zip(truth).all(|(found, truth)| (found - truth).abs() < 1e-6), "{blend:?}");
+        assert!(
+            blend.weights.iter().zip(truth).all(|(found, truth)| (found - truth).abs() < 1e-6),
+            "{blend:?}"
+        );
     }
 }

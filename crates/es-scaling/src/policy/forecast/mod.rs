@@ -1,8 +1,9 @@
 //! Learns the load's shape, and says what to expect of it.
 //!
-//! Each minute makes a dozen guesses: the load as it is now or has been over three lengths of time, taken as it stands
-//! or carried along the daily or the weekly profile. Least squares weigh them by their record, so smooth load comes
-//! to be extrapolated and noisy load to be averaged, with nothing to tune.
+//! Each minute makes a dozen guesses: the load as it is now or has been over three lengths of time,
+//! taken as it stands or carried along the daily or the weekly profile. Least squares weigh them by
+//! their record, so smooth load comes to be extrapolated and noisy load to be averaged, with
+//! nothing to tune.
 
 mod blend;
 mod predictor;
@@ -28,10 +29,12 @@ const SPANS: [f64; 4] = [1.0, 5.0, 30.0, 180.0];
 const LONGEST_BRIDGE: i64 = 15;
 /// Nodes that would be needed again this many minutes after they could be back are kept.
 const SHORTEST_DIP: i64 = 45;
-/// How often the load may pass what was provided for: when new nodes serve, and at any time in a dip.
+/// How often the load may pass what was provided for: when new nodes serve, and at any time in a
+/// dip.
 const RISK: f64 = 0.05;
 const DIP_RISK: f64 = 0.15;
-/// The share of the load that the room above `targetCPU` is trusted to absorb, before any margin is added.
+/// The share of the load that the room above `targetCPU` is trusted to absorb, before any margin is
+/// added.
 const SLACK: f64 = 0.05;
 /// A usual load that multiplies by this much before new nodes could serve is a rush.
 const RUSH: f64 = 1.5;
@@ -67,7 +70,8 @@ pub struct History {
 pub struct Outlook {
     /// The load by the time that a node asked for now would serve.
     pub load: f64,
-    /// What is provided for on top of that, given the recent errors and any sudden rise that is usual at this time.
+    /// What is provided for on top of that, given the recent errors and any sudden rise that is
+    /// usual at this time.
     pub margin: f64,
     /// The usual size of a recent miss, as a share of the load.
     pub error: f64,
@@ -89,7 +93,8 @@ impl History {
     /// How much load is worth replaying into a new history: the weekly profile remembers no more.
     pub const USEFUL: Period = Period::minutes(28 * 24 * 60);
 
-    /// Learns from past loads, oldest first and at most 15 minutes apart. What is no load, such as NaN, is left out.
+    /// Learns from past loads, oldest first and at most 15 minutes apart. What is no load, such as
+    /// NaN, is left out.
     pub fn of(scaling: &Scaling, loads: impl IntoIterator<Item = (Timestamp, f64)>) -> Self {
         let mut history = Self::default();
         for (time, load) in loads {
@@ -107,7 +112,8 @@ impl History {
     pub fn outlook(&self, now: Timestamp) -> Option<Outlook> {
         let is_current = (minute_of(now) - i64::from(self.latest?)).abs() <= LONGEST_BRIDGE;
         let [arrival, dip] = self.predictions;
-        let beyond_slack = |prediction: Prediction| (prediction.margin - SLACK * prediction.load).max(0.0);
+        let beyond_slack =
+            |prediction: Prediction| (prediction.margin - SLACK * prediction.load).max(0.0);
         let outlook = Outlook {
             load: arrival.load,
             margin: beyond_slack(arrival).max(self.rush - arrival.margin - arrival.load),
@@ -116,7 +122,8 @@ impl History {
             peak_margin: beyond_slack(dip),
             spread: arrival.margin,
         };
-        let is_sound = (arrival.load + arrival.margin + dip.load + dip.margin + self.rush).is_finite();
+        let is_sound =
+            (arrival.load + arrival.margin + dip.load + dip.margin + self.rush).is_finite();
         (f64::from(self.minutes) >= DAY && is_current && is_sound).then_some(outlook)
     }
 
@@ -125,11 +132,24 @@ impl History {
         Period::seconds(scaling.node_start_delay.as_secs() + 60 * SHORTEST_DIP.unsigned_abs())
     }
 
-    /// Takes in one sample. The first of each minute is learnt, as a mean with those since the last.
-    pub(super) fn observe(&mut self, scaling: &Scaling, interval: Period, load: f64, now: Timestamp) {
+    /// Takes in one sample. The first of each minute is learnt, as a mean with those since the
+    /// last.
+    pub(super) fn observe(
+        &mut self,
+        scaling: &Scaling,
+        interval: Period,
+        load: f64,
+        now: Timestamp,
+    ) {
         let minute = minute_of(now);
-        let (Ok(stored), true) = (Minute::try_from(minute), (0.0..=MOST_LOAD).contains(&load)) else { return };
-        let elapsed = self.latest.map(|latest| minute - i64::from(latest)).filter(|it| it.abs() <= LONGEST_BRIDGE);
+        let (Ok(stored), true) = (Minute::try_from(minute), (0.0..=MOST_LOAD).contains(&load))
+        else {
+            return;
+        };
+        let elapsed = self
+            .latest
+            .map(|latest| minute - i64::from(latest))
+            .filter(|it| it.abs() <= LONGEST_BRIDGE);
         let (sum, count) = if elapsed.is_some() { self.samples } else { (0.0, 0) };
         self.samples = (sum + load, count.saturating_add(1));
         if elapsed.is_some_and(|elapsed| elapsed <= 0) {
@@ -138,11 +158,15 @@ impl History {
         let load = self.samples.0 / f64::from(self.samples.1);
         let offset = i64::from(scaling.time_zone.rules().to_offset(now).seconds() / 60);
         // What the next look would ask for too late, this one asks for.
-        let lead = (scaling.node_start_delay.as_secs() + interval.as_secs()).div_ceil(60).saturating_sub(1).max(1);
+        let lead = (scaling.node_start_delay.as_secs() + interval.as_secs())
+            .div_ceil(60)
+            .saturating_sub(1)
+            .max(1);
         if elapsed.is_none() {
             self.resume(minute + offset, load);
         }
-        let (before, elapsed) = (self.levels[0][0], elapsed.unwrap_or(1));
+        let before = self.levels[0][0];
+        let elapsed = elapsed.unwrap_or(1);
         for back in (0..elapsed).rev() {
             let bridged = load + (before - load) * back as f64 / elapsed as f64;
             self.learn(minute - back, offset, bridged, lead as i64);
@@ -152,7 +176,8 @@ impl History {
 
     /// After a gap, the recent past says nothing of the present.
     fn resume(&mut self, local_minute: i64, load: f64) {
-        let [daily, weekly] = self.profiles.at(local_minute, if self.minutes == 0 { load } else { self.mean_load });
+        let [daily, weekly] =
+            self.profiles.at(local_minute, if self.minutes == 0 { load } else { self.mean_load });
         self.levels.fill([load, daily, weekly]);
         self.arrival.interrupt();
         self.dip.interrupt();
@@ -172,18 +197,30 @@ impl History {
         }
 
         let scale = yardstick(self.levels[2][0], mean_load);
-        let ask =
-            |window, risk, usual| Question { window, risk, guesses: self.guesses(usual, scale), scale, mean_load };
+        let ask = |window, risk, usual| Question {
+            window,
+            risk,
+            guesses: self.guesses(usual, scale),
+            scale,
+            mean_load,
+        };
         let arrival = ask((lead, lead), RISK, self.profiles.at(local + lead, mean_load));
-        let dip = ask((1, lead + SHORTEST_DIP), DIP_RISK, self.profiles.peak(local, lead + SHORTEST_DIP, mean_load));
-        self.predictions = [self.arrival.advance(minute, load, &arrival), self.dip.advance(minute, load, &dip)];
+        let dip = ask(
+            (1, lead + SHORTEST_DIP),
+            DIP_RISK,
+            self.profiles.peak(local, lead + SHORTEST_DIP, mean_load),
+        );
+        self.predictions =
+            [self.arrival.advance(minute, load, &arrival), self.dip.advance(minute, load, &dip)];
         self.rush = self.coming_rush(local, lead);
     }
 
-    /// The profiles blur a sudden rise, and learn it too low while it saturates the nodes. So they are read further on.
+    /// The profiles blur a sudden rise, and learn it too low while it saturates the nodes. So they
+    /// are read further on.
     fn coming_rush(&self, local_minute: i64, lead: i64) -> f64 {
         let usual = |ahead| self.profiles.at(local_minute + ahead, self.mean_load);
-        let (soon, floor) = (usual(lead)[1].max(usual(lead + SLOT_MINUTES)[1]), self.floor());
+        let soon = usual(lead)[1].max(usual(lead + SLOT_MINUTES)[1]);
+        let floor = self.floor();
         if soon <= RUSH * usual(0)[1] + floor {
             return 0.0;
         }
@@ -204,17 +241,21 @@ impl History {
         let mut guesses = [relative(weekly); GUESSES];
         for (span, &[load, daily_then, weekly_then]) in self.levels.iter().enumerate() {
             guesses[3 * span] = relative(load);
-            guesses[3 * span + 1] = relative((load + floor) * (daily + floor) / (daily_then + floor) - floor);
-            guesses[3 * span + 2] = relative((load + floor) * (weekly + floor) / (weekly_then + floor) - floor);
+            guesses[3 * span + 1] =
+                relative((load + floor) * (daily + floor) / (daily_then + floor) - floor);
+            guesses[3 * span + 2] =
+                relative((load + floor) * (weekly + floor) / (weekly_then + floor) - floor);
         }
-        // The present load less itself says nothing, so its place goes to a constant: a peak lies above any mean.
+        // The present load less itself says nothing, so its place goes to a constant: a peak lies
+        // above any mean.
         guesses[0] = 0.3;
         guesses
     }
 }
 
 impl Outlook {
-    /// The load to provide for when growing for `load`. After many moves, one takes in more of the coming rise.
+    /// The load to provide for when growing for `load`. After many moves, one takes in more of the
+    /// coming rise.
     pub(super) fn to_grow_for(self, load: f64, caution: Caution) -> f64 {
         let needed = load.max(self.load + self.margin);
         needed + caution.stride() * ((self.peak - needed).max(0.0) + caution.room() * self.spread)
@@ -222,7 +263,8 @@ impl Outlook {
 
     /// The load that a shrink must still provide for, with `load` at present.
     pub(super) fn to_keep_for(self, load: f64, caution: Caution) -> f64 {
-        load.max(self.load + self.margin).max(self.peak + self.peak_margin) + caution.room() * self.spread
+        load.max(self.load + self.margin).max(self.peak + self.peak_margin)
+            + caution.room() * self.spread
     }
 }
 
@@ -241,6 +283,8 @@ impl TryFrom<u32> for Version {
 
     fn try_from(version: u32) -> Result<Self, String> {
         let known = u32::from(Self);
-        (version == known).then_some(Self).ok_or_else(|| format!("the load history has format {version}, not {known}"))
+        (version == known)
+            .then_some(Self)
+            .ok_or_else(|| format!("the load history has format {version}, not {known}"))
     }
 }

@@ -1,4 +1,5 @@
-//! Predicts the highest load in a window ahead, checks each prediction once it is due, and learns from the miss.
+//! Predicts the highest load in a window ahead, checks each prediction once it is due, and learns
+//! from the miss.
 
 use std::collections::VecDeque;
 
@@ -13,11 +14,13 @@ const BLEND_MEMORY: f64 = 7.0 * DAY;
 const REFIT_MINUTES: i64 = 30;
 /// How many minutes of evidence it takes to move the blend away from "the load stays as it is".
 const PRIOR_MINUTES: f64 = 300.0;
-/// The error is averaged over an hour and over a day. The hour has this share, and more once it is far the worse.
+/// The error is averaged over an hour and over a day. The hour has this share, and more once it is
+/// far the worse.
 const HOUR_SHARE: f64 = 0.3;
 const FIRST_ERROR: f64 = 0.05;
 const LEAST_ERROR: f64 = 0.003;
-/// A miss of more than so many usual errors and this share of the load is a burst, and counts as one of that size.
+/// A miss of more than so many usual errors and this share of the load is a burst, and counts as
+/// one of that size.
 const OUTLIER: (f64, f64) = (4.0, 0.25);
 const MOST_ERRORS_OF_MARGIN: f64 = 8.0;
 /// How fast the margin follows its misses, in usual errors a minute.
@@ -52,7 +55,8 @@ pub(super) struct Predictor {
     minutes_checked: f64,
     hourly_error: f64,
     daily_error: f64,
-    /// The margin in usual errors. It rises when it proves too small and sinks otherwise, until `risk` is met.
+    /// The margin in usual errors. It rises when it proves too small and sinks otherwise, until
+    /// `risk` is met.
     errors_of_margin: f64,
 }
 
@@ -68,7 +72,8 @@ struct Pending {
     outcome: f64,
 }
 
-/// What errors are measured against. Quiet hours are relatively noisier, so a part of it is the day's mean.
+/// What errors are measured against. Quiet hours are relatively noisier, so a part of it is the
+/// day's mean.
 pub(super) fn yardstick(load: f64, mean_load: f64) -> f64 {
     0.75 * load + 0.25 * mean_load + 1e-3
 }
@@ -78,7 +83,8 @@ impl Predictor {
     pub fn advance(&mut self, minute: i64, load: f64, question: &Question) -> Prediction {
         let (opens, closes) = question.window;
         let stride = (closes / PENDING).max(2);
-        // After `nodeStartDelay` was cut, an old prediction must not hold up the newer ones behind it.
+        // After `nodeStartDelay` was cut, an old prediction must not hold up the newer ones behind
+        // it.
         while self.pending.pop_front_if(|pending| pending.closes > minute + closes).is_some() {}
         for pending in self.pending.iter_mut().filter(|pending| pending.opens <= minute) {
             pending.outcome = pending.outcome.max(load);
@@ -96,7 +102,8 @@ impl Predictor {
         let margin = self.errors_of_margin * self.error() * yardstick(expected, mean_load);
         let prediction = Prediction { load: expected, margin };
         if minute % stride == 0 {
-            let (opens, closes) = (minute + opens, minute + closes);
+            let opens = minute + opens;
+            let closes = minute + closes;
             self.pending.push_back(Pending {
                 opens,
                 closes,
@@ -127,7 +134,11 @@ impl Predictor {
         let miss = (due.outcome - load).abs() / yardstick(load, question.mean_load);
         let tamed = miss.min(OUTLIER.0 * self.error() + OUTLIER.1);
         let importance = if tamed < miss { tamed / miss } else { 1.0 };
-        self.blend.learn(&due.guesses, (due.outcome - due.load_then) / due.scale, minutes * importance);
+        self.blend.learn(
+            &due.guesses,
+            (due.outcome - due.load_then) / due.scale,
+            minutes * importance,
+        );
 
         self.minutes_checked += minutes;
         let memory = |longest: f64| (self.minutes_checked.min(longest) / minutes).max(1.0);
@@ -135,8 +146,8 @@ impl Predictor {
         self.daily_error += (tamed - self.daily_error) / memory(DAY);
 
         let surprise = f64::from(due.outcome > load + margin) - question.risk;
-        self.errors_of_margin =
-            (self.errors_of_margin + MARGIN_GAIN * minutes * surprise).clamp(1.0, MOST_ERRORS_OF_MARGIN);
+        self.errors_of_margin = (self.errors_of_margin + MARGIN_GAIN * minutes * surprise)
+            .clamp(1.0, MOST_ERRORS_OF_MARGIN);
     }
 }
 

@@ -15,7 +15,8 @@ pub(super) struct Profiles {
     daily: Cycle<SLOTS_A_DAY>,
     weekly: Cycle<{ 7 * SLOTS_A_DAY }>,
     open: Slot,
-    /// Held back for one slot more: the present is read partly from it, and must not be compared with itself.
+    /// Held back for one slot more: the present is read partly from it, and must not be compared
+    /// with itself.
     closed: Slot,
 }
 
@@ -44,7 +45,8 @@ impl Profiles {
         self.open.minutes = self.open.minutes.saturating_add(1);
     }
 
-    /// The usual load by the day and by the week. The day stands in for a week not yet seen, and `otherwise` for it.
+    /// The usual load by the day and by the week. The day stands in for a week not yet seen, and
+    /// `otherwise` for it.
     pub fn at(&self, minute: i64, otherwise: f64) -> [f64; 2] {
         let daily = self.daily.at(minute).unwrap_or(otherwise);
         [daily, self.weekly.at(minute).unwrap_or(daily)]
@@ -74,8 +76,14 @@ impl<const SLOTS: usize> Cycle<SLOTS> {
     fn at(&self, minute: i64) -> Option<f64> {
         let past_middle = (minute - SLOT_MINUTES / 2).rem_euclid(SLOTS as i64 * SLOT_MINUTES);
         let slot = (past_middle / SLOT_MINUTES) as usize;
-        let (&(before, 1..), &(after, 1..)) = (&self.0[slot], &self.0[(slot + 1) % SLOTS]) else { return None };
-        Some(before as f64 + (after - before) as f64 * (past_middle % SLOT_MINUTES) as f64 / SLOT_MINUTES as f64)
+        let (&(before, 1..), &(after, 1..)) = (&self.0[slot], &self.0[(slot + 1) % SLOTS]) else {
+            return None;
+        };
+        Some(
+            before as f64
+                + (after - before) as f64 * (past_middle % SLOT_MINUTES) as f64
+                    / SLOT_MINUTES as f64,
+        )
     }
 }
 
@@ -89,7 +97,10 @@ impl<const SLOTS: usize> TryFrom<Vec<(f32, u8)>> for Cycle<SLOTS> {
     type Error = String;
 
     fn try_from(slots: Vec<(f32, u8)>) -> Result<Self, String> {
-        let is_sound = slots.len() == SLOTS && slots.iter().all(|(mean, _)| (0.0..=f32::MAX).contains(mean));
-        is_sound.then_some(Self(slots)).ok_or_else(|| format!("a load profile must have {SLOTS} loads of 0 or more"))
+        let is_sound =
+            slots.len() == SLOTS && slots.iter().all(|(mean, _)| (0.0..=f32::MAX).contains(mean));
+        is_sound
+            .then_some(Self(slots))
+            .ok_or_else(|| format!("a load profile must have {SLOTS} loads of 0 or more"))
     }
 }

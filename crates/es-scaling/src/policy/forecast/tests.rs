@@ -10,7 +10,11 @@ fn at(minute: u64) -> Timestamp {
 
 /// 4 at night and 16 from 09:00 to 17:00, in the first `days_a_week`.
 fn office(minute: u64, days_a_week: u64) -> f64 {
-    if (540..1020).contains(&(minute % 1440)) && minute / 1440 % 7 < days_a_week { 16.0 } else { 4.0 }
+    if (540..1020).contains(&(minute % 1440)) && minute / 1440 % 7 < days_a_week {
+        16.0
+    } else {
+        4.0
+    }
 }
 
 fn learnt(minutes: u64, mut load: impl FnMut(u64) -> f64) -> History {
@@ -36,7 +40,8 @@ fn there_is_no_outlook_within_the_first_day_or_from_old_data() {
 #[test]
 fn it_expects_the_morning_on_working_days_only() {
     let just_before = |day: u64| provided(outlook(day * 1440 + 530, |minute| office(minute, 5)));
-    let (friday, saturday) = (just_before(18), just_before(19));
+    let friday = just_before(18);
+    let saturday = just_before(19);
     assert!(friday > 15.0 && saturday < 8.0, "{friday} and {saturday}");
 }
 
@@ -56,7 +61,10 @@ fn it_keeps_the_local_hour_over_a_clock_change() {
 fn the_margin_follows_the_recent_errors() {
     let margin = |noisy: std::ops::Range<u64>| {
         let mut random = fastrand::Rng::with_seed(1);
-        outlook(4000, |minute| 10.0 + if noisy.contains(&minute) { 6.0 * random.f64() - 3.0 } else { 0.0 }).margin
+        outlook(4000, |minute| {
+            10.0 + if noisy.contains(&minute) { 6.0 * random.f64() - 3.0 } else { 0.0 }
+        })
+        .margin
     };
     assert_eq!(margin(0..0), 0.0);
     assert!(margin(0..4001) > 1.5, "always noisy: {}", margin(0..4001));
@@ -68,7 +76,8 @@ fn the_margin_follows_the_recent_errors() {
 fn looks_of_any_spacing_learn_the_same_load() {
     let wave = |second: u64| 10.0 + 5.0 * (second as f64 * std::f64::consts::TAU / 86_400.0).sin();
     for seconds in [15, 60, 300] {
-        let (mut history, end) = (History::default(), 3 * 86_400);
+        let mut history = History::default();
+        let end = 3 * 86_400;
         for second in (0..=end).step_by(seconds) {
             history.observe(
                 &Scaling::default(),
@@ -85,10 +94,14 @@ fn looks_of_any_spacing_learn_the_same_load() {
 
 #[test]
 fn wild_loads_and_a_jumping_clock_leave_a_history_that_can_be_stored() {
-    let (mut random, mut minute) = (fastrand::Rng::with_seed(1), 100_000);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut minute = 100_000;
     let loads = (0..6000).map(|_| {
         minute += if random.u8(..) == 0 { random.i64(-3000..3000) } else { 1 };
-        (at(minute as u64), random.choice([0.0, 0.0, 1e-300, 3.0, 1e9, 1e300, f64::NAN, -1.0]).unwrap())
+        (
+            at(minute as u64),
+            random.choice([0.0, 0.0, 1e-300, 3.0, 1e9, 1e300, f64::NAN, -1.0]).unwrap(),
+        )
     });
     let history = History::of(&Scaling::default(), loads);
     let text = serde_json::to_string(&history).unwrap();
@@ -97,19 +110,29 @@ fn wild_loads_and_a_jumping_clock_leave_a_history_that_can_be_stored() {
 
 #[test]
 fn a_restart_changes_no_decision_and_the_record_stays_small() {
-    let scaling = Scaling { policy: Policy::Forecast, max_index_replicas: Replicas(20), ..Scaling::default() };
+    let scaling = Scaling {
+        policy: Policy::Forecast,
+        max_index_replicas: Replicas(20),
+        ..Scaling::default()
+    };
     let run = |restart_every: u64| {
         let mut situation = Situation::new(Nodes(8), vec![Index::new("a", 2, Replicas(3))]);
-        let (mut advisor, mut random) = (Advisor::default(), fastrand::Rng::with_seed(1));
+        let mut advisor = Advisor::default();
+        let mut random = fastrand::Rng::with_seed(1);
         let look = |minute: u64| {
             if minute % restart_every == 1 {
                 let text = serde_json::to_string(&advisor).unwrap();
                 assert!(text.len() < 32 << 10, "{} bytes", text.len());
                 advisor = serde_json::from_str(&text).unwrap();
             }
-            let percent = (90.0 + 20.0 * random.f64()) * office(minute, 7) / f64::from(situation.nodes.0);
-            let decision =
-                advisor.advise(&scaling, &situation, CpuSample::uniform(percent, situation.nodes), at(minute));
+            let percent =
+                (90.0 + 20.0 * random.f64()) * office(minute, 7) / f64::from(situation.nodes.0);
+            let decision = advisor.advise(
+                &scaling,
+                &situation,
+                CpuSample::uniform(percent, situation.nodes),
+                at(minute),
+            );
             decision.apply_to(&mut situation);
             advisor.record_move(decision.direction, at(minute));
             decision.nodes
@@ -139,10 +162,12 @@ fn first_format() -> Value {
 
 #[test]
 fn the_first_format_is_read_and_a_newer_or_damaged_one_refused() {
-    let read = |stored| serde_json::from_value::<History>(stored).map_err(|error| error.to_string());
+    let read =
+        |stored| serde_json::from_value::<History>(stored).map_err(|error| error.to_string());
     assert_eq!(json!(read(first_format()).unwrap()), first_format());
 
-    let (mut newer, mut damaged) = (first_format(), first_format());
+    let mut newer = first_format();
+    let mut damaged = first_format();
     newer["version"] = json!(2);
     damaged["profiles"]["weekly"] = json!([[1.0, 1]]);
     assert_eq!(read(newer).unwrap_err(), "the load history has format 2, not 1");

@@ -2,8 +2,10 @@ use super::*;
 
 /// Under light load, with nothing to delay a shrink.
 fn moves(policy: &str, from: &str, minutes: u32, campaigns: Value) -> Vec<String> {
-    let mut bench = Bench::new(shop(json!({"policy": policy, "timeZone": "Europe/Berlin", "campaigns": campaigns,
-        "scaleDownThresholdDurationSeconds": 0, "scaleDownCooldownSeconds": 0})));
+    let mut bench = Bench::new(shop(
+        json!({"policy": policy, "timeZone": "Europe/Berlin", "campaigns": campaigns,
+        "scaleDownThresholdDurationSeconds": 0, "scaleDownCooldownSeconds": 0}),
+    ));
     let start = from.parse().unwrap();
     bench.now = start;
     let time = |look: u32| Period::minutes(look.into()).after(start).strftime("%a %R");

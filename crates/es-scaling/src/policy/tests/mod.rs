@@ -60,8 +60,15 @@ impl Bench {
     }
 
     /// Each move within so many looks: its look, counted from 0, and its nodes.
-    fn moves(&mut self, looks: u32, mut look: impl FnMut(&mut Self) -> Decision) -> Vec<(u32, u32)> {
+    fn moves(
+        &mut self,
+        looks: u32,
+        mut look: impl FnMut(&mut Self) -> Decision,
+    ) -> Vec<(u32, u32)> {
         let decisions = (0..looks).map(|at| (at, look(self)));
-        decisions.filter(|(_, it)| it.direction != Direction::None).map(|(at, it)| (at, it.nodes.0)).collect()
+        decisions
+            .filter(|(_, it)| it.direction != Direction::None)
+            .map(|(at, it)| (at, it.nodes.0))
+            .collect()
     }
 }

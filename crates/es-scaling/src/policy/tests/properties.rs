@@ -5,7 +5,12 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use super::*;
 
 fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 prop_compose! {
@@ -52,7 +57,8 @@ proptest! {
         for percent in percents {
             let before = bench.situation.clone();
             let decision = bench.at_cpu(percent);
-            let (scaling, after) = (&bench.scaling, &bench.situation);
+            let scaling = &bench.scaling;
+let after = &bench.situation;
             prop_assert_eq!(decision.direction == Direction::None, *after == before, "{:?}", decision);
             if decision.direction == Direction::None {
                 continue;

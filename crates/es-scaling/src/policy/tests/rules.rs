@@ -7,14 +7,18 @@ fn walk(scaling: &Scaling, situation: &mut Situation, load: Load) -> Vec<(u32, u
     let step = || {
         let decision = decide(scaling, situation, load);
         decision.apply_to(situation);
-        (decision.direction != Direction::None).then(|| (decision.nodes.0, situation.indices[0].replicas.0))
+        (decision.direction != Direction::None)
+            .then(|| (decision.nodes.0, situation.indices[0].replicas.0))
     };
     std::iter::from_fn(step).take(20).collect()
 }
 
 #[test]
 fn the_ladder_spreads_before_it_copies_and_comes_down_in_either_order() {
-    for (order, down) in [("ratioFirst", [(32, 3), (24, 3), (18, 2)]), ("replicasFirst", [(36, 2), (24, 2), (18, 2)])] {
+    for (order, down) in [
+        ("ratioFirst", [(32, 3), (24, 3), (18, 2)]),
+        ("replicasFirst", [(36, 2), (24, 2), (18, 2)]),
+    ] {
         let (scaling, mut situation) = shop(json!({"scaleDownOrder": order}));
         assert_eq!(walk(&scaling, &mut situation, Load::High), [(24, 2), (36, 2), (48, 3)]);
         assert_eq!(decide(&scaling, &situation, Load::High).reason.code(), "at-ceiling");
@@ -25,8 +29,12 @@ fn the_ladder_spreads_before_it_copies_and_comes_down_in_either_order() {
 
 #[test]
 fn one_shard_a_node_follows_the_alias_alone() {
-    let scaling = scaling(json!({"mainIndexAlias": "live", "maxReplicas": 14, "minIndexReplicas": 0}), json!({}));
-    let indices = vec![Index::new("v1", 4, Replicas(0)).with_alias("live"), Index::new("v2", 4, Replicas(0))];
+    let scaling = scaling(
+        json!({"mainIndexAlias": "live", "maxReplicas": 14, "minIndexReplicas": 0}),
+        json!({}),
+    );
+    let indices =
+        vec![Index::new("v1", 4, Replicas(0)).with_alias("live"), Index::new("v2", 4, Replicas(0))];
     let mut situation = Situation::new(Nodes(4), indices);
     assert_eq!(walk(&scaling, &mut situation, Load::High), [(8, 1), (12, 2)]);
     assert_eq!(situation.indices[1].replicas, Replicas(0));
@@ -44,7 +52,10 @@ fn one_shard_a_node_follows_the_alias_alone() {
 fn a_full_disk_vetoes_only_a_shrink() {
     let (scaling, mut situation) = shop(json!({}));
     (situation.nodes, situation.disk_used_percent) = (Nodes(24), Some(75.1));
-    assert_eq!(decide(&scaling, &situation, Load::Low).reason, Reason::DiskFull { percent: 75.1, watermark: 75.0 });
+    assert_eq!(
+        decide(&scaling, &situation, Load::Low).reason,
+        Reason::DiskFull { percent: 75.1, watermark: 75.0 }
+    );
     assert_eq!(decide(&scaling, &situation, Load::High).nodes, Nodes(36));
 }
 
@@ -74,13 +85,20 @@ fn every_policy_keeps_the_node_bounds_without_cpu_figures() {
 #[test]
 fn the_sample_is_the_lower_median_of_what_is_known() {
     let now = Timestamp::from_second(1_000).unwrap();
-    let measured = |percent, age| PodCpu::Measured { percent, at: Period::seconds(age).before(now) };
+    let measured =
+        |percent, age| PodCpu::Measured { percent, at: Period::seconds(age).before(now) };
     let sample = CpuSample::of([10.0, 90.0, 30.0, 50.0].map(|percent| measured(percent, 120)), now);
-    assert_eq!((sample.percent(), sample.total(), sample.is_complete()), (Some(30.0), Some(1.8), true));
+    assert_eq!(
+        (sample.percent(), sample.total(), sample.is_complete()),
+        (Some(30.0), Some(1.8), true)
+    );
 
     let half = CpuSample::of([measured(70.0, 0), measured(0.0, 121), PodCpu::WarmingUp], now);
     assert_eq!((half.percent(), half.total(), half.is_complete()), (Some(70.0), None, false));
-    assert_eq!(CpuSample::of([measured(70.0, 0), measured(f64::NAN, 0), PodCpu::Unknown], now).percent(), None);
+    assert_eq!(
+        CpuSample::of([measured(70.0, 0), measured(f64::NAN, 0), PodCpu::Unknown], now).percent(),
+        None
+    );
 }
 
 #[test]
@@ -90,7 +108,10 @@ fn each_faulty_setting_is_named() {
         problems.into_iter().map(|problem| problem.path).collect::<Vec<_>>()
     };
     assert_eq!(faults(json!({"minReplicas": 1, "minIndexReplicas": 3})), [""; 0]);
-    assert_eq!(faults(json!({"minReplicas": 5, "maxReplicas": 4, "targetCPU": 0})), ["targetCPU", "minReplicas"]);
+    assert_eq!(
+        faults(json!({"minReplicas": 5, "maxReplicas": 4, "targetCPU": 0})),
+        ["targetCPU", "minReplicas"]
+    );
     assert_eq!(faults(json!({"scaleDownCPUBoundary": 40})), ["scaleDownCPUBoundary"]);
     let campaigns = json!({"maxReplicas": 9, "campaigns": [
         {"name": "a", "from": "2026-03-02T00:00Z", "to": "2026-03-01T00:00Z", "minReplicas": 10},

@@ -25,7 +25,11 @@ fn high_load_outlasts_a_short_silence_and_low_load_none() {
         bench.situation.nodes = Nodes(24);
         bench.moves(10, |it| it.at_cpu(percent));
         bench.moves(silent_looks, |it| it.look(CpuSample::default()));
-        assert_eq!(bench.moves(31, |it| it.at_cpu(percent))[0].0, first_move, "{percent}%, {silent_looks} silent");
+        assert_eq!(
+            bench.moves(31, |it| it.at_cpu(percent))[0].0,
+            first_move,
+            "{percent}%, {silent_looks} silent"
+        );
     }
 }
 
@@ -58,7 +62,8 @@ fn target_goes_in_one_move_and_comes_down_after_the_threshold() {
 
 #[test]
 fn target_ignores_a_spike_of_less_than_a_minute() {
-    let mut bench = Bench { interval: Period::seconds(15), ..Bench::new(shop(json!({"policy": "target"}))) };
+    let mut bench =
+        Bench { interval: Period::seconds(15), ..Bench::new(shop(json!({"policy": "target"}))) };
     assert_eq!(bench.moves(3, |it| it.at_cpu(70.0)), []);
     bench.at_cpu(50.0);
     assert_eq!(bench.moves(4, |it| it.at_cpu(70.0)), [(3, 24)]);
@@ -69,7 +74,9 @@ fn target_does_not_shrink_while_a_pod_warms_up() {
     let mut bench = Bench::new(shop(json!({"policy": "target"})));
     bench.situation.nodes = Nodes(36);
     let look = |bench: &mut Bench| {
-        let pods = [PodCpu::Measured { percent: 1.0, at: bench.now }; 35].into_iter().chain([PodCpu::WarmingUp]);
+        let pods = [PodCpu::Measured { percent: 1.0, at: bench.now }; 35]
+            .into_iter()
+            .chain([PodCpu::WarmingUp]);
         bench.look(CpuSample::of(pods, bench.now))
     };
     assert_eq!(bench.moves(60, look), []);

@@ -1,6 +1,7 @@
 //! Which field of which reply feeds which metric.
 //!
-//! Names, labels and types are those of elasticsearch_exporter, oddities included, because dashboards depend on them.
+//! Names, labels and types are those of elasticsearch_exporter, oddities included, because
+//! dashboards depend on them.
 
 pub mod cluster;
 pub mod index;

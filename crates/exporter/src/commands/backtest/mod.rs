@@ -51,7 +51,10 @@ pub(crate) struct Args {
 }
 
 fn above_zero(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number: &f64| *number > 0.0 && number.is_finite()).ok_or("give a number above 0")
+    text.parse()
+        .ok()
+        .filter(|number: &f64| *number > 0.0 && number.is_finite())
+        .ok_or("give a number above 0")
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
@@ -59,12 +62,22 @@ pub(crate) async fn run(args: Args) -> Outcome {
         return Err(Failure::invalid("the state and the trace cannot both be standard input"));
     }
     let described = yaml::read(&args.state, Described::problems)?;
-    let (scaling, trace) = (&described.scaling, args.source.read().await?);
-    let backtest = Backtest::new(scaling, &described.situation(), &trace, args.node_capacity, args.overload_cpu)
-        .map_err(Failure::invalid)?;
+    let scaling = &described.scaling;
+    let trace = args.source.read().await?;
+    let backtest = Backtest::new(
+        scaling,
+        &described.situation(),
+        &trace,
+        args.node_capacity,
+        args.overload_cpu,
+    )
+    .map_err(Failure::invalid)?;
 
     let own = Strategy::Policy(scaling.policy);
-    let hpa = Strategy::Hpa { target_cpu: args.hpa_target.unwrap_or(scaling.target_cpu), window: args.hpa_window };
+    let hpa = Strategy::Hpa {
+        target_cpu: args.hpa_target.unwrap_or(scaling.target_cpu),
+        window: args.hpa_window,
+    };
     let mut strategies = vec![Strategy::Static, hpa];
     strategies.extend([Policy::Ladder, Policy::Target, Policy::Forecast].map(Strategy::Policy));
     strategies.push(Strategy::Optimal);
@@ -73,12 +86,21 @@ pub(crate) async fn run(args: Args) -> Outcome {
     }
     let mut progress = Progress::new(strategies.len());
     let replay = |(position, strategy)| {
-        (strategy, backtest.run_with_progress(strategy, |share| progress.show(position, strategy, share)))
+        (
+            strategy,
+            backtest.run_with_progress(strategy, |share| progress.show(position, strategy, share)),
+        )
     };
     let replays = strategies.into_iter().enumerate().map(replay).collect();
     drop(progress);
 
-    let report = Report { trace: &trace, backtest: &backtest, scaling, overload_cpu: args.overload_cpu, replays };
+    let report = Report {
+        trace: &trace,
+        backtest: &backtest,
+        scaling,
+        overload_cpu: args.overload_cpu,
+        replays,
+    };
     for warning in report.warnings() {
         eprintln!("warning: {warning}");
     }

@@ -19,16 +19,27 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn new(replays: usize) -> Self {
-        Self { replays, due: Instant::now() + QUIET_START, on_terminal: std::io::stderr().is_terminal(), shown: false }
+        Self {
+            replays,
+            due: Instant::now() + QUIET_START,
+            on_terminal: std::io::stderr().is_terminal(),
+            shown: false,
+        }
     }
 
     pub(super) fn show(&mut self, position: usize, strategy: Strategy, share: f64) {
         if Instant::now() < self.due {
             return;
         }
-        let line = format!("Replaying {strategy} ({} of {}): {:.0}%", position + 1, self.replays, 100.0 * share);
+        let line = format!(
+            "Replaying {strategy} ({} of {}): {:.0}%",
+            position + 1,
+            self.replays,
+            100.0 * share
+        );
         // A terminal rewrites one line, and a log gets few.
-        let (before, after, pause) = if self.on_terminal { (CLEAR_LINE, "", 100) } else { ("", "\n", 5000) };
+        let (before, after, pause) =
+            if self.on_terminal { (CLEAR_LINE, "", 100) } else { ("", "\n", 5000) };
         eprint!("{before}{line}{after}");
         (self.due, self.shown) = (Instant::now() + Duration::from_millis(pause), true);
     }

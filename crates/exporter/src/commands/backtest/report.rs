@@ -65,22 +65,33 @@ impl Report<'_> {
     pub(super) fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         let gaps = self.trace.gaps();
-        if let Some(Gap { from, to, .. }) = gaps.iter().max_by_key(|gap| gap.to.duration_since(gap.from)) {
+        if let Some(Gap { from, to, .. }) =
+            gaps.iter().max_by_key(|gap| gap.to.duration_since(gap.from))
+        {
             let length = Period::between(*from, *to);
-            let which = if gaps.len() == 1 { "1 gap,".to_owned() } else { format!("{} gaps, the longest", gaps.len()) };
-            warnings.push(format!("the trace has {which} of {length} from {from}; a straight line is drawn across"));
+            let which = if gaps.len() == 1 {
+                "1 gap,".to_owned()
+            } else {
+                format!("{} gaps, the longest", gaps.len())
+            };
+            warnings.push(format!(
+                "the trace has {which} of {length} from {from}; a straight line is drawn across"
+            ));
         }
         if let conflicts @ [first, ..] = self.trace.conflicts() {
             let count = conflicts.len();
-            warnings
-                .push(format!("rows that repeat a time with another load: {count}, from {first}; the highest counts"));
+            warnings.push(format!(
+                "rows that repeat a time with another load: {count}, from {first}; the highest \
+                 counts"
+            ));
         }
         let largest = self.of(Strategy::Static);
         if largest.minutes_overloaded > 0 {
-            let (nodes, minutes) = (largest.steps[0].nodes, largest.minutes_overloaded);
+            let nodes = largest.steps[0].nodes;
+            let minutes = largest.minutes_overloaded;
             warnings.push(format!(
-                "the largest legal size, {nodes} nodes, is overloaded for {minutes} minutes; check --node-capacity and \
-                 the bounds"
+                "the largest legal size, {nodes} nodes, is overloaded for {minutes} minutes; \
+                 check --node-capacity and the bounds"
             ));
         }
         warnings
@@ -100,7 +111,11 @@ impl Report<'_> {
             optimal_node_hours: self.of(Strategy::Optimal).node_hours,
             minutes: self.minutes(),
             gaps: self.trace.gaps(),
-            comparison: self.replays.iter().map(|(strategy, replay)| figures(*strategy, replay)).collect(),
+            comparison: self
+                .replays
+                .iter()
+                .map(|(strategy, replay)| figures(*strategy, replay))
+                .collect(),
             steps: &self.own().steps,
         }
     }
@@ -120,10 +135,18 @@ impl Report<'_> {
                 format!("{:.1}", f64::from(replay.scale_ups + replay.scale_downs) / days),
             ]
         };
-        let header = ["POLICY", "SETTING", "NODE-HOURS", "SAVING", "VS OPTIMAL", "MINUTES OVERLOADED", "MOVES A DAY"];
+        let header = [
+            "POLICY",
+            "SETTING",
+            "NODE-HOURS",
+            "SAVING",
+            "VS OPTIMAL",
+            "MINUTES OVERLOADED",
+            "MOVES A DAY",
+        ];
         format!(
-            "{days:.1} days from {}. Nodes serve after {}, and CPU above {}% is overload.\n\n{}\n\
-             * the state's policy. Savings are against static.",
+            "{days:.1} days from {}. Nodes serve after {}, and CPU above {}% is \
+             overload.\n\n{}\n* the state's policy. Savings are against static.",
             self.trace.start().strftime("%F %R UTC"),
             self.scaling.node_start_delay,
             self.overload_cpu,
@@ -132,7 +155,9 @@ impl Report<'_> {
     }
 
     fn setting(&self, strategy: Strategy, replay: &Replay) -> String {
-        let Scaling { scale_up_cpu_boundary: up, scale_down_cpu_boundary: down, target_cpu, .. } = self.scaling;
+        let Scaling {
+            scale_up_cpu_boundary: up, scale_down_cpu_boundary: down, target_cpu, ..
+        } = self.scaling;
         match strategy {
             Strategy::Policy(Policy::Ladder) => format!("CPU {down}% to {up}%"),
             Strategy::Policy(_) => format!("CPU {target_cpu}%"),

@@ -18,7 +18,12 @@ const MAX_TRACE_BYTES: u64 = 64 << 20;
 #[group(skip)]
 pub(super) struct Source {
     /// A CSV file with a time and a load on each row, or - for standard input
-    #[arg(long, value_name = "CSV", required_unless_present = "prometheus", conflicts_with = "prometheus")]
+    #[arg(
+        long,
+        value_name = "CSV",
+        required_unless_present = "prometheus",
+        conflicts_with = "prometheus"
+    )]
     trace: Option<PathBuf>,
     /// The load's column, by heading or position, if the file has several
     #[arg(long, value_name = "NAME", conflicts_with = "prometheus")]
@@ -81,9 +86,13 @@ impl Source {
             return Err(Failure::invalid("--step must be at least 1m, and no longer than --last"));
         }
         let end = self.until.unwrap_or_else(Timestamp::now);
-        let failed = |cause: String| Failure::bad(output::printable(&format!("{}: {cause}", without_secrets(uri))));
+        let failed = |cause: String| {
+            Failure::bad(output::printable(&format!("{}: {cause}", without_secrets(uri))))
+        };
         let client = PrometheusClient::new(uri.clone())?;
-        let points = past_load(&client, query, self.last.before(end)..=end, self.step).await.map_err(failed)?;
+        let points = past_load(&client, query, self.last.before(end)..=end, self.step)
+            .await
+            .map_err(failed)?;
         Trace::new(points).map_err(|error| failed(error.message))
     }
 }

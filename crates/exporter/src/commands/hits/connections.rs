@@ -11,22 +11,30 @@ const ESTABLISHED: &str = "01";
 pub(super) async fn watch(port: u16, meter: Arc<Meter>) {
     let mut earlier = HashSet::new();
     loop {
-        let (v4, v6) =
-            tokio::join!(tokio::fs::read_to_string("/proc/net/tcp"), tokio::fs::read_to_string("/proc/net/tcp6"));
+        let (v4, v6) = tokio::join!(
+            tokio::fs::read_to_string("/proc/net/tcp"),
+            tokio::fs::read_to_string("/proc/net/tcp6")
+        );
         // A kernel without IPv6 has no second table.
         let open = v4.ok().map(|v4| peers(&(v4 + &v6.unwrap_or_default()), port));
-        meter.set_connections(open.as_ref().map(HashSet::len), open.iter().any(|open| !open.is_disjoint(&earlier)));
+        meter.set_connections(
+            open.as_ref().map(HashSet::len),
+            open.iter().any(|open| !open.is_disjoint(&earlier)),
+        );
         earlier = open.unwrap_or_default();
         tokio::time::sleep(BETWEEN_SAMPLES).await;
     }
 }
 
-/// The other ends of the established connections to `port`, from lines of `number local remote state ...`.
+/// The other ends of the established connections to `port`, from lines of `number local remote
+/// state ...`.
 fn peers(table: &str, port: u16) -> HashSet<String> {
     let local_end = format!(":{port:04X}");
     let peer = |line: &str| {
         let mut fields = line.split_whitespace().skip(1);
-        let (local, remote, state) = (fields.next()?, fields.next()?, fields.next()?);
+        let local = fields.next()?;
+        let remote = fields.next()?;
+        let state = fields.next()?;
         (local.ends_with(&local_end) && state == ESTABLISHED).then(|| remote.to_owned())
     };
     table.lines().filter_map(peer).collect()

@@ -70,7 +70,8 @@ impl Meter {
     }
 
     pub(super) fn samples(&self) -> Samples {
-        let (state, mut samples) = (self.state(), Samples::default());
+        let state = self.state();
+        let mut samples = Samples::default();
         let since = |time: f64| ((self.now() - time) * 1000.0).round() / 1000.0;
         samples.set(&QUIET, &[], since(state.last_hit.unwrap_or(0.0)));
         let Tally { hits, noise, unreadable, .. } = state.tally;
@@ -78,8 +79,15 @@ impl Meter {
             samples.set(&LINES, &[kind], count as f64);
         }
         samples.set(&LOG_UP, &[], u8::from(!state.log_down && state.connections != Some(None)));
-        state.last_unreadable.into_iter().for_each(|time| samples.set(&UNRECOGNISED, &[], since(time)));
-        state.connections.flatten().into_iter().for_each(|open| samples.set(&CONNECTIONS, &[], open as f64));
+        state
+            .last_unreadable
+            .into_iter()
+            .for_each(|time| samples.set(&UNRECOGNISED, &[], since(time)));
+        state
+            .connections
+            .flatten()
+            .into_iter()
+            .for_each(|open| samples.set(&CONNECTIONS, &[], open as f64));
         samples
     }
 
@@ -112,8 +120,11 @@ mod tests {
     #[test]
     fn the_gauge_goes_by_a_hits_own_time_but_never_into_the_future() {
         let meter = Meter::new(Format::default(), Noise::default());
-        let log = |time: Timestamp, path| meter.count(Line::Text(&format!(r#"{{"time":"{time}","path":"{path}"}}"#)));
-        let (hour, now) = (Period::minutes(60), Timestamp::now());
+        let log = |time: Timestamp, path| {
+            meter.count(Line::Text(&format!(r#"{{"time":"{time}","path":"{path}"}}"#)))
+        };
+        let hour = Period::minutes(60);
+        let now = Timestamp::now();
         meter.count(Line::Text("starting"));
         assert!(gauge(&meter, UNRECOGNISED.name).is_some());
         log(hour.before(now), "/");

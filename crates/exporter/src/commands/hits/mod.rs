@@ -33,8 +33,8 @@ pub(crate) struct Args {
     /// The log to follow through rotation and truncation [default: standard input]
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
-    /// auto, common, combined, vhost, nginx, ingress-nginx, traefik, envoy or json; or a regular expression with the
-    /// groups `time` and `path` (or `request`), and optionally `agent`
+    /// auto, common, combined, vhost, nginx, ingress-nginx, traefik, envoy or json; or a regular
+    /// expression with the groups `time` and `path` (or `request`), and optionally `agent`
     #[arg(long, value_name = "NAME|REGEX", default_value = "auto")]
     format: Format,
     /// More paths that are noise, with * and ?; may be repeated
@@ -58,13 +58,15 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let meter = Arc::new(Meter::new(args.format, Noise::with(&args.ignore_path, &args.ignore_agent)));
+    let meter =
+        Arc::new(Meter::new(args.format, Noise::with(&args.ignore_path, &args.ignore_agent)));
     let file = args.file.filter(|path| path != Path::new("-"));
     if args.once {
         read_stream(file.as_deref(), &meter)?;
         let tally = meter.tally();
         return output::OutputFlag { format: args.output }.print(&tally, || {
-            let counts = [tally.lines, tally.hits, tally.noise, tally.unreadable].map(|count| count.to_string());
+            let counts = [tally.lines, tally.hits, tally.noise, tally.unreadable]
+                .map(|count| count.to_string());
             let [lines, hits, noise, unreadable] = counts;
             let row = [lines, hits, noise, unreadable, or_unknown(tally.last_hit)];
             output::table(["LINES", "HITS", "NOISE", "UNREADABLE", "LAST HIT"], [row])
@@ -74,7 +76,8 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let termination = engine::termination()?;
     // A server blocks when its pipe fills, so the reading has a thread to itself.
     let reading = tokio::task::spawn_blocking({
-        let (meter, file) = (Arc::clone(&meter), file.clone());
+        let meter = Arc::clone(&meter);
+        let file = file.clone();
         move || file.map_or_else(|| read_stream(None, &meter), |path| follow(&path, &meter))
     });
     if let Some(port) = args.app_port {
@@ -87,7 +90,8 @@ pub(crate) async fn run(args: Args) -> Outcome {
     }
 }
 
-/// Behind a pipe it waits for a port that is taken: during Apache's graceful restart, its predecessor has it.
+/// Behind a pipe it waits for a port that is taken: during Apache's graceful restart, its
+/// predecessor has it.
 async fn serve(address: &str, meter: Arc<Meter>, is_piped: bool) -> Outcome {
     let mut told = false;
     let listener = loop {
@@ -104,19 +108,23 @@ async fn serve(address: &str, meter: Arc<Meter>, is_piped: bool) -> Outcome {
     let metrics = async |State(meter): State<Arc<Meter>>, headers: HeaderMap| {
         exposition::respond(vec![meter.samples().section()], &headers)
     };
-    let routes = Router::new().route("/metrics", get(metrics)).route("/healthz", get(async || "ok\n"));
+    let routes =
+        Router::new().route("/metrics", get(metrics)).route("/healthz", get(async || "ok\n"));
     server::serve(listener, routes.with_state(meter)).await;
     Ok(())
 }
 
 /// Reads a file, or standard input, to its end.
 fn read_stream(path: Option<&Path>, meter: &Meter) -> Outcome {
-    let failed = |error: io::Error| Failure::invalid(format!("{}: {error}", path.unwrap_or(Path::new("-")).display()));
+    let failed = |error: io::Error| {
+        Failure::invalid(format!("{}: {error}", path.unwrap_or(Path::new("-")).display()))
+    };
     let mut input: Box<dyn Read> = match path {
         Some(path) => Box::new(File::open(path).map_err(failed)?),
         None => Box::new(io::stdin().lock()),
     };
-    let (mut lines, mut chunk) = (Lines::default(), vec![0; 64 << 10]);
+    let mut lines = Lines::default();
+    let mut chunk = vec![0; 64 << 10];
     loop {
         match input.read(&mut chunk) {
             Ok(0) => break,
@@ -138,7 +146,9 @@ fn follow(path: &Path, meter: &Meter) -> Outcome {
         let polled = match follower.poll(|line| meter.count(line)) {
             Err(_) if path.metadata().is_ok_and(|about| about.file_type().is_fifo()) => {
                 meter.set_log_up(true);
-                read_stream(Some(path), meter).map(|()| false).map_err(|failure| failure.message().to_owned())
+                read_stream(Some(path), meter)
+                    .map(|()| false)
+                    .map_err(|failure| failure.message().to_owned())
             }
             polled => polled.map_err(|error| format!("{}: {error}", path.display())),
         };

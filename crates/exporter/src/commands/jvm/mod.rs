@@ -79,7 +79,8 @@ async fn check(CheckArgs { common: args, cluster }: CheckArgs) -> Outcome {
     let portable = args.node.read()?;
     let setup = args.node.in_place(portable.clone())?;
     let resolution = args.shown(setup.resolve().map_err(Failure::invalid)?);
-    let mut checked = Checked { resolution, findings: setup.check().map_err(Failure::invalid)?, nodes: None };
+    let mut checked =
+        Checked { resolution, findings: setup.check().map_err(Failure::invalid)?, nodes: None };
 
     // What the files hold is worth printing even if the cluster does not answer.
     let mut asked = Ok(());
@@ -88,12 +89,15 @@ async fn check(CheckArgs { common: args, cluster }: CheckArgs) -> Outcome {
         let client = SearchClient::new(connection);
         match read_cluster(&client).await {
             Ok(cluster) => {
-                // The nodes keep their files elsewhere than this copy, so the directory must stay a placeholder.
+                // The nodes keep their files elsewhere than this copy, so the directory must stay a
+                // placeholder.
                 checked.findings.extend(cluster.compare(&portable).map_err(Failure::invalid)?);
                 checked.findings.extend(cluster.audit());
                 checked.nodes = Some(cluster.node_names().map(str::to_owned).collect());
             }
-            Err(error) => asked = Err(Failure::bad(format!("{}: {error}", client.connection().uri()))),
+            Err(error) => {
+                asked = Err(Failure::bad(format!("{}: {error}", client.connection().uri())))
+            }
         }
     }
     args.output.print(&checked, || wording::check(&args.node, &checked))?;

@@ -49,20 +49,31 @@ pub(super) struct NodeFlags {
 }
 
 fn java_major(text: &str) -> Result<u32, &'static str> {
-    let major = text.strip_prefix("1.").unwrap_or(text).split('.').next().and_then(|major| major.parse().ok());
+    let major = text
+        .strip_prefix("1.")
+        .unwrap_or(text)
+        .split('.')
+        .next()
+        .and_then(|major| major.parse().ok());
     major.filter(|major| *major >= 8).ok_or("expected a Java release from 8, such as 21")
 }
 
 fn memory(text: &str) -> Result<Size, String> {
     let size = text.parse::<Size>().map_err(|error| error.to_string())?;
-    if size.0 < 1 << 20 { Err(format!("{size} is too little; is a unit such as g missing?")) } else { Ok(size) }
+    if size.0 < 1 << 20 {
+        Err(format!("{size} is too little; is a unit such as g missing?"))
+    } else {
+        Ok(size)
+    }
 }
 
 impl NodeFlags {
     /// The setup, with the configuration directory's placeholder left in its options.
     pub(super) fn read(&self) -> Result<Setup, Failure> {
         if self.product == Product::Elasticsearch && self.product_version < Version::new(7, 0, 0) {
-            return Err(Failure::invalid(format!("{self} is not covered; Elasticsearch is from 7.0")));
+            return Err(Failure::invalid(format!(
+                "{self} is not covered; Elasticsearch is from 7.0"
+            )));
         }
         let mut setup = Setup::new(self.product, self.product_version, self.java)
             .roles(self.roles()?)
@@ -76,9 +87,17 @@ impl NodeFlags {
         let mut room = Setup::MAX_BYTES;
         for (name, path) in self.files()? {
             let mut contents = Vec::new();
-            let read = File::open(&path).and_then(|file| file.take(room as u64 + 1).read_to_end(&mut contents));
-            let too_large = || failed(&path, format!("the files pass the limit of {}", Size(Setup::MAX_BYTES as u64)));
-            room = room.checked_sub(read.map_err(|error| failed(&path, error))?).ok_or_else(too_large)?;
+            let read = File::open(&path)
+                .and_then(|file| file.take(room as u64 + 1).read_to_end(&mut contents));
+            let too_large = || {
+                failed(
+                    &path,
+                    format!("the files pass the limit of {}", Size(Setup::MAX_BYTES as u64)),
+                )
+            };
+            room = room
+                .checked_sub(read.map_err(|error| failed(&path, error))?)
+                .ok_or_else(too_large)?;
             setup = setup.file(&name, contents);
         }
         Ok(setup)
@@ -90,7 +109,9 @@ impl NodeFlags {
         let roles: Vec<_> = roles.filter(|role| !role.is_empty()).collect();
         if let Some(role) = roles.iter().find(|role| !ROLES.contains(role)) {
             let nearest = yaml::nearest(role, ROLES).unwrap_or_default();
-            let message = printable(&format!("--roles: `{role}` is no built-in role; the nearest is `{nearest}`"));
+            let message = printable(&format!(
+                "--roles: `{role}` is no built-in role; the nearest is `{nearest}`"
+            ));
             match self.product {
                 Product::OpenSearch => eprintln!("note: {message}"),
                 _ => return Err(Failure::Invalid(message)),
@@ -101,14 +122,18 @@ impl NodeFlags {
 
     /// The setup of a node that has its files right here.
     pub(super) fn in_place(&self, setup: Setup) -> Result<Setup, Failure> {
-        let absolute = std::path::absolute(&self.config_dir).map_err(|error| failed(&self.config_dir, error))?;
+        let absolute = std::path::absolute(&self.config_dir)
+            .map_err(|error| failed(&self.config_dir, error))?;
         Ok(setup.config_dir(absolute.components().collect::<PathBuf>().to_string_lossy()))
     }
 
     /// The files that the launcher reads, by name and path.
     fn files(&self) -> Result<Vec<(String, PathBuf)>, Failure> {
         if self.config_dir.is_file() {
-            return Err(failed(&self.config_dir, "this is a file; give the directory that holds jvm.options"));
+            return Err(failed(
+                &self.config_dir,
+                "this is a file; give the directory that holds jvm.options",
+            ));
         }
         let mut files = vec![("jvm.options".to_owned(), self.config_dir.join("jvm.options"))];
         let directory = self.config_dir.join(DROP_INS);
@@ -121,7 +146,10 @@ impl NodeFlags {
             if Setup::reads(&name) {
                 files.push((name, entry.path()));
             } else if entry.path().is_file() {
-                eprintln!("note: {} is not read, as its name does not end in .options", printable(&name));
+                eprintln!(
+                    "note: {} is not read, as its name does not end in .options",
+                    printable(&name)
+                );
             }
         }
         Ok(files)

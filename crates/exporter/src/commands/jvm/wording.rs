@@ -11,32 +11,52 @@ const LONGEST_QUOTE: usize = 200;
 pub(super) fn resolution(node: &NodeFlags, resolution: &Resolution) -> String {
     let rows = resolution.options.iter().map(|option| {
         let mark = if option.overridden { "  (overridden)" } else { "" };
-        [place(option.file.as_deref(), option.line, option.origin), format!("{}{mark}", option.option)]
+        [
+            place(option.file.as_deref(), option.line, option.origin),
+            format!("{}{mark}", option.option),
+        ]
     });
     let mut text = table(["FROM", "OPTION"], rows) + "\n" + &heap(node, resolution) + "\n";
     if node.product == Product::Elasticsearch {
-        text += "Elasticsearch's system options are approximate: they differ by release and package.\n";
+        text +=
+            "Elasticsearch's system options are approximate: they differ by release and package.\n";
     }
     for error in &resolution.errors {
         let place = place(Some(&error.file), Some(error.line), Origin::File);
-        text += &format!("\n{}: error: {}\n    {}\n", printable(&place), quoted(&error.text), error.message);
+        text += &format!(
+            "\n{}: error: {}\n    {}\n",
+            printable(&place),
+            quoted(&error.text),
+            error.message
+        );
     }
     if !resolution.errors.is_empty() {
-        text += &format!("\n{node} would not start: {}.\n", counted(resolution.errors.len(), "malformed line"));
+        text += &format!(
+            "\n{node} would not start: {}.\n",
+            counted(resolution.errors.len(), "malformed line")
+        );
     }
     text
 }
 
 pub(super) fn check(node: &NodeFlags, checked: &Checked) -> String {
-    let fatal = checked.findings.iter().filter(|finding| finding.severity == Severity::Fatal).count();
-    let (java, warnings) = (node.java, counted(checked.findings.len() - fatal, "warning"));
+    let fatal =
+        checked.findings.iter().filter(|finding| finding.severity == Severity::Fatal).count();
+    let java = node.java;
+    let warnings = counted(checked.findings.len() - fatal, "warning");
     let mut text: String = checked.findings.iter().map(finding).collect();
     if let Some(nodes) = &checked.nodes {
         text += &format!("Asked {}.\n", counted(nodes.len(), "running node"));
     }
     text + &match fatal {
-        0 => format!("{node} would start on Java {java}, with {warnings}. {}", heap(node, &checked.resolution)),
-        _ => format!("{node} would not start on Java {java}: {} and {warnings}.", counted(fatal, "fatal finding")),
+        0 => format!(
+            "{node} would start on Java {java}, with {warnings}. {}",
+            heap(node, &checked.resolution)
+        ),
+        _ => format!(
+            "{node} would not start on Java {java}: {} and {warnings}.",
+            counted(fatal, "fatal finding")
+        ),
     }
 }
 
@@ -45,7 +65,8 @@ fn finding(finding: &Finding) -> String {
     let node = finding.node.as_ref().map(|name| format!("node {name}"));
     let place = node.or(finding.origin.map(|origin| place(file.as_deref(), *line, origin)));
     let place = place.map(|place| printable(&place) + ": ").unwrap_or_default();
-    let option = finding.option.as_deref().map(|option| format!(": {}", quoted(option))).unwrap_or_default();
+    let option =
+        finding.option.as_deref().map(|option| format!(": {}", quoted(option))).unwrap_or_default();
     format!("{place}{severity} [{code}]{option}\n    {}\n\n", printable(message))
 }
 
@@ -63,7 +84,9 @@ fn heap(node: &NodeFlags, resolution: &Resolution) -> String {
     let is_set = resolution.options.iter().any(|option| option.option.starts_with("-Xmx"));
     match resolution.heap_bytes {
         Some(bytes) => format!("The heap is {}.", Size(bytes)),
-        None if node.memory.is_none() && !is_set => "Give --memory to learn the heap and what follows from it.".into(),
+        None if node.memory.is_none() && !is_set => {
+            "Give --memory to learn the heap and what follows from it.".into()
+        }
         None => "The size of the heap cannot be read.".into(),
     }
 }

@@ -40,13 +40,20 @@ pub(super) struct Acting {
 
 impl Acting {
     /// Starts the waker if need be, and tells it who leads.
-    pub async fn prepare(&mut self, look: &Look, kubernetes: &Kubernetes, observer: &Observer, report: &mut Report) {
+    pub async fn prepare(
+        &mut self,
+        look: &Look,
+        kubernetes: &Kubernetes,
+        observer: &Observer,
+        report: &mut Report,
+    ) {
         let config = &look.config.idle.waker;
         if look.told_to_act && self.waker.is_none() {
             // Each port is a file, and container runtimes start with a soft limit as low as 1,024.
             drop(rlimit::increase_nofile_limit(u64::MAX));
             let started = Waker::start(config, observer);
-            let started = started.map_err(|error| format!("cannot listen on {}: {error}", config.listen_address));
+            let started = started
+                .map_err(|error| format!("cannot listen on {}: {error}", config.listen_address));
             report.source(WAKER, &started);
             self.waker = started.ok();
         }
@@ -64,12 +71,14 @@ impl Acting {
         waker.add_activity(snapshot);
         snapshot.waker = advertised(&config.waker);
         if config.rules.iter().any(|rule| rule.wake_by == WakeBy::EndpointSlice) {
-            let lack = "nothing can sleep, since neither `idle.waker.advertiseAddress` nor POD_IP gives an address";
+            let lack = "nothing can sleep, since neither `idle.waker.advertiseAddress` nor POD_IP \
+                        gives an address";
             report.source(WAKER, &snapshot.waker.ok_or(lack));
         }
     }
 
-    /// Opens the waker's ports and, as the leader, makes the writes. Says whether a look should follow soon.
+    /// Opens the waker's ports and, as the leader, makes the writes. Says whether a look should
+    /// follow soon.
     pub async fn apply(
         &mut self,
         plan: &mut Plan<'_>,
@@ -78,23 +87,34 @@ impl Acting {
         (look, kubernetes): (&Look, &Kubernetes),
         report: &mut Report,
     ) -> bool {
-        // A standby keeps open only what already points at it, as after a restart at the same address.
+        // A standby keeps open only what already points at it, as after a restart at the same
+        // address.
         let doors = plan.doors.iter().filter(|door| door.in_use || look.permit.is_some());
-        let shut = self.waker.as_mut().map(|waker| waker.serve(&look.config.idle, snapshot, doors)).unwrap_or_default();
+        let shut = self
+            .waker
+            .as_mut()
+            .map(|waker| waker.serve(&look.config.idle, snapshot, doors))
+            .unwrap_or_default();
         for (door, error) in &shut {
             plan.memory.avoid_port(door.port, look.now);
-            report.source(WAKER, &Err::<(), _>(format!("cannot listen on port {}: {error}", door.port)));
+            report.source(
+                WAKER,
+                &Err::<(), _>(format!("cannot listen on port {}: {error}", door.port)),
+            );
         }
         let shut: HashSet<&AppId> = shut.iter().map(|(door, _)| door.app).collect();
         let Some(permit) = look.permit.clone() else { return false };
 
-        let (actor, began) = (Actor::new(&kubernetes.kube, permit), Instant::now());
-        let (mut tried, mut failures) = (0, 0);
+        let actor = Actor::new(&kubernetes.kube, permit);
+        let began = Instant::now();
+        let mut tried = 0;
+        let mut failures = 0;
         for step in plan.steps.iter().take_while(|_| began.elapsed() < PLAN_LIFETIME) {
             let may = match step {
                 Step::Route { app, .. } => !shut.contains(app),
                 Step::Sleep(workload) => {
-                    !shut.contains(&workload.id) && self.waker.as_ref().is_some_and(|waker| waker.may_sleep(workload))
+                    !shut.contains(&workload.id)
+                        && self.waker.as_ref().is_some_and(|waker| waker.may_sleep(workload))
                 }
                 _ => true,
             };
@@ -151,11 +171,11 @@ impl Acting {
 
 /// Whether an application is starting, or runs with the waker still in its Service.
 fn is_in_transition(plan: &Plan<'_>) -> bool {
-    let routed: HashSet<&AppId> = plan.doors.iter().filter(|door| door.in_use).map(|door| door.app).collect();
-    plan.verdicts
-        .iter()
-        .filter(|verdict| routed.contains(verdict.app))
-        .any(|verdict| !matches!(verdict.reason, Reason::Asleep(_) | Reason::WakeFailed(..) | Reason::NotReady))
+    let routed: HashSet<&AppId> =
+        plan.doors.iter().filter(|door| door.in_use).map(|door| door.app).collect();
+    plan.verdicts.iter().filter(|verdict| routed.contains(verdict.app)).any(|verdict| {
+        !matches!(verdict.reason, Reason::Asleep(_) | Reason::WakeFailed(..) | Reason::NotReady)
+    })
 }
 
 fn advertised(config: &WakerConfig) -> Option<IpAddr> {
@@ -168,13 +188,15 @@ pub(crate) fn lease_suffix(config: &WakerConfig) -> Option<String> {
 }
 
 async fn leaders_waker(kubernetes: &Kubernetes) -> Option<SocketAddr> {
-    let lease: Lease = kubernetes.kube.get(Some(kubernetes.store.namespace()), LEASE_NAME).await.ok()??;
+    let lease: Lease =
+        kubernetes.kube.get(Some(kubernetes.store.namespace()), LEASE_NAME).await.ok()??;
     lease.spec?.holder_identity?.rsplit_once('@')?.1.parse().ok()
 }
 
 fn page(config: &WakerConfig) -> Result<Page, String> {
     let Some(path) = &config.page_template else { return Ok(Page::default()) };
-    let template = output::read_text(path, MAX_TEMPLATE_BYTES).map_err(|failure| failure.message().to_owned())?;
+    let template = output::read_text(path, MAX_TEMPLATE_BYTES)
+        .map_err(|failure| failure.message().to_owned())?;
     Page::from_template(&template).map_err(|error| format!("{}: {error}", path.display()))
 }
 
@@ -183,7 +205,9 @@ pub(super) async fn release(look: &Look) -> Vec<Entry> {
     let released = async { Actor::new(look.sources.kube().await?, permit).release(look.now).await };
     match released.await {
         Ok(undone) => undone.into_iter().map(|undone| entry(look.now, undone)).collect(),
-        Err(error) => vec![Entry::action(look.now, "applications", "wake", "Find the sleepers").failed(error)],
+        Err(error) => {
+            vec![Entry::action(look.now, "applications", "wake", "Find the sleepers").failed(error)]
+        }
     }
 }
 

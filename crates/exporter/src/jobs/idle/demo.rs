@@ -1,4 +1,5 @@
-//! A notebook for each of a dozen teams, used in office hours and left running the rest of the time.
+//! A notebook for each of a dozen teams, used in office hours and left running the rest of the
+//! time.
 
 use async_trait::async_trait;
 use jiff::{Timestamp, tz::TimeZone};
@@ -11,7 +12,8 @@ use leadsman_idle::{
 use super::journal::{self, Journal};
 use crate::jobs::{Job, Look, Report};
 
-const TEAMS: &str = "ads billing catalog checkout finance fraud growth logistics pricing ranking returns support";
+const TEAMS: &str =
+    "ads billing catalog checkout finance fraud growth logistics pricing ranking returns support";
 const START_UP: Period = Period::seconds(12);
 
 pub(crate) struct Demo {
@@ -26,16 +28,26 @@ pub(crate) struct Demo {
 
 impl Demo {
     pub(crate) fn new(start: Timestamp) -> Self {
-        let rule = Rule::new("notebooks", Period::minutes(30), ActivitySource::Scrape(Scrape::default()));
-        let (mut world, mut users) = (World::new(start, START_UP), Vec::new());
+        let rule =
+            Rule::new("notebooks", Period::minutes(30), ActivitySource::Scrape(Scrape::default()));
+        let mut world = World::new(start, START_UP);
+        let mut users = Vec::new();
         for (team, number) in TEAMS.split(' ').zip(0..) {
             let size = 1 + number % 3;
             let app = world.deploy(team, "notebook", 1, Requests::new(size * 1000, size << 32));
             users.push((app, Period::minutes(number * number).after(start)));
         }
         world.edit(&users[5].0, |workload| workload.keep_awake = KeepAwake::Always);
-        let (config, chance) = (Config::new(vec![rule]), fastrand::Rng::with_seed(7));
-        Self { config, world, memory: Memory::default(), users, chance, journal: Journal::default() }
+        let config = Config::new(vec![rule]);
+        let chance = fastrand::Rng::with_seed(7);
+        Self {
+            config,
+            world,
+            memory: Memory::default(),
+            users,
+            chance,
+            journal: Journal::default(),
+        }
     }
 
     fn send_requests(&mut self, now: Timestamp, report: &mut Report) {
@@ -63,15 +75,17 @@ impl Job for Demo {
         let mut report = Report { orphans: Some(0), ..Report::default() };
         self.world.tick(look.now);
         self.send_requests(look.now, &mut report);
-        // A second tick at the same moment shows the requests, and starts the pods of what they woke.
+        // A second tick at the same moment shows the requests, and starts the pods of what they
+        // woke.
         self.world.tick(look.now);
         let snapshot = self.world.snapshot().clone();
         let plan = plan(&self.config, &self.memory, &snapshot, look.now);
         self.journal.publish(&plan, true, look.now, &mut report);
         let made = plan.steps.iter().filter(|step| self.world.apply(step));
-        report
-            .history
-            .extend(made.filter(|step| matches!(step, Step::Sleep(_))).map(|step| journal::action(look.now, step)));
+        report.history.extend(
+            made.filter(|step| matches!(step, Step::Sleep(_)))
+                .map(|step| journal::action(look.now, step)),
+        );
         self.memory = plan.memory;
         report
     }

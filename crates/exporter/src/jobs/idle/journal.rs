@@ -31,7 +31,8 @@ impl Journal {
         self.wake_times.with_label_values::<&str>(&[]).observe(seconds);
     }
 
-    /// Puts the verdicts into the report, with their metrics and their news. Gives the wakes that have just failed.
+    /// Puts the verdicts into the report, with their metrics and their news. Gives the wakes that
+    /// have just failed.
     pub fn publish<'a>(
         &mut self,
         plan: &Plan<'a>,
@@ -40,19 +41,24 @@ impl Journal {
         report: &mut Report,
     ) -> Vec<(&'a AppId, String)> {
         let notable = || plan.verdicts.iter().filter(|verdict| is_notable(verdict, acting));
-        let news = notable().filter(|verdict| self.told.get(verdict.app) != Some(&verdict.reason.code()));
+        let news =
+            notable().filter(|verdict| self.told.get(verdict.app) != Some(&verdict.reason.code()));
         let news: Vec<_> = news.take(MOST_DECISIONS).collect();
-        let entry = |one: &&Verdict<'_>| Entry::decision(now, one.app.to_string(), one.reason.code(), &one.reason);
+        let entry = |one: &&Verdict<'_>| {
+            Entry::decision(now, one.app.to_string(), one.reason.code(), &one.reason)
+        };
         report.history.extend(news.iter().map(entry));
         self.told = notable().map(|verdict| (verdict.app.clone(), verdict.reason.code())).collect();
 
-        let rows: Vec<_> = plan.verdicts.iter().map(|verdict| AppRow::new(verdict, acting)).collect();
+        let rows: Vec<_> =
+            plan.verdicts.iter().map(|verdict| AppRow::new(verdict, acting)).collect();
         rows.iter().for_each(|row| row.measure(&mut report.samples));
         if !rows.is_empty() {
             report.samples.include(&self.wake_times);
         }
         report.rows = Rows::Apps(rows.into());
-        let failed = news.into_iter().filter(|verdict| matches!(verdict.reason, Reason::WakeFailed(..)));
+        let failed =
+            news.into_iter().filter(|verdict| matches!(verdict.reason, Reason::WakeFailed(..)));
         failed.map(|verdict| (verdict.app, verdict.reason.to_string())).collect()
     }
 }
@@ -62,7 +68,9 @@ fn is_notable(verdict: &Verdict<'_>, acting: bool) -> bool {
     match verdict.recommendation {
         Recommendation::Sleep => !acting,
         Recommendation::Wake => true,
-        Recommendation::None => matches!(verdict.reason, Reason::WakeFailed(..) | Reason::UnreadableState(_)),
+        Recommendation::None => {
+            matches!(verdict.reason, Reason::WakeFailed(..) | Reason::UnreadableState(_))
+        }
     }
 }
 

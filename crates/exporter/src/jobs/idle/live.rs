@@ -16,7 +16,8 @@ use crate::{
     sources::{KUBERNETES, Kubernetes},
 };
 
-/// Looks that come before the interval is over take at most a fifth of the time, however large the fleet.
+/// Looks that come before the interval is over take at most a fifth of the time, however large the
+/// fleet.
 const REST_PER_WORK: u32 = 4;
 const FOLLOW_UP: Duration = Duration::from_millis(500);
 
@@ -44,10 +45,13 @@ impl Job for Live {
         if look.config.idle.rules.is_empty() && look.only_look {
             return report;
         }
-        // Not `Look::kubernetes`, which fails under a wrong clock: sleepers must still be woken then.
+        // Not `Look::kubernetes`, which fails under a wrong clock: sleepers must still be woken
+        // then.
         if look.told_to_act || look.config.uses_kubernetes() {
-            let outcome =
-                async { self.attend(look, &look.sources.kubernetes(&look.config).await?, &mut report).await }.await;
+            let outcome = async {
+                self.attend(look, &look.sources.kubernetes(&look.config).await?, &mut report).await
+            }
+            .await;
             report.source(KUBERNETES, &outcome);
         }
         #[cfg(feature = "act")]
@@ -81,12 +85,19 @@ impl Job for Live {
 }
 
 impl Live {
-    async fn attend(&mut self, look: &Look, kubernetes: &Kubernetes, report: &mut Report) -> Result<(), Error> {
+    async fn attend(
+        &mut self,
+        look: &Look,
+        kubernetes: &Kubernetes,
+        report: &mut Report,
+    ) -> Result<(), Error> {
         let config = &look.config.idle;
         let holdings = self.holdings.get_or_insert_with(|| Holdings::watch(&kubernetes.kube));
         self.next_change = Some(Box::pin(holdings.next_change()));
         let held = holdings.count().await.ok();
-        report.orphans = held.filter(|held| !look.told_to_act || *held == 0).and_then(|held| held.try_into().ok());
+        report.orphans = held
+            .filter(|held| !look.told_to_act || *held == 0)
+            .and_then(|held| held.try_into().ok());
         let has_sleepers_to_wake = look.told_to_act && held != Some(0);
         if config.rules.is_empty() && !has_sleepers_to_wake && self.observer.is_none() {
             return Ok(());
@@ -97,19 +108,26 @@ impl Live {
         self.acting.prepare(look, kubernetes, observer, report).await;
         // A little less than the interval, so that each regular look reads afresh.
         let reuse = look.config.interval.duration().mul_f32(0.8);
-        let Observation { mut snapshot, sources, metrics_api, .. } = observer.observe(config, reuse).await?;
-        sources.iter().for_each(|(rule, outcome)| report.source(format!("activity/{rule}"), outcome));
+        let Observation { mut snapshot, sources, metrics_api, .. } =
+            observer.observe(config, reuse).await?;
+        sources
+            .iter()
+            .for_each(|(rule, outcome)| report.source(format!("activity/{rule}"), outcome));
         metrics_api.iter().for_each(|outcome| report.source("metrics-api", outcome));
         let clock = kubernetes.kube.check_clock();
         report.source(KUBERNETES, &clock);
         if let Err(error) = clock {
-            snapshot.activity.values_mut().for_each(|activity| *activity = Activity::Unknown(error.to_string()));
+            snapshot
+                .activity
+                .values_mut()
+                .for_each(|activity| *activity = Activity::Unknown(error.to_string()));
         }
         #[cfg(feature = "act")]
         self.acting.complete(&mut snapshot, look, report);
 
         // Listing and scraping may have taken a while.
-        let (now, began) = (Timestamp::now(), Instant::now());
+        let now = Timestamp::now();
+        let began = Instant::now();
         let mut plan = plan(config, &self.memory, &snapshot, now);
         let failed_wakes = self.journal.publish(&plan, look.told_to_act, now, report);
         let rest = began.elapsed() * REST_PER_WORK;
@@ -121,7 +139,10 @@ impl Live {
             report.orphans = untended.count().try_into().ok();
         }
         #[cfg(feature = "act")]
-        let is_unfinished = self.acting.apply(&mut plan, &snapshot, &failed_wakes, (look, kubernetes), report).await;
+        let is_unfinished = self
+            .acting
+            .apply(&mut plan, &snapshot, &failed_wakes, (look, kubernetes), report)
+            .await;
         #[cfg(not(feature = "act"))]
         let is_unfinished = {
             drop(failed_wakes);

@@ -30,7 +30,8 @@ declare! {
     WAKER_HELD = Gauge "leadsman_idle_waker_held_requests" [] "Requests that are waiting for an application to start.";
 }
 
-pub(super) const WAKE_BUCKETS: &[f64] = &[1.0, 2.0, 3.0, 5.0, 7.5, 10.0, 15.0, 20.0, 30.0, 45.0, 60.0, 120.0, 300.0];
+pub(super) const WAKE_BUCKETS: &[f64] =
+    &[1.0, 2.0, 3.0, 5.0, 7.5, 10.0, 15.0, 20.0, 30.0, 45.0, 60.0, 120.0, 300.0];
 /// How many applications the text report lists.
 const MOST_LINES: usize = 100;
 
@@ -108,19 +109,32 @@ pub(crate) fn for_people(rows: &[AppRow]) -> String {
     let mut sorted: Vec<_> = rows.iter().collect();
     sorted.sort_by_key(|row| row.recommendation == "none");
     let line = |row: &&AppRow| {
-        let (name, cpu) = (format!("{}/{}", row.namespace, row.name), row.cpu_cores.to_string());
+        let name = format!("{}/{}", row.namespace, row.name);
+        let cpu = row.cpu_cores.to_string();
         let memory = gibibytes(row.memory_bytes as f64);
-        [name, row.state.to_owned(), row.recommendation.to_owned(), cpu, memory, row.explanation.clone()]
+        [
+            name,
+            row.state.to_owned(),
+            row.recommendation.to_owned(),
+            cpu,
+            memory,
+            row.explanation.clone(),
+        ]
     };
     let header = ["APPLICATION", "STATE", "ADVICE", "CPU", "MEMORY", "WHY"];
     let mut text = table(header, sorted.iter().take(MOST_LINES).map(line));
     if rows.len() > MOST_LINES {
-        text += &format!("... and {} more; --output json gives them all\n", rows.len() - MOST_LINES);
+        text +=
+            &format!("... and {} more; --output json gives them all\n", rows.len() - MOST_LINES);
     }
     let total = |counts: fn(&AppRow) -> bool, verb: &str| {
-        let add = |(apps, cpu, memory), row: &AppRow| (apps + 1, cpu + row.cpu_cores, memory + row.memory_bytes as f64);
+        let add = |(apps, cpu, memory), row: &AppRow| {
+            (apps + 1, cpu + row.cpu_cores, memory + row.memory_bytes as f64)
+        };
         let (apps, cpu, memory) = rows.iter().filter(|row| counts(row)).fold((0, 0.0, 0.0), add);
-        (apps > 0).then(|| format!("{apps} of {} {verb} {cpu:.1} cores and {}.\n", rows.len(), gibibytes(memory)))
+        (apps > 0).then(|| {
+            format!("{apps} of {} {verb} {cpu:.1} cores and {}.\n", rows.len(), gibibytes(memory))
+        })
     };
     text.extend(total(AppRow::should_sleep, "should sleep, which would free"));
     text.extend(total(AppRow::is_asleep, "asleep, which frees"));
@@ -141,9 +155,13 @@ mod tests {
 
     #[test]
     fn the_report_leads_with_what_should_sleep_and_sums_what_that_frees() {
-        let (start, now) = (Timestamp::UNIX_EPOCH, Period::minutes(45).after(Timestamp::UNIX_EPOCH));
-        let config =
-            Config::new(vec![Rule::new("all", Period::minutes(30), ActivitySource::Scrape(Scrape::default()))]);
+        let start = Timestamp::UNIX_EPOCH;
+        let now = Period::minutes(45).after(Timestamp::UNIX_EPOCH);
+        let config = Config::new(vec![Rule::new(
+            "all",
+            Period::minutes(30),
+            ActivitySource::Scrape(Scrape::default()),
+        )]);
         let mut world = World::new(start, Period::ZERO);
         let used = world.deploy("a", "web", 1, Requests::new(250, 1 << 30));
         world.deploy("b", "web", 3, Requests::new(500, 1 << 30));
@@ -152,7 +170,8 @@ mod tests {
         world.visit(&used);
         world.tick(now);
         let plan = plan(&config, &Memory::default(), world.snapshot(), now);
-        let rows: Vec<_> = plan.verdicts.iter().map(|verdict| AppRow::new(verdict, false)).collect();
+        let rows: Vec<_> =
+            plan.verdicts.iter().map(|verdict| AppRow::new(verdict, false)).collect();
         let expected = "\
 APPLICATION  STATE  ADVICE  CPU   MEMORY   WHY
 b/web        awake  sleep   1.5   3.0 GiB  No request for 45m, which is more than 30m.

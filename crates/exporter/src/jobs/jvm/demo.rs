@@ -12,7 +12,8 @@ const CLUSTER: &str = "search";
 const GIB: u64 = 1 << 30;
 const TUNED_G1: &str = "-XX:+UseG1GC -XX:InitiatingHeapOccupancyPercent=30 -XX:G1ReservePercent=25";
 
-/// The hours of each simulated day in which one data node runs with a larger heap that someone is trying out.
+/// The hours of each simulated day in which one data node runs with a larger heap that someone is
+/// trying out.
 const EXPERIMENT: std::ops::Range<i64> = 2..21;
 
 pub(crate) struct Demo {
@@ -35,9 +36,13 @@ impl Job for Demo {
 
     async fn look(&mut self, look: &Look) -> Report {
         let mut report = Report::default();
-        let experimenting = EXPERIMENT.contains(&((look.now.as_second() - self.start.as_second()) / 3600 % 24));
+        let experimenting =
+            EXPERIMENT.contains(&((look.now.as_second() - self.start.as_second()) / 3600 % 24));
         if self.experimenting.replace(experimenting) != Some(experimenting) {
-            let rows = cluster(experimenting).audit().into_iter().map(|finding| FindingRow::new(CLUSTER, finding));
+            let rows = cluster(experimenting)
+                .audit()
+                .into_iter()
+                .map(|finding| FindingRow::new(CLUSTER, finding));
             report.history = self.findings.replace(rows.collect(), look.now);
         }
         publish([&self.findings], &mut report);
@@ -60,7 +65,8 @@ fn cluster(experimenting: bool) -> RunningCluster {
         Node { name, role, memory_gib, heap_gib, options: TUNED_G1, breaker_trips: 0 }
     };
     let masters = (0..3).map(|number| node("master", number, 16, 8));
-    let data = (0..10).map(|number| node("data", number, 64, if experimenting && number == 7 { 36 } else { 30 }));
+    let data = (0..10)
+        .map(|number| node("data", number, 64, if experimenting && number == 7 { 36 } else { 30 }));
     let ingest = Node { options: "-XX:+UseG1GC", breaker_trips: 214, ..node("ingest", 0, 32, 16) };
     let nodes: Vec<Node> = masters.chain(data).chain([ingest]).collect();
     let reply = |part: fn(&Node) -> Value| json!({"nodes": nodes.iter().map(|node| (node.name.clone(), part(node))).collect::<Map<_, _>>()});
@@ -100,7 +106,11 @@ mod tests {
         assert_eq!(found(false), ["search-ingest-0 g1-late-for-breaker"]);
         assert_eq!(
             found(true)[..3],
-            ["search-data-7 heap-above-half-memory", "search-data-7 compressed-pointers-lost", "search-data-7 drift"]
+            [
+                "search-data-7 heap-above-half-memory",
+                "search-data-7 compressed-pointers-lost",
+                "search-data-7 drift"
+            ]
         );
     }
 }

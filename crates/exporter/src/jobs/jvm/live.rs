@@ -27,7 +27,8 @@ pub(crate) struct Live {
 #[derive(Default)]
 struct Audited {
     findings: Findings,
-    /// When and where they were found. `None` after a failure, when they are kept only to tell old from new.
+    /// When and where they were found. `None` after a failure, when they are kept only to tell old
+    /// from new.
     found: Option<(Instant, Connection)>,
 }
 
@@ -42,10 +43,13 @@ impl Job for Live {
         let pace = look.config.interval.duration().saturating_mul(INTERVALS_BETWEEN_AUDITS);
         let is_due = |cluster: &&Cluster| {
             let found = self.clusters.get(&cluster.name).and_then(|audited| audited.found.as_ref());
-            found.is_none_or(|(at, connection)| at.elapsed() >= pace || *connection != cluster.connection())
+            found.is_none_or(|(at, connection)| {
+                at.elapsed() >= pace || *connection != cluster.connection()
+            })
         };
         let due: Vec<&Cluster> = look.config.clusters.iter().filter(is_due).collect();
-        let outcomes = join_all(due.iter().map(|cluster| audit(cluster, look.sources.search(cluster)))).await;
+        let outcomes =
+            join_all(due.iter().map(|cluster| audit(cluster, look.sources.search(cluster)))).await;
 
         let mut report = Report::default();
         for (cluster, outcome) in due.into_iter().zip(outcomes) {
@@ -68,7 +72,8 @@ async fn audit(cluster: &Cluster, client: SearchClient) -> Result<Vec<FindingRow
             let name = running.name().filter(|_| cluster.is_from_flags()).unwrap_or(&cluster.name);
             Ok(running.audit().into_iter().map(|finding| FindingRow::new(name, finding)).collect())
         }
-        // A proxy or a hosted service may withhold these APIs from a cluster that is up all the same.
+        // A proxy or a hosted service may withhold these APIs from a cluster that is up all the
+        // same.
         Err(error @ Error::Refused { status: 400 | 403 | 404 | 410, .. }) => Ok(vec![FindingRow {
             cluster: cluster.name.clone(),
             node: None,
@@ -82,7 +87,9 @@ async fn audit(cluster: &Cluster, client: SearchClient) -> Result<Vec<FindingRow
 
 pub(crate) async fn read_cluster(client: &SearchClient) -> Result<RunningCluster, Error> {
     // Statistics come second, so that they cover a node that has just joined.
-    let info: NodesInfo = client.get_json(NodesInfo::PATH, &[("filter_path", NodesInfo::FILTER_PATH)]).await?;
-    let stats: NodesStats = client.get_json(NodesStats::PATH, &[("filter_path", NodesStats::FILTER_PATH)]).await?;
+    let info: NodesInfo =
+        client.get_json(NodesInfo::PATH, &[("filter_path", NodesInfo::FILTER_PATH)]).await?;
+    let stats: NodesStats =
+        client.get_json(NodesStats::PATH, &[("filter_path", NodesStats::FILTER_PATH)]).await?;
     Ok(RunningCluster::new(&info, &stats))
 }

@@ -24,14 +24,20 @@ const NAME: &str = "jvm";
 struct Findings(Vec<FindingRow>);
 
 impl Findings {
-    /// Takes a new audit's rows, and gives a line of history for each kind of finding that came or went. Nodes share
-    /// a line, so that one mistake on hundreds of them does not push all else out of the history.
+    /// Takes a new audit's rows, and gives a line of history for each kind of finding that came or
+    /// went. Nodes share a line, so that one mistake on hundreds of them does not push all else out
+    /// of the history.
     fn replace(&mut self, rows: Vec<FindingRow>, now: Timestamp) -> Vec<Entry> {
-        let came = only_in(&rows, &self.0)
-            .into_iter()
-            .map(|(code, rows)| Entry::decision(now, subject(&rows), code.into(), &rows[0].message));
+        let came = only_in(&rows, &self.0).into_iter().map(|(code, rows)| {
+            Entry::decision(now, subject(&rows), code.into(), &rows[0].message)
+        });
         let went = only_in(&self.0, &rows).into_iter().map(|(code, rows)| {
-            Entry::decision(now, subject(&rows), "finding-cleared", format_args!("{code} is no longer found"))
+            Entry::decision(
+                now,
+                subject(&rows),
+                "finding-cleared",
+                format_args!("{code} is no longer found"),
+            )
         });
         let history = came.chain(went).collect();
         self.0 = rows;
@@ -39,7 +45,10 @@ impl Findings {
     }
 }
 
-fn only_in<'a>(rows: &'a [FindingRow], others: &[FindingRow]) -> BTreeMap<Code, Vec<&'a FindingRow>> {
+fn only_in<'a>(
+    rows: &'a [FindingRow],
+    others: &[FindingRow],
+) -> BTreeMap<Code, Vec<&'a FindingRow>> {
     let known: BTreeSet<_> = others.iter().map(FindingRow::labels).collect();
     let mut by_code = BTreeMap::<_, Vec<_>>::new();
     for row in rows.iter().filter(|row| !known.contains(&row.labels())) {
@@ -54,7 +63,8 @@ fn subject(rows: &[&FindingRow]) -> String {
 }
 
 fn publish<'a>(clusters: impl IntoIterator<Item = &'a Findings>, report: &mut Report) {
-    let rows: Vec<FindingRow> = clusters.into_iter().flat_map(|findings| findings.0.iter().cloned()).collect();
+    let rows: Vec<FindingRow> =
+        clusters.into_iter().flat_map(|findings| findings.0.iter().cloned()).collect();
     rows.iter().for_each(|row| report.samples.set(&FINDING, &row.labels(), 1));
     report.rows = Rows::Jvm(rows.into());
 }
@@ -66,7 +76,9 @@ mod tests {
     use super::*;
 
     fn row(node: &str, code: Code, message: &str) -> FindingRow {
-        let (cluster, node, message) = ("search".into(), Some(node.into()), message.into());
+        let cluster = "search".into();
+        let node = Some(node.into());
+        let message = message.into();
         FindingRow { cluster, node, code, severity: Severity::Warning, message }
     }
 
@@ -79,8 +91,14 @@ mod tests {
         };
         let late = |node, message| row(node, Code::G1LateForBreaker, message);
 
-        assert_eq!(audit(vec![late("a", "1 trip"), late("b", "1 trip")]), ["a and 1 more: g1-late-for-breaker"]);
+        assert_eq!(
+            audit(vec![late("a", "1 trip"), late("b", "1 trip")]),
+            ["a and 1 more: g1-late-for-breaker"]
+        );
         assert_eq!(audit(vec![late("a", "2 trips"), late("b", "1 trip")]), [""; 0]);
-        assert_eq!(audit(vec![late("a", "2 trips"), row("b", Code::Drift, "")]), ["b: drift", "b: finding-cleared"]);
+        assert_eq!(
+            audit(vec![late("a", "2 trips"), row("b", Code::Drift, "")]),
+            ["b: drift", "b: finding-cleared"]
+        );
     }
 }

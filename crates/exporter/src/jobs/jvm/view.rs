@@ -27,13 +27,23 @@ impl FindingRow {
     }
 
     pub(super) fn labels(&self) -> [&str; 4] {
-        [&self.cluster, self.node.as_deref().unwrap_or_default(), self.code.into(), self.severity.into()]
+        [
+            &self.cluster,
+            self.node.as_deref().unwrap_or_default(),
+            self.code.into(),
+            self.severity.into(),
+        ]
     }
 }
 
 pub(crate) fn for_people(rows: &[FindingRow]) -> String {
     let cells = |row: &FindingRow| {
-        [row.cluster.clone(), row.node.clone().unwrap_or_default(), row.code.to_string(), row.message.clone()]
+        [
+            row.cluster.clone(),
+            row.node.clone().unwrap_or_default(),
+            row.code.to_string(),
+            row.message.clone(),
+        ]
     };
     table(["CLUSTER", "NODE", "JVM FINDING", "WHY"], rows.iter().map(cells))
 }

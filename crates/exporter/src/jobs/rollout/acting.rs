@@ -25,14 +25,16 @@ pub(super) async fn apply(
     report: &mut Report,
 ) {
     let Some(permit) = look.permit.clone() else { return };
-    let applied = match Actor::new(&kubernetes.kube, &kubernetes.store, permit).apply(rollout, observation, plan).await
+    let applied = match Actor::new(&kubernetes.kube, &kubernetes.store, permit)
+        .apply(rollout, observation, plan)
+        .await
     {
         Ok(applied) => applied,
         Err(error) if error.is_conflict() => return report.again_in = Some(FOLLOW_UP),
         Err(error) => {
-            return report
-                .history
-                .push(Entry::action(look.now, &rollout.name, "store", "Store the progress").failed(error));
+            return report.history.push(
+                Entry::action(look.now, &rollout.name, "store", "Store the progress").failed(error),
+            );
         }
     };
     for Applied { step, outcome, .. } in applied {
@@ -43,7 +45,9 @@ pub(super) async fn apply(
                 report.history.push(entry.failed(error));
                 continue;
             }
-            Outcome::Deferred(why) if matches!(step, Step::Launch(_)) => tracing::info!("cannot yet {step}: {why}"),
+            Outcome::Deferred(why) if matches!(step, Step::Launch(_)) => {
+                tracing::info!("cannot yet {step}: {why}")
+            }
             Outcome::Deferred(why) => tracing::debug!("cannot yet {step}: {why}"),
             _ => {}
         }
@@ -66,6 +70,8 @@ pub(super) async fn release(look: &Look) -> Vec<Entry> {
     };
     match released.await {
         Ok(released) => released.into_iter().map(entry).collect(),
-        Err(error) => vec![Entry::action(look.now, "nodes", "release", "find what rollouts hold").failed(error)],
+        Err(error) => vec![
+            Entry::action(look.now, "nodes", "release", "find what rollouts hold").failed(error),
+        ],
     }
 }

@@ -1,4 +1,5 @@
-//! A day in the life of a rollout: a canary, a kubelet that stops, an executor that fails, and a person who resumes.
+//! A day in the life of a rollout: a canary, a kubelet that stops, an executor that fails, and a
+//! person who resumes.
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -31,7 +32,8 @@ pub(crate) struct Demo {
 impl Demo {
     pub(crate) fn new(start: Timestamp) -> Self {
         let target = Target::kubelet_version(Version::new(1, 34, 3));
-        let mut rollout = Rollout::new("kubelet-1-34", target, JobTemplate::new("kubeadm-executor"));
+        let mut rollout =
+            Rollout::new("kubelet-1-34", target, JobTemplate::new("kubeadm-executor"));
         (rollout.max_unavailable, rollout.max_parallel) = (Amount::Nodes(3), Amount::Nodes(3));
         rollout.canary = Some(Canary::new(1, Period::minutes(45)));
         rollout.zone_by_zone = true;
@@ -43,14 +45,22 @@ impl Demo {
         rollout.drain.timeout = Period::minutes(60);
         let mut world = World::new(&scenario, rollout, start);
         world.fail_executor("worker-17", "fatal: [worker-17]: FAILED! => No space left on device");
-        Self { world, day_began: start, kubelet_stopped: false, halted_at: None, journal: Journal::default() }
+        Self {
+            world,
+            day_began: start,
+            kubelet_stopped: false,
+            halted_at: None,
+            journal: Journal::default(),
+        }
     }
 
     fn stage_events(&mut self, now: Timestamp) {
         if DAY.after(self.day_began) <= now {
             *self = Self::new(now);
         }
-        if KUBELET_STOPS_AFTER.after(self.day_began) <= now && !std::mem::replace(&mut self.kubelet_stopped, true) {
+        if KUBELET_STOPS_AFTER.after(self.day_began) <= now
+            && !std::mem::replace(&mut self.kubelet_stopped, true)
+        {
             self.world.stop_kubelet("worker-09", OUTAGE);
         }
         if self.halted_at.take_if(|since| RESPONSE_TIME.after(*since) <= now).is_some() {
@@ -71,7 +81,8 @@ impl Job for Demo {
         if plan.state == State::Halted {
             self.halted_at.get_or_insert(look.now);
         }
-        let (rollout, mut report) = (&self.world.rollout, Report { orphans: Some(0), ..Report::default() });
+        let rollout = &self.world.rollout;
+        let mut report = Report { orphans: Some(0), ..Report::default() };
         self.journal.publish(vec![RolloutRow::new(rollout, &plan, true)], look.now, &mut report);
         // A line for every eviction would drown the other jobs' stories.
         let told = plan.steps.iter().filter(|step| matches!(step, Step::Return(_)));
@@ -101,7 +112,9 @@ mod tests {
             story.extend(demo.look(&look).await.history.iter().filter_map(|entry| entry.reason));
             look.now = DEMO_STEP.after(look.now);
         }
-        story.retain(|reason| ["canary-soak", "nodes-not-ready", "halted", "complete"].contains(reason));
+        story.retain(|reason| {
+            ["canary-soak", "nodes-not-ready", "halted", "complete"].contains(reason)
+        });
         assert_eq!(story, ["canary-soak", "nodes-not-ready", "halted", "complete"]);
         assert_eq!((demo.world.violations(), demo.world.leftovers()), (&[][..], vec![]));
     }

@@ -34,13 +34,20 @@ impl Journal {
                 reason: if row.state == Some("running") { "" } else { row.reason },
                 failed: row.in_phase(Phase::Failed).map(|node| node.name.clone()).collect(),
             };
-            let is_news = |node: &str| before.as_ref().is_none_or(|before| !before.failed.contains(node));
+            let is_news =
+                |node: &str| before.as_ref().is_none_or(|before| !before.failed.contains(node));
             // A halt's own line gives the first failure.
-            let failures =
-                row.in_phase(Phase::Failed).filter(|node| is_news(&node.name)).flat_map(|node| &node.reasons);
+            let failures = row
+                .in_phase(Phase::Failed)
+                .filter(|node| is_news(&node.name))
+                .flat_map(|node| &node.reasons);
             let untold = failures.filter(|why| !row.explanation.contains(&why.explanation));
-            report.history.extend(untold.map(|why| Entry::decision(now, &row.name, "node-failed", &why.explanation)));
-            if before.is_none_or(|before| (before.state, before.reason) != (standing.state, standing.reason)) {
+            report.history.extend(
+                untold.map(|why| Entry::decision(now, &row.name, "node-failed", &why.explanation)),
+            );
+            if before.is_none_or(|before| {
+                (before.state, before.reason) != (standing.state, standing.reason)
+            }) {
                 report.history.push(Entry::decision(now, &row.name, row.reason, &row.explanation));
             }
             self.last.insert(row.name.clone(), standing);

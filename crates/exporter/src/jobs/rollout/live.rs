@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use leadsman_clients::Error;
-use leadsman_control::{Budget, Controller};
+use leadsman_control::{Controller, DisruptionLock};
 use leadsman_node_upgrade::{
     Rollout,
     adapter::{Observer, SearchSource, Surroundings},
@@ -21,14 +21,16 @@ use crate::{
 pub(crate) struct Live {
     observer: Option<Observer>,
     journal: Journal,
-    budgets: Records<Budget>,
+    budgets: Records<DisruptionLock>,
 }
 
 impl Live {
     fn orphaned_budgets(&mut self, look: &Look, kubernetes: &Kubernetes) -> Option<usize> {
         self.budgets.count(&kubernetes.store, |entry| {
-            let holder = entry.value().and_then(Budget::holder);
-            holder.is_some_and(|it| it.controller == Controller::NodeUpgrade && !is_tended(&it.name, look))
+            let holder = entry.value().and_then(DisruptionLock::holder);
+            holder.is_some_and(|it| {
+                it.controller == Controller::NodeUpgrade && !is_tended(&it.name, look)
+            })
         })
     }
 }
@@ -40,30 +42,38 @@ impl Job for Live {
     }
 
     async fn look(&mut self, look: &Look) -> Report {
-        let (mut report, rollouts) = (Report::default(), &look.config.rollouts);
+        let mut report = Report::default();
+        let rollouts = &look.config.rollouts;
         if rollouts.is_empty() && look.only_look {
             return report;
         }
         let rows = match look.kubernetes(&mut report).await {
             None => Vec::new(),
-            Some(Err(error)) => rollouts.iter().map(|rollout| unreadable(rollout, &error, look)).collect(),
+            Some(Err(error)) => {
+                rollouts.iter().map(|rollout| unreadable(rollout, &error, look)).collect()
+            }
             Some(Ok(kubernetes)) => {
                 let observer = self.observer.get_or_insert_with(|| Observer::new(&kubernetes.kube));
-                let (around, mut rows) = (surroundings(look, &kubernetes), Vec::new());
+                let around = surroundings(look, &kubernetes);
+                let mut rows = Vec::new();
                 for rollout in rollouts {
-                    let row = attend(rollout, look, (observer, &kubernetes, &around), &mut report).await;
+                    let row =
+                        attend(rollout, look, (observer, &kubernetes, &around), &mut report).await;
                     rows.push(row.unwrap_or_else(|error| {
-                        report.source(source_at_fault(&rollout.name, &error), &Err::<(), _>(&error));
+                        report
+                            .source(source_at_fault(&rollout.name, &error), &Err::<(), _>(&error));
                         unreadable(rollout, &error, look)
                     }));
                 }
-                let (nodes, budgets) = (orphaned_nodes(observer, look).await, self.orphaned_budgets(look, &kubernetes));
+                let nodes = orphaned_nodes(observer, look).await;
+                let budgets = self.orphaned_budgets(look, &kubernetes);
                 report.orphans = match (nodes, budgets) {
                     (Some(nodes), Some(budgets)) => (nodes + budgets).try_into().ok(),
                     // Half a count can show that something is held, but not that nothing is.
-                    (nodes, budgets) => {
-                        nodes.or(budgets).filter(|some| *some > 0).and_then(|some| some.try_into().ok())
-                    }
+                    (nodes, budgets) => nodes
+                        .or(budgets)
+                        .filter(|some| *some > 0)
+                        .and_then(|some| some.try_into().ok()),
                 };
                 rows
             }
@@ -104,10 +114,19 @@ async fn attend(
 fn surroundings(look: &Look, kubernetes: &Kubernetes) -> Surroundings {
     let search = |cluster: &Cluster| {
         let pods = cluster.pods.as_ref()?;
-        Some(SearchSource::new(&cluster.name, look.sources.search(cluster), &pods.namespace, pods.selector.clone()))
+        Some(SearchSource::new(
+            &cluster.name,
+            look.sources.search(cluster),
+            &pods.namespace,
+            pods.selector.clone(),
+        ))
     };
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let mut around = Surroundings::new(kubernetes.store.clone(), &kubernetes.version, look.config.rollouts.clone());
+    let mut around = Surroundings::new(
+        kubernetes.store.clone(),
+        &kubernetes.version,
+        look.config.rollouts.clone(),
+    );
     around.search = look.config.clusters.iter().filter_map(search).collect();
     around.own_node = variable("NODE_NAME");
     around.own_pod = variable("POD_NAME").or_else(|| variable("HOSTNAME"));
@@ -121,10 +140,16 @@ fn is_tended(name: &str, look: &Look) -> bool {
 
 async fn orphaned_nodes(observer: &Observer, look: &Look) -> Option<usize> {
     let marked = observer.marked_nodes().await.ok()?;
-    Some(marked.iter().filter(|(_, rollout)| !rollout.as_ref().is_some_and(|name| is_tended(name, look))).count())
+    Some(
+        marked
+            .iter()
+            .filter(|(_, rollout)| !rollout.as_ref().is_some_and(|name| is_tended(name, look)))
+            .count(),
+    )
 }
 
 fn unreadable(rollout: &Rollout, error: &Error, look: &Look) -> RolloutRow {
-    let reason = if matches!(error, Error::UnusableState(_)) { "unusable-state" } else { "source-down" };
+    let reason =
+        if matches!(error, Error::UnusableState(_)) { "unusable-state" } else { "source-down" };
     RolloutRow::unknown(rollout, reason, format!("No step is taken: {error}."), look.told_to_act)
 }

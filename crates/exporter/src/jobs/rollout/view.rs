@@ -70,8 +70,10 @@ impl From<&Reason> for Why {
 
 impl From<&NodeReport> for NodeRow {
     fn from(node: &NodeReport) -> Self {
-        let failure =
-            node.failure.clone().map(|failure| Why { reason: failure.reason, explanation: failure.explanation });
+        let failure = node
+            .failure
+            .clone()
+            .map(|failure| Why { reason: failure.reason, explanation: failure.explanation });
         Self {
             name: node.name.clone(),
             phase: node.phase,
@@ -95,9 +97,15 @@ impl RolloutRow {
         }
     }
 
-    pub(super) fn unknown(rollout: &Rollout, reason: &'static str, explanation: String, acting: bool) -> Self {
+    pub(super) fn unknown(
+        rollout: &Rollout,
+        reason: &'static str,
+        explanation: String,
+        acting: bool,
+    ) -> Self {
         let gates = vec![Why { reason: reason.to_owned(), explanation: explanation.clone() }];
-        let (name, target) = (rollout.name.clone(), rollout.target.to_string());
+        let name = rollout.name.clone();
+        let target = rollout.target.to_string();
         Self { name, target, reason, explanation, acting, gates, ..Self::default() }
     }
 
@@ -115,11 +123,20 @@ impl RolloutRow {
             let labels = [self.name.as_str(), phase.into()];
             samples.set(&NODES, &labels, self.in_phase(*phase).count() as f64);
             if !matches!(phase, Phase::Pending | Phase::Done) {
-                let earliest = self.in_phase(*phase).filter_map(|node| node.since).min().unwrap_or(now);
-                samples.set(&PHASE_SECONDS, &labels, Period::between(earliest, now).as_secs() as f64);
+                let earliest =
+                    self.in_phase(*phase).filter_map(|node| node.since).min().unwrap_or(now);
+                samples.set(
+                    &PHASE_SECONDS,
+                    &labels,
+                    Period::between(earliest, now).as_secs() as f64,
+                );
             }
         }
-        samples.set(&BLOCKED, &[&self.name], self.nodes.iter().filter(|node| node.blocked).count() as f64);
+        samples.set(
+            &BLOCKED,
+            &[&self.name],
+            self.nodes.iter().filter(|node| node.blocked).count() as f64,
+        );
     }
 }
 
@@ -129,14 +146,24 @@ pub(crate) fn for_people(rows: &[RolloutRow]) -> String {
 
 fn report(row: &RolloutRow) -> String {
     let counts = Phase::VARIANTS.iter().map(|phase| (row.in_phase(*phase).count(), phase));
-    let counts: Vec<_> =
-        counts.filter(|(nodes, _)| *nodes > 0).map(|(nodes, phase)| format!("{nodes} {phase}")).collect();
-    let summary =
-        [row.name.clone(), row.target.clone(), or_unknown(row.state), counts.join(", "), row.explanation.clone()];
+    let counts: Vec<_> = counts
+        .filter(|(nodes, _)| *nodes > 0)
+        .map(|(nodes, phase)| format!("{nodes} {phase}"))
+        .collect();
+    let summary = [
+        row.name.clone(),
+        row.target.clone(),
+        or_unknown(row.state),
+        counts.join(", "),
+        row.explanation.clone(),
+    ];
     let mut text = table(["ROLLOUT", "TARGET", "STATE", "NODES", "WHY"], [summary]);
 
     let others = row.gates.iter().filter(|gate| gate.explanation != row.explanation);
-    text += &part(["CLOSED GATE", "WHY"], others.map(|gate| [gate.reason.clone(), gate.explanation.clone()]));
+    text += &part(
+        ["CLOSED GATE", "WHY"],
+        others.map(|gate| [gate.reason.clone(), gate.explanation.clone()]),
+    );
 
     let batch = |(number, nodes): (usize, &Vec<String>)| {
         let rest = nodes.len().saturating_sub(MOST_NAMES);
@@ -149,7 +176,9 @@ fn report(row: &RolloutRow) -> String {
     noted.sort_by_key(|node| (node.phase == Phase::Pending, !node.blocked));
     let lines = noted.into_iter().flat_map(|node| {
         let phase = if node.blocked { "blocked".to_owned() } else { node.phase.to_string() };
-        node.reasons.iter().map(move |why| [node.name.clone(), phase.clone(), printable(&why.explanation)])
+        node.reasons
+            .iter()
+            .map(move |why| [node.name.clone(), phase.clone(), printable(&why.explanation)])
     });
     text + &part(["NODE", "PHASE", "WHY"], lines)
 }
@@ -186,7 +215,8 @@ mod tests {
         let row = RolloutRow::new(&rollout, &world.look(Timestamp::UNIX_EPOCH), false);
         let expected = "\
 ROLLOUT  TARGET  STATE    NODES      WHY
-os       2       running  6 pending  worker-1, worker-2 can start now; 6 of 6 nodes are not yet done.
+os       2       running  6 pending  worker-1, worker-2 can start now; 6 of 6 nodes are not yet \
+                        done.
 
 BATCH  NODES
 1      worker-1, worker-2

@@ -57,7 +57,11 @@ fn products(start: Timestamp) -> World {
     (scaling.min_replicas, scaling.max_replicas) = (Nodes(10), Nodes(80));
     (scaling.min_index_replicas, scaling.max_index_replicas) = (Replicas(2), Replicas(3));
     (scaling.min_shards_per_node, scaling.max_shards_per_node) = (2, 4);
-    let mut world = World::new(&DataSet::of_stateful_set("products", "search", "search/products", scaling), 18, start);
+    let mut world = World::new(
+        &DataSet::of_stateful_set("products", "search", "search/products", scaling),
+        18,
+        start,
+    );
     for index in ["books", "fashion", "garden", "toys"] {
         world.add_index(index, 6, 2);
     }
@@ -79,7 +83,9 @@ fn remembering(scaling: &Scaling, peak: f64, start: Timestamp) -> State {
     let mut state = State::default();
     if scaling.policy == Policy::Forecast {
         let times = (1..=3 * 24 * 12).rev().map(|ago| Period::minutes(5 * ago).before(start));
-        state.advisor_mut().offer_history(&History::of(scaling, times.map(|time| (time, peak * shape(time)))));
+        state
+            .advisor_mut()
+            .offer_history(&History::of(scaling, times.map(|time| (time, peak * shape(time)))));
     }
     state
 }
@@ -106,12 +112,21 @@ impl Job for Demo {
             let before = state.clone();
             let plan = world.act(state);
             let name = &world.config().name;
-            report
-                .history
-                .extend(state.milestone_since(&before).map(|it| Entry::action(look.now, name, it.code(), it)));
-            let status = Status { active_scaling_continues: state.step().is_some(), scaling_disabled: false };
-            self.statuses.lock().unwrap_or_else(PoisonError::into_inner).insert(name.clone(), status);
-            let row = DataSetRow { acting: true, ..DataSetRow::planned(world.config(), &plan, state) };
+            report.history.extend(
+                state
+                    .milestone_since(&before)
+                    .map(|it| Entry::action(look.now, name, it.code(), it)),
+            );
+            let status = Status {
+                active_scaling_continues: state.step().is_some(),
+                scaling_disabled: false,
+            };
+            self.statuses
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(name.clone(), status);
+            let row =
+                DataSetRow { acting: true, ..DataSetRow::planned(world.config(), &plan, state) };
             rows.push(journal.publish(row, look.now, &mut report));
         }
         for source in ["cluster/search", "metrics-api"] {
@@ -124,7 +139,9 @@ impl Job for Demo {
         let statuses = Arc::clone(&self.statuses);
         status::route(move || {
             let statuses = statuses.lock().unwrap_or_else(PoisonError::into_inner);
-            std::future::ready(statuses.iter().map(|(name, status)| (name.clone(), Ok(*status))).collect())
+            std::future::ready(
+                statuses.iter().map(|(name, status)| (name.clone(), Ok(*status))).collect(),
+            )
         })
     }
 }

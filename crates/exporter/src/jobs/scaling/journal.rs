@@ -1,4 +1,5 @@
-//! Turns one data set's looks into metrics, a chart's points, and history that tells only what has changed.
+//! Turns one data set's looks into metrics, a chart's points, and history that tells only what has
+//! changed.
 
 use std::collections::VecDeque;
 
@@ -26,7 +27,12 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    pub(super) fn publish(&mut self, mut row: DataSetRow, now: Timestamp, report: &mut Report) -> DataSetRow {
+    pub(super) fn publish(
+        &mut self,
+        mut row: DataSetRow,
+        now: Timestamp,
+        report: &mut Report,
+    ) -> DataSetRow {
         metrics::record(&mut report.samples, &row);
         report.history.extend(self.news(&row, now));
         self.plot(Point {
@@ -41,7 +47,8 @@ impl Journal {
 
     fn news(&mut self, row: &DataSetRow, now: Timestamp) -> Vec<Entry> {
         let new = row.warnings.iter().filter(|warning| !self.warnings.contains(&warning.reason));
-        let mut news: Vec<_> = new.map(|it| Entry::decision(now, &row.name, it.reason, &it.explanation)).collect();
+        let mut news: Vec<_> =
+            new.map(|it| Entry::decision(now, &row.name, it.reason, &it.explanation)).collect();
         // The board tells of a source that is down, and a step tells of itself.
         let Some(nodes) = row.nodes else { return news };
         self.warnings = row.warnings.iter().map(|warning| warning.reason).collect();
@@ -52,14 +59,18 @@ impl Journal {
         let is_about_to_begin = row.acting && !row.next.is_empty();
         if row.step.is_some() {
             self.decision = Some((None, CALM[0], None));
-        } else if std::mem::replace(&mut self.decision, decision) != decision && !is_about_to_begin {
+        } else if std::mem::replace(&mut self.decision, decision) != decision && !is_about_to_begin
+        {
             let size = format!("{nodes} node{}", if nodes == 1 { "" } else { "s" });
             let advice = match goal {
-                Some(_) if row.nodes == row.current_nodes => format!("Should go {} in replicas.", row.direction),
+                Some(_) if row.nodes == row.current_nodes => {
+                    format!("Should go {} in replicas.", row.direction)
+                }
                 Some(_) => format!("Should go {} to {size}.", row.direction),
                 None => format!("Staying at {size}."),
             };
-            let words = [Some(&advice), Some(&row.explanation), waiting.map(|wait| &wait.explanation)];
+            let words =
+                [Some(&advice), Some(&row.explanation), waiting.map(|wait| &wait.explanation)];
             let words: Vec<_> = words.into_iter().flatten().map(String::as_str).collect();
             news.push(Entry::decision(now, &row.name, row.reason, words.join(" ")));
         }
@@ -75,7 +86,11 @@ impl Journal {
             self.spacing = Period::seconds(span.as_secs() / self.points.len() as u64);
         }
         let mut newest = self.points.iter().rev();
-        if newest.next().zip(newest.next()).is_some_and(|(last, before)| last.time < self.spacing.after(before.time)) {
+        if newest
+            .next()
+            .zip(newest.next())
+            .is_some_and(|(last, before)| last.time < self.spacing.after(before.time))
+        {
             self.points.pop_back();
         }
         self.points.push_back(point);
@@ -88,14 +103,19 @@ mod tests {
 
     #[test]
     fn the_chart_keeps_a_day_in_few_points_and_ends_at_the_last_look() {
-        let (mut journal, mut time) = (Journal::default(), Timestamp::UNIX_EPOCH);
+        let mut journal = Journal::default();
+        let mut time = Timestamp::UNIX_EPOCH;
         for _ in 0..2 * 24 * 120 {
             time = Period::seconds(30).after(time);
             journal.plot(Point { time, cpu_percent: None, nodes: None, recommended_nodes: None });
             assert!(journal.points.len() <= MOST_POINTS);
         }
         let span = Period::between(journal.points[0].time, time);
-        assert!(span > Period::minutes(23 * 60) && span <= CHART_SPAN && journal.points.len() >= MOST_POINTS / 2);
+        assert!(
+            span > Period::minutes(23 * 60)
+                && span <= CHART_SPAN
+                && journal.points.len() >= MOST_POINTS / 2
+        );
         assert_eq!(journal.points.back().map(|point| point.time), Some(time));
     }
 }

@@ -29,9 +29,14 @@ impl Live {
     fn orphans(&mut self, look: &Look, Kubernetes { store, .. }: &Kubernetes) -> Option<u32> {
         let is_orphan = |entry: &Entry<State>| {
             let Some(step) = entry.value().and_then(State::step) else { return false };
-            let config = look.config.data_sets.iter().find(|config| look.told_to_act && config.name == entry.name());
+            let config = look
+                .config
+                .data_sets
+                .iter()
+                .find(|config| look.told_to_act && config.name == entry.name());
             config.is_none_or(|it| {
-                it.cluster != step.cluster() || it.stateful_set.as_deref() != Some(step.stateful_set())
+                it.cluster != step.cluster()
+                    || it.stateful_set.as_deref() != Some(step.stateful_set())
             })
         };
         self.records.count(store, is_orphan)?.try_into().ok()
@@ -45,14 +50,16 @@ impl Job for Live {
     }
 
     async fn look(&mut self, look: &Look) -> Report {
-        let (mut report, configs) = (Report::default(), &look.config.data_sets);
+        let mut report = Report::default();
+        let configs = &look.config.data_sets;
         let kubernetes = look.kubernetes(&mut report).await;
         report.orphans = match &kubernetes {
             Some(Ok(kubernetes)) if !look.only_look => self.orphans(look, kubernetes),
             _ => None,
         };
         let used: BTreeSet<_> = configs.iter().map(|config| config.cluster.as_str()).collect();
-        let clusters = look.config.clusters.iter().filter(|cluster| used.contains(cluster.name.as_str()));
+        let clusters =
+            look.config.clusters.iter().filter(|cluster| used.contains(cluster.name.as_str()));
         let clusters = join_all(clusters.map(async |cluster| {
             let client = look.sources.search(cluster);
             let seen = leadsman_es_scaling::adapter::observe_cluster(&client, look.now).await;
@@ -65,8 +72,10 @@ impl Job for Live {
         let mut rows = Vec::new();
         for config in configs {
             let watched = known.remove(&config.name).filter(|watched| watched.is_of(config));
-            let watched =
-                self.data_sets.entry(config.name.clone()).or_insert(watched.unwrap_or_else(|| Watched::new(config)));
+            let watched = self
+                .data_sets
+                .entry(config.name.clone())
+                .or_insert(watched.unwrap_or_else(|| Watched::new(config)));
             let cluster = clusters.iter().find(|(cluster, ..)| cluster.name == config.cluster);
             let cluster = match cluster {
                 Some((_, client, seen)) => seen.clone().map(|seen| (client, seen)),

@@ -24,8 +24,13 @@ pub(crate) async fn past_load(
     let mut all = client.range(query, start, end, step).await.map_err(|error| error.to_string())?;
     match all.pop() {
         None => Err(format!("the query has no data from {start:.0} to {end:.0}")),
-        Some(series) if all.is_empty() => Ok(series.points.into_iter().filter(|(_, load)| !load.is_nan()).collect()),
-        Some(_) => Err(format!("the query gives {} series, and must give one; put it in sum()", all.len() + 1)),
+        Some(series) if all.is_empty() => {
+            Ok(series.points.into_iter().filter(|(_, load)| !load.is_nan()).collect())
+        }
+        Some(_) => Err(format!(
+            "the query gives {} series, and must give one; put it in sum()",
+            all.len() + 1
+        )),
     }
 }
 
@@ -40,19 +45,30 @@ pub(super) struct Filling {
 
 impl Filling {
     /// Call it at every look: taking up stored state may have replaced what was given before.
-    pub(super) async fn serve(&mut self, config: &DataSet, advisor: &mut Advisor, look: &Look, report: &mut Report) {
+    pub(super) async fn serve(
+        &mut self,
+        config: &DataSet,
+        advisor: &mut Advisor,
+        look: &Look,
+        report: &mut Report,
+    ) {
         let source = config.history.as_ref().filter(|_| config.scaling.policy == Policy::Forecast);
         if source != self.source.as_ref() {
             *self = Self { source: source.cloned(), ..Self::default() };
         }
         let Some(source) = source else { return };
-        let is_due = self.outcome.as_ref().is_none_or(|(at, outcome)| outcome.is_err() && RETRY.after(*at) <= look.now);
+        let is_due = self
+            .outcome
+            .as_ref()
+            .is_none_or(|(at, outcome)| outcome.is_err() && RETRY.after(*at) <= look.now);
         if is_due && self.task.is_none() {
-            let learning = learn(source.uri.clone(), query(config, source), config.scaling.clone(), look.now);
+            let learning =
+                learn(source.uri.clone(), query(config, source), config.scaling.clone(), look.now);
             self.task = Some(AbortOnDropHandle::new(tokio::spawn(learning)));
         }
         if let Some(task) = self.task.take_if(|task| look.only_look || task.is_finished()) {
-            let outcome = task.map(|joined| joined.unwrap_or_else(|error| Err(error.to_string()))).await;
+            let outcome =
+                task.map(|joined| joined.unwrap_or_else(|error| Err(error.to_string()))).await;
             self.outcome = Some((look.now, outcome));
         }
         if let Some((_, outcome)) = &self.outcome {
@@ -64,13 +80,26 @@ impl Filling {
 
 fn query(config: &DataSet, source: &HistorySource) -> String {
     // PromQL's strings have JSON's escapes.
-    let own = || format!("max(leadsman_scaling_load_nodes{{data_set={}}})", serde_json::Value::from(&*config.name));
+    let own = || {
+        format!(
+            "max(leadsman_scaling_load_nodes{{data_set={}}})",
+            serde_json::Value::from(&*config.name)
+        )
+    };
     source.query.clone().unwrap_or_else(own)
 }
 
-async fn learn(uri: String, query: String, scaling: Scaling, now: Timestamp) -> Result<History, String> {
+async fn learn(
+    uri: String,
+    query: String,
+    scaling: Scaling,
+    now: Timestamp,
+) -> Result<History, String> {
     let uri = uri.parse().map_err(|error| format!("the address is no URL: {error}"))?;
     let client = PrometheusClient::new(uri).map_err(|error| error.to_string())?;
-    let loads = past_load(&client, &query, History::USEFUL.before(now)..=now, Period::minutes(1)).await?;
-    tokio::task::spawn_blocking(move || History::of(&scaling, loads)).await.map_err(|error| error.to_string())
+    let loads =
+        past_load(&client, &query, History::USEFUL.before(now)..=now, Period::minutes(1)).await?;
+    tokio::task::spawn_blocking(move || History::of(&scaling, loads))
+        .await
+        .map_err(|error| error.to_string())
 }

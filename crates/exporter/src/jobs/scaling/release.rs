@@ -7,7 +7,7 @@ use leadsman_clients::{
     Error,
     kubernetes::{KubeWriter, state::Entry as Record},
 };
-use leadsman_control::{Budget, Controller, Permit};
+use leadsman_control::{Controller, DisruptionLock, Permit};
 use leadsman_es_scaling::{
     Action, DataSet, Scaling, Snapshot, State, Step,
     adapter::{StatefulSetWatch, Writer, observe_cluster},
@@ -24,7 +24,9 @@ const PAUSE: Duration = Duration::from_secs(1);
 const ATTEMPTS: usize = 3;
 
 pub(super) async fn all(look: &Look) -> Vec<Entry> {
-    let failed = |subject: &str, error| Entry::action(look.now, subject, "release", "End its step").failed(error);
+    let failed = |subject: &str, error| {
+        Entry::action(look.now, subject, "release", "End its step").failed(error)
+    };
     let Some(permit) = &look.permit else { return Vec::new() };
     let found = async {
         let kubernetes = look.sources.kubernetes(&look.config).await?;
@@ -37,7 +39,10 @@ pub(super) async fn all(look: &Look) -> Vec<Entry> {
     let mut history = Vec::new();
     for record in records {
         let (name, outcome) = match record {
-            Ok(record) => (record.name().to_owned(), one(record, &kubernetes, permit, look, &mut history).await),
+            Ok(record) => (
+                record.name().to_owned(),
+                one(record, &kubernetes, permit, look, &mut history).await,
+            ),
             Err(error) => (NAME.to_owned(), Err(error)),
         };
         history.extend(outcome.err().map(|error: Error| failed(&name, error)));
@@ -53,14 +58,32 @@ async fn free_budgets(
     permit: &Permit,
     history: &mut Vec<Entry>,
 ) -> Result<(), Error> {
-    for record in store.load_all::<Budget>().await? {
+    for record in store.load_all::<DisruptionLock>().await? {
         let mut record = record?;
-        let holder = record.value().and_then(Budget::holder).filter(|it| it.controller == Controller::EsScaling);
+        let holder = record
+            .value()
+            .and_then(DisruptionLock::holder)
+            .filter(|it| it.controller == Controller::EsScaling);
         let Some(data_set) = holder.map(|holder| holder.name.clone()) else { continue };
-        if store.load::<State>(&data_set).await.is_ok_and(|state| state.value().and_then(State::step).is_none()) {
-            store.save(&KubeWriter::new(kube, permit.clone()), &mut record, Budget::default()).await?;
+        if store
+            .load::<State>(&data_set)
+            .await
+            .is_ok_and(|state| state.value().and_then(State::step).is_none())
+        {
+            store
+                .save(
+                    &KubeWriter::new(kube, permit.clone()),
+                    &mut record,
+                    DisruptionLock::default(),
+                )
+                .await?;
             let action = Action::ReleaseBudget;
-            history.push(Entry::action(Timestamp::now(), &data_set, action.code(), format!("{action}.")));
+            history.push(Entry::action(
+                Timestamp::now(),
+                &data_set,
+                action.code(),
+                format!("{action}."),
+            ));
         }
     }
     Ok(())
@@ -74,22 +97,39 @@ async fn one(
     history: &mut Vec<Entry>,
 ) -> Result<(), Error> {
     let Some(step): Option<&Step> = record.value().and_then(State::step) else { return Ok(()) };
-    let config = DataSet::of_stateful_set(record.name(), step.cluster(), step.stateful_set(), Scaling::default());
-    let unnamed = || Error::Setup(format!("the configuration must name its cluster, `{}`", config.cluster));
+    let config = DataSet::of_stateful_set(
+        record.name(),
+        step.cluster(),
+        step.stateful_set(),
+        Scaling::default(),
+    );
+    let unnamed =
+        || Error::Setup(format!("the configuration must name its cluster, `{}`", config.cluster));
     let search = look.sources.search(look.config.cluster(&config.cluster).ok_or_else(unnamed)?);
     let watch = StatefulSetWatch::start(kube, step.stateful_set());
-    let (deadline, mut attempts) = (Instant::now() + PATIENCE, 0);
+    let deadline = Instant::now() + PATIENCE;
+    let mut attempts = 0;
     loop {
-        let mut snapshot = Snapshot::of(Arc::new(observe_cluster(&search, Timestamp::now()).await?));
-        (snapshot.stateful_set, snapshot.hold) = (watch.read().await?, store.hold(&config.name).await?);
+        let mut snapshot =
+            Snapshot::of(Arc::new(observe_cluster(&search, Timestamp::now()).await?));
+        (snapshot.stateful_set, snapshot.hold) =
+            (watch.read().await?, store.hold(&config.name).await?);
         record = store.load(&config.name).await?;
-        let plan = record.value().and_then(|state| plan_release(&config.name, state, &snapshot, Timestamp::now()));
+        let plan = record
+            .value()
+            .and_then(|state| plan_release(&config.name, state, &snapshot, Timestamp::now()));
         let Some(plan) = plan else { return Ok(()) };
         if let Some(wait) = plan.wait.as_ref().filter(|_| Instant::now() > deadline) {
             return Err(Error::Stale(wait.to_string()));
         }
-        let applied = Writer::new(permit, &config, &search, kube, store, &mut record).apply(&plan, &snapshot).await;
-        history.extend(deeds::history(&config.name, &plan, &applied).into_iter().filter(|entry| !entry.is_failure()));
+        let applied = Writer::new(permit, &config, &search, kube, store, &mut record)
+            .apply(&plan, &snapshot)
+            .await;
+        history.extend(
+            deeds::history(&config.name, &plan, &applied)
+                .into_iter()
+                .filter(|entry| !entry.is_failure()),
+        );
         attempts += usize::from(applied.error.is_some());
         match applied.error {
             Some(error) if attempts == ATTEMPTS => return Err(error),

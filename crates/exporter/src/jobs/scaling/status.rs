@@ -34,17 +34,20 @@ pub(super) fn route<F>(read: impl Fn() -> F + Clone + Send + Sync + 'static) -> 
 where
     F: Future<Output = Statuses> + Send,
 {
-    let handler =
-        move |Query(question): Query<Question>| async move { answer(read().await, question.data_set).map(Json) };
+    let handler = move |Query(question): Query<Question>| async move {
+        answer(read().await, question.data_set).map(Json)
+    };
     Router::new().route("/scaling/status", get(handler))
 }
 
-/// Answers from stored state. A watch could lag behind a step's first write, so each answer comes from a read that
-/// began after its question; questions that wait together share one.
+/// Answers from stored state. A watch could lag behind a step's first write, so each answer comes
+/// from a read that began after its question; questions that wait together share one.
 pub(super) fn live_route(context: Context) -> Router {
     let last: Arc<Mutex<Option<(Instant, Statuses)>>> = Arc::default();
     route(move || {
-        let (context, last, asked) = (context.clone(), Arc::clone(&last), Instant::now());
+        let context = context.clone();
+        let last = Arc::clone(&last);
+        let asked = Instant::now();
         async move {
             let mut last = last.lock().await;
             match &*last {
@@ -52,10 +55,15 @@ pub(super) fn live_route(context: Context) -> Router {
                 Some((began, _)) => tokio::time::sleep_until(*began + SHORTEST_PAUSE).await,
                 None => {}
             }
-            let (began, config) = (Instant::now(), Arc::clone(&context.config.borrow()));
-            let reads =
-                config.data_sets.iter().map(async |it| (it.name.clone(), read(it, &config, &context.sources).await));
-            last.insert((began, futures::future::join_all(reads).await.into_iter().collect())).1.clone()
+            let began = Instant::now();
+            let config = Arc::clone(&context.config.borrow());
+            let reads = config
+                .data_sets
+                .iter()
+                .map(async |it| (it.name.clone(), read(it, &config, &context.sources).await));
+            last.insert((began, futures::future::join_all(reads).await.into_iter().collect()))
+                .1
+                .clone()
         }
     })
 }
@@ -66,7 +74,8 @@ async fn read(data_set: &DataSet, config: &Config, sources: &Sources) -> Result<
         return Ok(Status { active_scaling_continues: false, scaling_disabled: disabled });
     }
     let store = sources.store(config).await?;
-    let (entry, hold) = futures::try_join!(store.load::<State>(&data_set.name), store.hold(&data_set.name))?;
+    let (entry, hold) =
+        futures::try_join!(store.load::<State>(&data_set.name), store.hold(&data_set.name))?;
     Ok(Status {
         active_scaling_continues: entry.value().is_some_and(|state| state.step().is_some()),
         scaling_disabled: disabled || hold.is_paused(Timestamp::now()),
@@ -74,15 +83,21 @@ async fn read(data_set: &DataSet, config: &Config, sources: &Sources) -> Result<
 }
 
 /// Over several data sets, scaling continues if it does in any, and is disabled if it is in all.
-fn answer(mut statuses: Statuses, data_set: Option<String>) -> Result<Status, (StatusCode, String)> {
+fn answer(
+    mut statuses: Statuses,
+    data_set: Option<String>,
+) -> Result<Status, (StatusCode, String)> {
     if let Some(name) = data_set {
         statuses.retain(|candidate, _| *candidate == name);
         if statuses.is_empty() {
             return Err((StatusCode::NOT_FOUND, "no data set has that name\n".to_owned()));
         }
     }
-    let unknown = |name, error| (StatusCode::SERVICE_UNAVAILABLE, format!("the state of {name} is unknown: {error}\n"));
-    let known = statuses.into_iter().map(|(name, status)| status.map_err(|error| unknown(name, error)));
+    let unknown = |name, error| {
+        (StatusCode::SERVICE_UNAVAILABLE, format!("the state of {name} is unknown: {error}\n"))
+    };
+    let known =
+        statuses.into_iter().map(|(name, status)| status.map_err(|error| unknown(name, error)));
     let known: Vec<_> = known.collect::<Result<_, _>>()?;
     Ok(Status {
         active_scaling_continues: known.iter().any(|status| status.active_scaling_continues),
@@ -96,9 +111,14 @@ mod tests {
 
     #[test]
     fn an_answer_covers_one_data_set_or_all_and_never_guesses() {
-        let status = |active_scaling_continues, scaling_disabled| Status { active_scaling_continues, scaling_disabled };
-        let mut statuses =
-            Statuses::from([("a".into(), Ok(status(true, false))), ("b".into(), Ok(status(false, true)))]);
+        let status = |active_scaling_continues, scaling_disabled| Status {
+            active_scaling_continues,
+            scaling_disabled,
+        };
+        let mut statuses = Statuses::from([
+            ("a".into(), Ok(status(true, false))),
+            ("b".into(), Ok(status(false, true))),
+        ]);
         let ask = |statuses: &Statuses, name: Option<&str>| {
             answer(statuses.clone(), name.map(str::to_owned)).map_err(|(code, _)| code.as_u16())
         };

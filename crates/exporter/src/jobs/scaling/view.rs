@@ -74,7 +74,8 @@ impl Note {
 }
 
 impl DataSetRow {
-    /// `state` is the one after whatever was applied of `plan`. A step shows in its first look and in its last.
+    /// `state` is the one after whatever was applied of `plan`. A step shows in its first look and
+    /// in its last.
     pub(super) fn planned(config: &DataSet, plan: &Plan, state: &State) -> Self {
         let state = if state.step().is_some() { state } else { &plan.state };
         let advice = &plan.recommendation;
@@ -84,10 +85,20 @@ impl DataSetRow {
             current_nodes: Some(plan.current_nodes.0),
             direction: advice.direction,
             nodes: Some(advice.nodes.0),
-            index_replicas: Some(advice.index_replicas.iter().map(|(index, count)| (index.clone(), count.0)).collect()),
+            index_replicas: Some(
+                advice
+                    .index_replicas
+                    .iter()
+                    .map(|(index, count)| (index.clone(), count.0))
+                    .collect(),
+            ),
             waiting: plan.wait.as_ref().map(|wait| Note::new(wait.code(), wait)),
             stuck: plan.stuck.as_ref().map(|failure| Note::new(failure.code(), failure)),
-            warnings: plan.warnings.iter().map(|warning| Note::new(warning.code(), warning)).collect(),
+            warnings: plan
+                .warnings
+                .iter()
+                .map(|warning| Note::new(warning.code(), warning))
+                .collect(),
             next: changes.map(Action::to_string).collect(),
             ..Self::unknown(config, state, Note::new(advice.reason, &advice.explanation))
         }
@@ -107,14 +118,19 @@ impl DataSetRow {
             explanation: cause.explanation,
             acting: false,
             paused: false,
-            step: state.step().map(|step: &Step| StepRow { phase: step.phase(), started: step.started() }),
+            step: state
+                .step()
+                .map(|step: &Step| StepRow { phase: step.phase(), started: step.started() }),
             waiting: None,
             stuck: None,
             warnings: Vec::new(),
             next: Vec::new(),
             cpu_ceiling: config.scaling.cpu_ceiling(),
             load: state.advisor().load(),
-            forecast: state.advisor().history().map(|history| (history.length(), state.advisor().outlook())),
+            forecast: state
+                .advisor()
+                .history()
+                .map(|history| (history.length(), state.advisor().outlook())),
             recent: Vec::new(),
         }
     }
@@ -136,8 +152,14 @@ pub(crate) fn for_people(rows: &[DataSetRow]) -> String {
     };
     let mut text = table(["DATA SET", "CPU", "NODES", "ADVICE", "WHY"], rows.iter().map(cells));
     for row in rows {
-        let notes = [("stuck", row.stuck.as_slice()), ("waiting", row.waiting.as_slice()), ("warning", &row.warnings)];
-        let notes = notes.into_iter().flat_map(|(kind, notes)| notes.iter().map(move |note| (kind, &note.explanation)));
+        let notes = [
+            ("stuck", row.stuck.as_slice()),
+            ("waiting", row.waiting.as_slice()),
+            ("warning", &row.warnings),
+        ];
+        let notes = notes
+            .into_iter()
+            .flat_map(|(kind, notes)| notes.iter().map(move |note| (kind, &note.explanation)));
         for (kind, line) in row.next.iter().map(|action| ("next", action)).chain(notes) {
             text += &(printable(&format!("  {}: {kind}: {line}", row.name)) + "\n");
         }

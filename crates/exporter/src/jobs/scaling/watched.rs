@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use leadsman_clients::{Error, kubernetes::state::Entry, search::SearchClient};
-use leadsman_control::{Budget, Hold};
+use leadsman_control::{DisruptionLock, Pause};
 use leadsman_es_scaling::{
     CpuSource, DataSet, Obstacle, Plan, Snapshot, State,
     adapter::{StatefulSetWatch, add_shard_sizes},
@@ -70,7 +70,9 @@ impl Watched {
     ) -> DataSetRow {
         let mut snapshot = Snapshot::default();
         let handles = match kubernetes.filter(|_| config.stateful_set.is_some()) {
-            Some(Ok(kubernetes)) => self.observe(config, kubernetes, &mut snapshot, look, report).await,
+            Some(Ok(kubernetes)) => {
+                self.observe(config, kubernetes, &mut snapshot, look, report).await
+            }
             Some(Err(error)) => Err(error.clone()),
             None => Ok(None),
         };
@@ -79,11 +81,14 @@ impl Watched {
             Ok((handles, (search, cluster))) => {
                 snapshot.cluster = cluster;
                 let (plan, row) = self.plan(config, &mut snapshot, search, look).await;
-                self.act(config, &plan, &snapshot, handles.map(|it| (it, search)), look, report).await.unwrap_or(row)
+                self.act(config, &plan, &snapshot, handles.map(|it| (it, search)), look, report)
+                    .await
+                    .unwrap_or(row)
             }
             Err(error) => self.in_the_dark(config, &error, look),
         };
-        let is_owned = snapshot.stateful_set.as_ref().is_some_and(|set| matches!(set.owner, Owner::Other(_)));
+        let is_owned =
+            snapshot.stateful_set.as_ref().is_some_and(|set| matches!(set.owner, Owner::Other(_)));
         row.acting = look.told_to_act && config.stateful_set.is_some() && !is_owned;
         row.paused = snapshot.hold.is_paused(look.now);
         if self.state.step().is_some() && look.permit.is_some() {
@@ -92,7 +97,8 @@ impl Watched {
         self.journal.publish(row, look.now, report)
     }
 
-    /// Fills in what Kubernetes knows, and takes up the stored state if someone else has written it.
+    /// Fills in what Kubernetes knows, and takes up the stored state if someone else has written
+    /// it.
     async fn observe<'a>(
         &mut self,
         config: &DataSet,
@@ -104,20 +110,28 @@ impl Watched {
         let Kubernetes { kube, store, .. } = kubernetes;
         let name = config.stateful_set.as_deref().unwrap_or_default();
         let watch = self.watch.get_or_insert_with(|| StatefulSetWatch::start(kube, name));
-        let records =
-            futures::try_join!(store.load(&config.name), store.hold(&config.name), store.budget(&config.cluster));
+        let records = futures::try_join!(
+            store.load(&config.name),
+            store.hold(&config.name),
+            store.budget(&config.cluster)
+        );
         let records = match records {
             // Advice is still worth giving where Leadsman may not read ConfigMaps.
             Err(error) if error.status() == Some(403) && !look.told_to_act => {
-                Ok((None, Hold::default(), Budget::default()))
+                Ok((None, Pause::default(), DisruptionLock::default()))
             }
-            other => other.map(|(entry, hold, budget): (Entry<State>, _, _)| (Some(entry), hold, budget)),
+            other => {
+                other.map(|(entry, hold, budget): (Entry<State>, _, _)| (Some(entry), hold, budget))
+            }
         };
         let seen = match records {
             Ok(records) => watch.read().await.map(|set| (records, set)),
             Err(error) => Err(error),
         };
-        let source = seen.as_ref().err().map_or(KUBERNETES.to_owned(), |error| source_at_fault(&config.name, error));
+        let source = seen
+            .as_ref()
+            .err()
+            .map_or(KUBERNETES.to_owned(), |error| source_at_fault(&config.name, error));
         report.source(source, &seen);
         let entry;
         ((entry, snapshot.hold, snapshot.budget), snapshot.stateful_set) = seen?;
@@ -126,7 +140,9 @@ impl Watched {
         {
             report.source(METRICS_API, &watch.add_cpu(set).await);
         }
-        if let Some(entry) = entry.as_ref().filter(|entry| entry.revision() != self.revision.as_deref()) {
+        if let Some(entry) =
+            entry.as_ref().filter(|entry| entry.revision() != self.revision.as_deref())
+        {
             self.state = entry.value().cloned().unwrap_or_default();
             self.revision = entry.revision().map(str::to_owned);
         }
@@ -146,7 +162,9 @@ impl Watched {
         if matches!(plan.obstacle, Some(Obstacle::ShardSizeUnknown { .. })) {
             match add_shard_sizes(search, Arc::make_mut(&mut snapshot.cluster)).await {
                 Ok(()) => plan = planner(config, &self.state, snapshot, look.now),
-                Err(error) => plan.recommendation.explanation += &format!(" Asking for it failed: {error}."),
+                Err(error) => {
+                    plan.recommendation.explanation += &format!(" Asking for it failed: {error}.")
+                }
             }
         }
         self.state.clone_from(&plan.state);
@@ -169,8 +187,14 @@ impl Watched {
         report: &mut Report,
     ) -> Option<DataSetRow> {
         let (Handles { kubernetes: Kubernetes { kube, store, .. }, mut entry }, search) = handles?;
-        let mut writer =
-            leadsman_es_scaling::adapter::Writer::new(look.permit.as_ref()?, config, search, kube, store, &mut entry);
+        let mut writer = leadsman_es_scaling::adapter::Writer::new(
+            look.permit.as_ref()?,
+            config,
+            search,
+            kube,
+            store,
+            &mut entry,
+        );
         let applied = writer.apply(plan, snapshot).await;
         report.history.extend(super::deeds::history(&config.name, plan, &applied));
         let phase = |state: &State| state.step().map(|step| step.phase());
@@ -197,8 +221,14 @@ impl Watched {
     fn in_the_dark(&mut self, config: &DataSet, error: &Error, look: &Look) -> DataSetRow {
         self.state.note_failed_look(config, look.now);
         let is_state = matches!(error, Error::UnusableState(_));
-        let cause = Note::new(if is_state { "unusable-state" } else { "source-down" }, format!("No advice: {error}."));
-        let overdue = self.state.step().is_some_and(|step| config.step_timeout.after(step.started()) < look.now);
+        let cause = Note::new(
+            if is_state { "unusable-state" } else { "source-down" },
+            format!("No advice: {error}."),
+        );
+        let overdue = self
+            .state
+            .step()
+            .is_some_and(|step| config.step_timeout.after(step.started()) < look.now);
         DataSetRow {
             stuck: (overdue || is_state).then(|| cause.clone()),
             ..DataSetRow::unknown(config, &self.state, cause)

@@ -12,15 +12,20 @@ fn each_mistake_and_each_closed_gate_is_named_before_any_cordon() {
         ("no-nodes-selected", |rig| rig.rollout.node_selector = "pool=typo".parse().unwrap()),
         ("invalid-configuration", |rig| rig.rollout.max_parallel = Amount::Nodes(0)),
         ("missing-config-map", |rig| rig.snapshot.missing_config_maps.push("ops/play".into())),
-        ("overlapping-rollouts", |rig| rig.snapshot.rollouts.push(Rollout { name: "b".into(), ..rig.rollout.clone() })),
+        ("overlapping-rollouts", |rig| {
+            rig.snapshot.rollouts.push(Rollout { name: "b".into(), ..rig.rollout.clone() })
+        }),
         ("unreadable-mark", |rig| rig.node("b").annotations = labels("leadsman/rollout", "{")),
         ("version-skew", |rig| rig.snapshot.api_server = Ok("v1.34.2+k3s1".parse().unwrap())),
         ("api-server-not-ready", |rig| rig.snapshot.api_server = Err("etcd".into())),
         ("nodes-not-ready", |rig| rig.node("cp").ready = false),
         ("no-executor-node", |rig| rig.node("cp").unschedulable = true),
-        ("prometheus-unknown", |rig| rig.rollout.gates.prometheus = Some(PrometheusGate::new("http://p", "up"))),
+        ("prometheus-unknown", |rig| {
+            rig.rollout.gates.prometheus = Some(PrometheusGate::new("http://p", "up"))
+        }),
         ("prometheus-firing", |rig| {
-            (rig.rollout.gates.prometheus, rig.snapshot.alarms) = (Some(PrometheusGate::new("http://p", "up")), Ok(1));
+            (rig.rollout.gates.prometheus, rig.snapshot.alarms) =
+                (Some(PrometheusGate::new("http://p", "up")), Ok(1));
         }),
     ];
     for (code, change) in cases {

@@ -65,7 +65,8 @@ fn a_standby_node_serves_first_and_is_drained_afterwards() {
 
 #[test]
 fn a_window_and_a_pause_stop_starts_but_a_started_node_finishes() {
-    let night = Window::new(vec![], "23:00".parse().unwrap(), "00:30".parse().unwrap(), Default::default());
+    let night =
+        Window::new(vec![], "23:00".parse().unwrap(), "00:30".parse().unwrap(), Default::default());
     let mut rig = Rig::new("ab");
     rig.rollout.windows = vec![night];
     rig.look();

@@ -14,7 +14,9 @@ use super::{Plan, State, plan};
 use crate::{
     Amount, JobTemplate, Phase, Progress, Reason, Rollout, Snapshot, Step, Target, Version,
     config::{CONTROL_PLANE, HOSTNAME},
-    snapshot::{DisruptionBudget, JobState, Node, Owner, Pod, PodQuery, PodState, Profile, Query, Resources},
+    snapshot::{
+        DisruptionBudget, JobState, Node, Owner, Pod, PodQuery, PodState, Profile, Query, Resources,
+    },
 };
 
 const NONE: [&str; 0] = [];
@@ -36,8 +38,10 @@ impl Rig {
     /// A worker of one core for each letter, and a control plane with no room, all at v1.33.4.
     fn new(workers: &str) -> Self {
         let version = Version::new(1, 34, 3);
-        let rollout = Rollout::new("up", Target::kubelet_version(version.clone()), JobTemplate::new("image"));
-        let (progress, snapshot) = (Progress::default(), Snapshot::new(version));
+        let rollout =
+            Rollout::new("up", Target::kubelet_version(version.clone()), JobTemplate::new("image"));
+        let progress = Progress::default();
+        let snapshot = Snapshot::new(version);
         let mut rig = Self { rollout, progress, snapshot, now: Timestamp::UNIX_EPOCH };
         for name in workers.chars().map(String::from).chain(["cp".into()]) {
             let (labels, allocatable) = match name.as_str() {
@@ -45,14 +49,16 @@ impl Rig {
                 _ => (labels(HOSTNAME, &name), Resources::new(1000, 1 << 30, 10)),
             };
             let kubelet_version = "v1.33.4".into();
-            let node = Node { name, labels, allocatable, kubelet_version, ready: true, ..Node::default() };
+            let node =
+                Node { name, labels, allocatable, kubelet_version, ready: true, ..Node::default() };
             rig.snapshot.nodes.push(node.into());
         }
         rig
     }
 
     fn at_once(mut self, nodes: usize) -> Self {
-        (self.rollout.max_unavailable, self.rollout.max_parallel) = (Amount::Nodes(nodes), Amount::Nodes(nodes));
+        (self.rollout.max_unavailable, self.rollout.max_parallel) =
+            (Amount::Nodes(nodes), Amount::Nodes(nodes));
         self
     }
 
@@ -70,15 +76,26 @@ impl Rig {
             ..Profile::default()
         };
         change(&mut profile);
-        let (name, node, profile) = (name.to_owned(), Some(node.to_owned()), profile.into());
-        let pod = Pod { uid: format!("uid-{name}"), name, node, profile, state: PodState::Ready, ..Pod::default() };
+        let name = name.to_owned();
+        let node = Some(node.to_owned());
+        let profile = profile.into();
+        let pod = Pod {
+            uid: format!("uid-{name}"),
+            name,
+            node,
+            profile,
+            state: PodState::Ready,
+            ..Pod::default()
+        };
         self.snapshot.pods.push(pod.into());
         Arc::make_mut(self.snapshot.pods.last_mut().unwrap())
     }
 
     fn budget(&mut self, name: &str, app: &str, disruptions_allowed: u32) {
         let pods = PodQuery::new("ns", Query::labels(labels("app", app)));
-        self.snapshot.budgets.push(DisruptionBudget { name: name.into(), pods, disruptions_allowed }.into());
+        self.snapshot
+            .budgets
+            .push(DisruptionBudget { name: name.into(), pods, disruptions_allowed }.into());
     }
 
     fn pass(&mut self, minutes: u64) {
@@ -96,9 +113,13 @@ impl Rig {
         self.progress = plan.progress.clone();
         for step in &plan.steps {
             match step {
-                Step::Cordon(edit) | Step::Surge(edit) | Step::Return(edit) => edit.apply_to(self.node(&edit.node)),
+                Step::Cordon(edit) | Step::Surge(edit) | Step::Return(edit) => {
+                    edit.apply_to(self.node(&edit.node))
+                }
                 Step::Evict(eviction) => self.snapshot.pods.retain(|pod| pod.uid != eviction.uid),
-                Step::Launch(launch) => drop(self.snapshot.jobs.insert(launch.job.clone(), JobState::Running)),
+                Step::Launch(launch) => {
+                    drop(self.snapshot.jobs.insert(launch.job.clone(), JobState::Running))
+                }
             }
         }
         plan
@@ -128,20 +149,31 @@ impl Rig {
     }
 
     fn cordoned(&self) -> Vec<&str> {
-        self.snapshot.nodes.iter().filter(|node| node.unschedulable).map(|node| node.name.as_str()).collect()
+        self.snapshot
+            .nodes
+            .iter()
+            .filter(|node| node.unschedulable)
+            .map(|node| node.name.as_str())
+            .collect()
     }
 
     /// The codes of what the report says of a node.
     fn why(&self, node: &str) -> Vec<String> {
         let report = self.peek().nodes.into_iter().find(|report| report.name == node).unwrap();
         let failure = report.failure.map(|failure| failure.reason);
-        failure.into_iter().chain(report.reasons.iter().map(|reason| reason.code().to_owned())).collect()
+        failure
+            .into_iter()
+            .chain(report.reasons.iter().map(|reason| reason.code().to_owned()))
+            .collect()
     }
 
     #[track_caller]
     fn assert_paused(&self, code: &str) {
         let plan = self.peek();
-        assert_eq!((plan.state, plan.reason.code(), &plan.steps[..]), (State::Paused, code, &[][..]));
+        assert_eq!(
+            (plan.state, plan.reason.code(), &plan.steps[..]),
+            (State::Paused, code, &[][..])
+        );
         assert!(plan.gates.iter().map(Reason::code).any(|gate| gate == code), "{:?}", plan.gates);
     }
 }

@@ -15,7 +15,9 @@ fn a_node_is_cordoned_drained_changed_tested_and_returned() {
     rig.pod("agent", "a", |pod| pod.owner = Owner::DaemonSet).state = PodState::Unready;
     rig.pod("mirror", "a", |pod| pod.owner = Owner::Kubelet);
     rig.pod("over", "a", |pod| pod.owner = Owner::Nobody).state = PodState::Finished;
-    for (action, phase) in [("cordon", Phase::Cordoned), ("evict", Phase::Draining), ("launch", Phase::Executing)] {
+    for (action, phase) in
+        [("cordon", Phase::Cordoned), ("evict", Phase::Draining), ("launch", Phase::Executing)]
+    {
         assert_eq!((actions(&rig.look()), rig.progress.phase_of("a")), (vec![action], Some(phase)));
     }
 
@@ -55,8 +57,15 @@ fn a_budget_holds_a_drain_and_the_timeout_forces_nothing() {
     assert_eq!(rig.settle().gates[0].code(), "disruption-budget");
     rig.pass(15);
     let plan = rig.look();
-    assert_eq!((plan.state, &plan.steps[..], rig.why("a")), (State::Halted, &[][..], vec!["drain-timeout".into()]));
-    assert!(plan.reason.to_string().contains("The disruption budget web does not let the pod ns/web leave"));
+    assert_eq!(
+        (plan.state, &plan.steps[..], rig.why("a")),
+        (State::Halted, &[][..], vec!["drain-timeout".into()])
+    );
+    assert!(
+        plan.reason
+            .to_string()
+            .contains("The disruption budget web does not let the pod ns/web leave")
+    );
 }
 
 #[test]
@@ -112,18 +121,26 @@ fn a_job_that_the_server_refuses_is_reported_long_before_it_fails_the_node() {
 #[test]
 fn a_halt_holds_until_resume_which_retries_with_a_new_job() {
     let mut rig = Rig::new("abc");
-    (rig.rollout.max_unavailable, rig.rollout.max_failed_nodes) = (Amount::Nodes(3), Amount::Nodes(2));
+    (rig.rollout.max_unavailable, rig.rollout.max_failed_nodes) =
+        (Amount::Nodes(3), Amount::Nodes(2));
     rig.settle();
     assert_eq!(rig.fail("a").state, State::Running);
     let plan = rig.fail("b");
-    assert!(plan.state == State::Halted && plan.reason.to_string().ends_with("disk full"), "{}", plan.reason);
+    assert!(
+        plan.state == State::Halted && plan.reason.to_string().ends_with("disk full"),
+        "{}",
+        plan.reason
+    );
 
     rig.rollout.max_failed_nodes = Amount::Nodes(3);
     assert_eq!((rig.settle().state, rig.cordoned()), (State::Halted, vec!["a", "b"]));
     rig.snapshot.hold.resume();
     rig.settle();
     assert_eq!((rig.progress.phase_of("a"), rig.snapshot.jobs.len()), (Some(Phase::Executing), 3));
-    assert_eq!(["a", "b", "c"].map(|node| rig.upgrade(node).state), [State::Running, State::Running, State::Complete]);
+    assert_eq!(
+        ["a", "b", "c"].map(|node| rig.upgrade(node).state),
+        [State::Running, State::Running, State::Complete]
+    );
 }
 
 #[test]
@@ -143,7 +160,10 @@ fn a_revision_is_proven_by_a_note_and_a_new_one_starts_over() {
     rig.rollout.target = Target::revision("2");
     rig.assert_paused("earlier-target");
     rig.upgrade("a");
-    assert!(!rig.node("a").annotations.contains_key("revision.leadsman/up"), "the Job worked towards 1");
+    assert!(
+        !rig.node("a").annotations.contains_key("revision.leadsman/up"),
+        "the Job worked towards 1"
+    );
     assert_eq!(rig.upgrade("a").state, State::Complete);
     assert_eq!(rig.node("a").annotations, labels("revision.leadsman/up", "2"));
 }

@@ -5,7 +5,8 @@ use leadsman_control::{Claimant, Controller};
 use super::*;
 use crate::snapshot::{Member, SearchCluster, SearchView, Shard};
 
-/// A green cluster with one member on each of the workers a to e. The first `masters` are master-eligible.
+/// A green cluster with one member on each of the workers a to e. The first `masters` are
+/// master-eligible.
 fn cluster(masters: usize, shards: &[&[usize]]) -> Rig {
     let mut rig = Rig::new("abcde").at_once(5);
     rig.rollout.gates.capacity = false;
@@ -14,7 +15,10 @@ fn cluster(masters: usize, shards: &[&[usize]]) -> Rig {
         let name = rig.pod(&format!("search{member}"), node, |_| {}).name.clone();
         view.members.push(Member { name, address: None, master_eligible: member < masters });
     }
-    view.shards = shards.iter().map(|copies| Shard { name: "products[0]".into(), copies: copies.to_vec() }).collect();
+    view.shards = shards
+        .iter()
+        .map(|copies| Shard { name: "products[0]".into(), copies: copies.to_vec() })
+        .collect();
     let cluster = SearchCluster::new("search", "ns", "app=search".parse().unwrap());
     rig.snapshot.search.push(SearchCluster { view: Ok(view), ..cluster });
     rig
@@ -28,7 +32,10 @@ fn view(rig: &mut Rig) -> &mut SearchView {
 fn every_shard_keeps_a_copy_even_before_the_cluster_notices_a_drain() {
     let mut rig = cluster(0, &[&[0, 1], &[2, 3, 4]]);
     assert_eq!(rig.look().batches, [vec!["a", "c", "d"], vec!["b", "e"]]);
-    assert_eq!((rig.settle().gates[0].code(), rig.cordoned()), ("last-shard-copy", vec!["a", "c", "d"]));
+    assert_eq!(
+        (rig.settle().gates[0].code(), rig.cordoned()),
+        ("last-shard-copy", vec!["a", "c", "d"])
+    );
 }
 
 #[test]
@@ -52,7 +59,9 @@ fn nothing_starts_unless_the_cluster_is_known_green_whole_and_free() {
         ("search-unknown", |rig| rig.snapshot.search[0].view = Err("no answer".into())),
         ("search-pod-away", |rig| drop(view(rig).members.pop())),
         ("search-pods-not-found", |rig| rig.snapshot.search[0].namespace = "typo".into()),
-        ("budget-held", |rig| rig.snapshot.search[0].budget_holder = Some(Claimant::new(Controller::EsScaling, "up"))),
+        ("budget-held", |rig| {
+            rig.snapshot.search[0].budget_holder = Some(Claimant::new(Controller::EsScaling, "up"))
+        }),
     ];
     for (code, change) in cases {
         let mut rig = cluster(0, &[]);
@@ -79,7 +88,10 @@ fn the_node_is_uncordoned_on_its_own_tests_and_the_slot_waits_for_green() {
     rig.pod("search0", "a", |_| {}).state = PodState::Pending;
     assert_eq!((rig.upgrade("a").reason.code(), rig.cordoned()), ("search-not-green", vec![]));
     view(&mut rig).green = true;
-    assert_eq!((rig.look().reason.code(), rig.progress.claims()), ("search-pod-away", ["search"].into()));
+    assert_eq!(
+        (rig.look().reason.code(), rig.progress.claims()),
+        ("search-pod-away", ["search"].into())
+    );
     Arc::make_mut(rig.snapshot.pods.last_mut().unwrap()).state = PodState::Ready;
     assert_eq!((rig.look().state, rig.progress.claims()), (State::Complete, [].into()));
 }

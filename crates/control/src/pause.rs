@@ -3,13 +3,13 @@ use serde::{Deserialize, Serialize};
 
 /// What people have asked of one data set or rollout with `pause` and `resume`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hold {
+pub struct Pause {
     paused: bool,
     until: Option<Timestamp>,
     resumes: u64,
 }
 
-impl Hold {
+impl Pause {
     /// Stops new steps from starting, until a time or until [`resume`](Self::resume).
     pub fn pause(&mut self, until: Option<Timestamp>) {
         (self.paused, self.until) = (true, until);
@@ -30,7 +30,8 @@ impl Hold {
         self.until
     }
 
-    /// How often `resume` was given. A planner stores the count that it has answered, so no clocks are compared.
+    /// How often `resume` was given. A planner stores the count that it has answered, so no clocks
+    /// are compared.
     pub fn resumes(&self) -> u64 {
         self.resumes
     }
@@ -43,12 +44,15 @@ mod tests {
     #[test]
     fn a_timed_pause_expires_without_counting_as_a_resume() {
         let at = |second| Timestamp::from_second(second).unwrap();
-        let mut hold = Hold::default();
-        hold.pause(Some(at(10)));
-        assert_eq!((hold.is_paused(at(9)), hold.is_paused(at(10)), hold.resumes()), (true, false, 0));
-        hold.pause(None);
-        assert!(hold.is_paused(at(99)));
-        hold.resume();
-        assert_eq!((hold.is_paused(at(0)), hold.resumes()), (false, 1));
+        let mut pause = Pause::default();
+        pause.pause(Some(at(10)));
+        assert_eq!(
+            (pause.is_paused(at(9)), pause.is_paused(at(10)), pause.resumes()),
+            (true, false, 0)
+        );
+        pause.pause(None);
+        assert!(pause.is_paused(at(99)));
+        pause.resume();
+        assert_eq!((pause.is_paused(at(0)), pause.resumes()), (false, 1));
     }
 }

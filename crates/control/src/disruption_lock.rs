@@ -27,22 +27,22 @@ impl fmt::Display for Claimant {
     }
 }
 
-/// One search cluster's disruption budget: it loses capacity for one reason at a time.
+/// One search cluster's disruption lock: it loses capacity for one reason at a time.
 ///
-/// A claim does not expire, since a half-drained cluster is no safer for having waited. Steps that restore capacity
-/// need no claim.
+/// A claim does not expire, since a half-drained cluster is no safer for having waited. Steps that
+/// restore capacity need no claim.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Budget {
+pub struct DisruptionLock {
     holder: Option<Claimant>,
 }
 
-impl Budget {
+impl DisruptionLock {
     /// Who is taking capacity away now.
     pub fn holder(&self) -> Option<&Claimant> {
         self.holder.as_ref()
     }
 
-    /// Takes or keeps the budget, or names who has it.
+    /// Takes or keeps the lock, or names who has it.
     pub fn claim(&mut self, claimant: &Claimant) -> Result<(), Claimant> {
         match self.holder.get_or_insert_with(|| claimant.clone()) {
             holder if holder == claimant => Ok(()),
@@ -50,7 +50,7 @@ impl Budget {
         }
     }
 
-    /// Gives the budget back. Another's claim stays.
+    /// Gives the lock back. Another's claim stays.
     pub fn release(&mut self, claimant: &Claimant) {
         self.holder.take_if(|holder| holder == claimant);
     }
@@ -62,10 +62,11 @@ mod tests {
 
     #[test]
     fn only_the_holder_can_keep_or_release_it() {
-        let (ours, theirs) = (Claimant::new(Controller::EsScaling, "a"), Claimant::new(Controller::NodeUpgrade, "a"));
-        let mut budget = Budget::default();
-        assert_eq!((budget.claim(&ours), budget.claim(&ours)), (Ok(()), Ok(())));
-        budget.release(&theirs);
-        assert_eq!(budget.claim(&theirs), Err(ours));
+        let ours = Claimant::new(Controller::EsScaling, "a");
+        let theirs = Claimant::new(Controller::NodeUpgrade, "a");
+        let mut lock = DisruptionLock::default();
+        assert_eq!((lock.claim(&ours), lock.claim(&ours)), (Ok(()), Ok(())));
+        lock.release(&theirs);
+        assert_eq!(lock.claim(&theirs), Err(ours));
     }
 }
