@@ -25,7 +25,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("generated", generate::check),
 ];
 
-const PURE_CRATES: &[&str] = &["control", "es-scaling", "idle", "jvm-options", "node-upgrade"];
+const PURE_CRATES: &[&str] =
+    &["control", "es-scaling", "idle", "jvm-options", "node-upgrade", "search"];
 
 /// Crates that bring a runtime, the network or a cluster with them.
 const IMPURE_DEPENDENCIES: &[&str] = &[

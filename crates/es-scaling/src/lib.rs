@@ -1,38 +1,35 @@
 #![doc = include_str!("../README.md")]
 
+mod action;
 #[cfg(feature = "adapter")]
 pub mod adapter;
 pub mod backtest;
-mod data_set;
-mod members;
+mod config;
 mod plan;
 mod policy;
-#[cfg(all(test, feature = "sim"))]
-mod scenarios;
-mod shrink;
 #[cfg(feature = "sim")]
 pub mod sim;
 pub mod snapshot;
-mod step;
+mod state;
+mod text;
+mod wait;
 
-pub use data_set::{CpuSource, DataSet, HistorySource};
+pub use action::Action;
+pub use config::{CpuSource, DataSet, HistorySource};
+#[expect(deprecated)]
+pub use plan::plan_from_one_look;
 pub use plan::{
-    Milestone, Plan, Recommendation, State, Warning, plan, plan_from_one_look, plan_release,
+    Cancel, Obstacle, Operation, Plan, Recommendation, Warning, plan, plan_from_one_sample,
+    plan_release,
 };
 pub use policy::{
     Advisor, Campaign, CpuSample, Decision, Direction, History, Index, Load, Moment, Nodes,
     Outlook, PodCpu, Policy, Reason, Replicas, ScaleDownOrder, Scaling, Situation, decide,
 };
-pub use shrink::{Cancel, Obstacle};
 pub use snapshot::Snapshot;
-pub use step::{Action, Failure, Step, Wait};
+pub use state::{Milestone, State};
+pub use wait::{Failure, Wait};
 
-/// A length as a count of nodes or copies.
-fn count(length: usize) -> u32 {
-    length.try_into().unwrap_or(u32::MAX)
-}
-
-/// `1 node`, `2 nodes`.
-fn nodes(count: u32) -> String {
-    format!("{count} node{}", if count == 1 { "" } else { "s" })
-}
+/// The former name of [`Operation`].
+#[deprecated(note = "renamed to `Operation`")]
+pub type Step = Operation;

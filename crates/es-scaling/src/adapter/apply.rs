@@ -4,17 +4,15 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use leadsman_clients::{Error, path_segment};
+use leadsman_search::{Edit, Layered, Settings};
 use serde_json::{Value, json};
 
-use super::settings::{EXCLUDED_NAMES, INDEX_ALLOCATION, INDEX_REPLICAS, REBALANCE};
-use crate::{
-    Action, Cancel, Milestone, Plan, State,
-    snapshot::{Edits, Layered},
-    step::HELD,
-};
+use crate::{Action, Cancel, Milestone, Plan, State, action::HELD};
 
 /// The cluster refuses a request line of more than 4 kB.
 const LONGEST_PATH: usize = 3000;
+const INDEX_ALLOCATION: &str = "index.routing.allocation.enable";
+const INDEX_REPLICAS: &str = "index.number_of_replicas";
 const FENCE_ANNOTATION: &str = "leadsman/fence";
 
 #[cfg_attr(test, mockall::automock)]
@@ -78,14 +76,16 @@ async fn make(action: &Action, servers: &mut impl Servers) -> Result<(), Error> 
             servers.patch_stateful_set(&fenced, annotation(None)).await.map(drop)
         }
         Action::FreezeRebalancing { found } => {
-            edit(servers, REBALANCE, |now| now.freezing(found)).await
+            edit(servers, Settings::REBALANCE, |now| now.freezing(found)).await
         }
         Action::RestoreRebalancing { found } => {
-            edit(servers, REBALANCE, |now| now.thawing(found)).await
+            edit(servers, Settings::REBALANCE, |now| now.thawing(found)).await
         }
-        Action::Exclude { nodes } => edit(servers, EXCLUDED_NAMES, |now| now.adding(nodes)).await,
+        Action::Exclude { nodes } => {
+            edit(servers, Settings::EXCLUDED_NAMES, |now| now.adding(nodes)).await
+        }
         Action::RemoveExclusion { nodes, found } => {
-            edit(servers, EXCLUDED_NAMES, |now| now.removing(nodes, found)).await
+            edit(servers, Settings::EXCLUDED_NAMES, |now| now.removing(nodes, found)).await
         }
         Action::HoldAllocation { indices } => {
             set_on_indices(
@@ -114,13 +114,13 @@ async fn make(action: &Action, servers: &mut impl Servers) -> Result<(), Error> 
 async fn edit(
     servers: &mut impl Servers,
     key: &str,
-    edits: impl FnOnce(&Layered) -> Edits,
+    edits: impl FnOnce(&Layered) -> Vec<Edit>,
 ) -> Result<(), Error> {
     let edits = edits(&servers.cluster_setting(key).await?);
     if edits.is_empty() {
         return Ok(());
     }
-    let layers = edits.into_iter().map(|(layer, value)| (<&str>::from(layer), json!({key: value})));
+    let layers = edits.into_iter().map(|edit| (<&str>::from(edit.layer), json!({key: edit.value})));
     servers.put_cluster_settings(layers.collect()).await
 }
 
@@ -199,9 +199,10 @@ mod tests {
     #[test]
     fn an_exclusion_joins_the_present_list_and_is_not_recorded_without_a_reply() {
         let mut servers = up_to_the_exclusion();
-        let present = Layered { transient: Some("theirs".into()), ..Layered::default() };
+        let mut present = Layered::default();
+        present.transient = Some("theirs".into());
         servers.expect_cluster_setting().once().return_const(Ok(present));
-        let body = json!({"transient": {EXCLUDED_NAMES: "theirs,data-2"}});
+        let body = json!({"transient": {Settings::EXCLUDED_NAMES: "theirs,data-2"}});
         servers
             .expect_put_cluster_settings()
             .with(eq(body))

@@ -2,20 +2,21 @@
 //! applying a plan.
 
 #[cfg(feature = "act")]
-mod apply;
-mod cluster;
-mod cpu;
-mod settings;
-mod sizes;
-mod stateful_set;
+mod actor;
 #[cfg(feature = "act")]
-mod writer;
+mod apply;
+mod cpu;
+mod observer;
+mod stateful_set;
 
 use leadsman_clients::kubernetes::state::Stored;
 
 #[cfg(feature = "act")]
-pub use self::{apply::Applied, writer::Writer};
-pub use self::{cluster::observe_cluster, sizes::add_shard_sizes, stateful_set::StatefulSetWatch};
+pub use self::{actor::Writer, apply::Applied};
+pub use self::{
+    observer::{add_shard_sizes, observe_cluster},
+    stateful_set::StatefulSetWatch,
+};
 
 /// Named after a data set.
 impl Stored for crate::State {

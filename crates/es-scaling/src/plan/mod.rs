@@ -1,20 +1,25 @@
 //! From a look to what should be done. Advising, acting and simulating all come through here.
 
+mod input;
+mod members;
+mod operation;
 mod planner;
 mod recommendation;
-mod state;
-mod survey;
+mod shrink;
+#[cfg(all(test, feature = "sim"))]
+mod tests;
 mod warning;
 
 use jiff::Timestamp;
 
-use self::planner::{Looks, Planner};
+use self::planner::{Planner, Samples};
 pub use self::{
+    operation::Operation,
     recommendation::Recommendation,
-    state::{Milestone, State},
+    shrink::{Cancel, Obstacle},
     warning::Warning,
 };
-use crate::{Action, DataSet, Failure, Nodes, Obstacle, Reason, Scaling, Snapshot, Wait};
+use crate::{Action, DataSet, Failure, Nodes, Reason, Scaling, Snapshot, State, Wait};
 
 /// What one look at a data set comes to.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,18 +50,29 @@ pub struct Plan {
 
 /// Takes in a look, and says what the data set should be and which writes lead there.
 pub fn plan(config: &DataSet, state: &State, snapshot: &Snapshot, now: Timestamp) -> Plan {
-    Planner::new(config, state, snapshot, now).plan(Looks::Many)
+    Planner::new(config, state, snapshot, now).plan(Samples::Many)
 }
 
 /// As [`plan`], for a caller that has only one look: its CPU sample is taken to have held for long
 /// enough.
+pub fn plan_from_one_sample(
+    config: &DataSet,
+    state: &State,
+    snapshot: &Snapshot,
+    now: Timestamp,
+) -> Plan {
+    Planner::new(config, state, snapshot, now).plan(Samples::One)
+}
+
+/// The former name of [`plan_from_one_sample`].
+#[deprecated(note = "renamed to `plan_from_one_sample`")]
 pub fn plan_from_one_look(
     config: &DataSet,
     state: &State,
     snapshot: &Snapshot,
     now: Timestamp,
 ) -> Plan {
-    Planner::new(config, state, snapshot, now).plan(Looks::One)
+    plan_from_one_sample(config, state, snapshot, now)
 }
 
 /// The writes that end the step of the data set `name` as soon as is safe, or what they wait for.

@@ -1,14 +1,18 @@
 use jiff::Timestamp;
 use leadsman_control::{Claimant, Controller, Period};
 
-use super::{Plan, Recommendation, State, Warning, state::Setback, survey::Survey};
-use crate::{
-    Action, DataSet, Decision, Direction, Failure, Nodes, Obstacle, Reason, Replicas, Situation,
-    Snapshot, Step, Wait,
+use super::{
+    Plan,
+    input::PlanInput,
     members::{Member, joined},
-    shrink::Shrink,
-    snapshot::Owner,
-    step::{Change, Demand, Move, Proposal, Scene},
+    operation::{Change, Context, Demand, Move, Operation, Proposal},
+    recommendation::Recommendation,
+    shrink::{Obstacle, Shrink},
+    warning::Warning,
+};
+use crate::{
+    Action, DataSet, Decision, Direction, Failure, Nodes, Reason, Replicas, Situation, Snapshot,
+    State, Wait, snapshot::Owner, state::Setback,
 };
 
 /// Well within the two minutes of silence that a CPU streak outlasts.
@@ -21,20 +25,20 @@ const STRAIN_MARGIN: f64 = 1.1;
 const BRIEF_BACKOFF: Period = Period::minutes(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Looks {
+pub(super) enum Samples {
     One,
     Many,
 }
 
 pub(super) struct Planner<'a> {
-    survey: Survey<'a>,
+    input: PlanInput<'a>,
     claimant: Claimant,
     before: &'a State,
     state: State,
 }
 
 /// The part of a plan that depends on whether a step is under way.
-struct Course {
+struct PlanOutcome {
     recommendation: Recommendation,
     reason: Option<Reason>,
     obstacle: Option<Obstacle>,
@@ -49,34 +53,34 @@ impl<'a> Planner<'a> {
         now: Timestamp,
     ) -> Self {
         Self {
-            survey: Survey::of(config, snapshot, now),
+            input: PlanInput::of(config, snapshot, now),
             claimant: config.claimant(),
             before,
             state: before.clone(),
         }
     }
 
-    pub fn plan(mut self, looks: Looks) -> Plan {
-        let course = match &self.before.step {
+    pub fn plan(mut self, samples: Samples) -> Plan {
+        let outcome = match &self.before.step {
             Some(step) => self.carry_on(step),
-            None => self.decide(looks),
+            None => self.decide(samples),
         };
-        self.conclude(course)
+        self.conclude(outcome)
     }
 
-    pub fn release(self, step: &Step) -> Plan {
+    pub fn release(self, step: &Operation) -> Plan {
         let step = step.given_up(Failure::Released);
         let recommendation =
-            Recommendation::during(&step, &self.survey.situation, &self.survey.situation);
-        let next = Some(step.advance(&self.scene(Demand::Uncertain, self.is_overdue(&step))));
-        self.conclude(Course { recommendation, reason: None, obstacle: None, next })
+            Recommendation::during(&step, &self.input.situation, &self.input.situation);
+        let next = Some(step.advance(&self.context(Demand::Uncertain, self.is_overdue(&step))));
+        self.conclude(PlanOutcome { recommendation, reason: None, obstacle: None, next })
     }
 
-    fn decide(&mut self, looks: Looks) -> Course {
-        let Survey { config, snapshot, members, situation, now } = &self.survey;
+    fn decide(&mut self, samples: Samples) -> PlanOutcome {
+        let PlanInput { config, snapshot, members, situation, now } = &self.input;
         let held_back = |reason: Option<Reason>, obstacle| {
             let recommendation = Recommendation::held_back(situation, reason.as_ref(), &obstacle);
-            Course { recommendation, reason, obstacle: Some(obstacle), next: None }
+            PlanOutcome { recommendation, reason, obstacle: Some(obstacle), next: None }
         };
         if joined(members.all()).next().is_none() {
             self.state.note_failed_look(config, *now);
@@ -86,10 +90,10 @@ impl<'a> Planner<'a> {
                 if missing { Obstacle::StatefulSetMissing } else { Obstacle::NoNodes },
             );
         }
-        let cpu = self.survey.sample(members.all());
-        let decision = match looks {
-            Looks::One => self.state.advisor.advise_once(&config.scaling, situation, cpu, *now),
-            Looks::Many => self.state.advisor.advise(&config.scaling, situation, cpu, *now),
+        let cpu = self.input.sample(members.all());
+        let decision = match samples {
+            Samples::One => self.state.advisor.advise_once(&config.scaling, situation, cpu, *now),
+            Samples::Many => self.state.advisor.advise(&config.scaling, situation, cpu, *now),
         };
         let proposal = (decision.direction != Direction::None).then(|| self.propose(&decision));
         if self.is_past_setback(decision.direction) {
@@ -105,24 +109,24 @@ impl<'a> Planner<'a> {
                     .iter()
                     .map(|(index, change)| (index.clone(), change.to))
                     .collect(),
-                projected_cpu: self.survey.sample_on(proposal.nodes.to).percent(),
+                projected_cpu: self.input.sample_on(proposal.nodes.to).percent(),
                 cpu_ceiling: config.scaling.cpu_ceiling(),
             };
             if let Err(obstacle) = shrink.check() {
                 return held_back(Some(decision.reason), obstacle);
             }
         }
-        let scene = self.scene(Demand::Met, false);
+        let context = self.context(Demand::Met, false);
         let next = proposal.map(|proposal| match self.gate(&proposal) {
             Some(wait) => Move::Wait(wait),
-            None => Step::begin(proposal, &scene).advance(&scene),
+            None => Operation::begin(proposal, &context).advance(&context),
         });
         let reason = Some(decision.reason.clone());
-        Course { recommendation: Recommendation::of(decision), reason, obstacle: None, next }
+        PlanOutcome { recommendation: Recommendation::of(decision), reason, obstacle: None, next }
     }
 
     fn propose(&self, decision: &Decision) -> Proposal {
-        let Survey { config, situation, .. } = &self.survey;
+        let PlanInput { config, situation, .. } = &self.input;
         let replicas = situation.indices.iter().filter_map(|index| {
             let to =
                 decision.index_replicas.get(&index.name).filter(|to| **to != index.replicas)?;
@@ -141,7 +145,7 @@ impl<'a> Planner<'a> {
 
     /// Growth needs neither the budget nor a healthy cluster: it may be what the cluster lacks.
     fn gate(&self, proposal: &Proposal) -> Option<Wait> {
-        let Survey { config, snapshot, members, now, .. } = &self.survey;
+        let PlanInput { config, snapshot, members, now, .. } = &self.input;
         let Some(set) = snapshot.stateful_set.as_ref().filter(|_| config.stateful_set.is_some())
         else {
             return Some(Wait::NoStatefulSet);
@@ -177,8 +181,8 @@ impl<'a> Planner<'a> {
 
     /// When the next attempt is due, if that is still to come.
     fn backoff(&self, setback: &Setback) -> Option<Timestamp> {
-        let timeout = self.survey.config.step_timeout;
-        let now = self.survey.now;
+        let timeout = self.input.config.step_timeout;
+        let now = self.input.now;
         let pause = match setback.direction {
             _ if setback.failure.needs_attention() => timeout,
             Direction::Down => BRIEF_BACKOFF.min(timeout),
@@ -188,16 +192,16 @@ impl<'a> Planner<'a> {
     }
 
     fn is_past_setback(&self, wish: Direction) -> bool {
-        let all_joined = self.survey.members.all().iter().all(|member| member.node.is_some());
+        let all_joined = self.input.members.all().iter().all(|member| member.node.is_some());
         self.state.setback.as_ref().is_some_and(|setback| {
             let is_moot = wish != setback.direction && self.backoff(setback).is_none();
-            setback.resumes != self.survey.snapshot.hold.resumes()
+            setback.resumes != self.input.snapshot.hold.resumes()
                 || (all_joined && (setback.awaits_nodes || is_moot))
         })
     }
 
-    fn carry_on(&mut self, step: &Step) -> Course {
-        let Survey { config, situation, .. } = &self.survey;
+    fn carry_on(&mut self, step: &Operation) -> PlanOutcome {
+        let PlanInput { config, situation, .. } = &self.input;
         let mut goal = situation.clone();
         goal.nodes = Nodes(step.nodes.to);
         for index in &mut goal.indices {
@@ -209,25 +213,25 @@ impl<'a> Planner<'a> {
             && config.stateful_set.as_ref() == Some(&step.stateful_set)
         {
             let demand = self.demand(step, &goal);
-            step.advance(&self.scene(demand, self.is_overdue(step)))
+            step.advance(&self.context(demand, self.is_overdue(step)))
         } else {
             Move::Wait(Wait::OtherTarget {
                 cluster: step.cluster.clone(),
                 stateful_set: step.stateful_set.clone(),
             })
         };
-        Course { recommendation, reason: None, obstacle: None, next: Some(next) }
+        PlanOutcome { recommendation, reason: None, obstacle: None, next: Some(next) }
     }
 
     /// Shows the policy the data set as the step will leave it, which also keeps its samples
     /// unbroken.
-    fn demand(&mut self, step: &Step, goal: &Situation) -> Demand {
-        let Survey { config: DataSet { scaling, .. }, members, now, .. } = &self.survey;
+    fn demand(&mut self, step: &Operation, goal: &Situation) -> Demand {
+        let PlanInput { config: DataSet { scaling, .. }, members, now, .. } = &self.input;
         let (staying, leaving) = members.split(step.nodes.to);
         let cpu = if step.grows() {
-            self.survey.sample(members.all())
+            self.input.sample(members.all())
         } else {
-            self.survey.sample_on(step.nodes.to)
+            self.input.sample_on(step.nodes.to)
         };
         let decision = self.state.advisor.advise(scaling, goal, cpu, *now);
         if step.grows() || leaving.iter().all(Member::is_unscheduled) {
@@ -245,38 +249,38 @@ impl<'a> Planner<'a> {
         match self.state.strained_since {
             _ if called_for => Demand::Unmet,
             Some(since) if Period::between(since, *now) >= patience => Demand::Unmet,
-            None if self.survey.sample(staying).is_complete() => Demand::Met,
+            None if self.input.sample(staying).is_complete() => Demand::Met,
             _ => Demand::Uncertain,
         }
     }
 
-    fn is_overdue(&self, step: &Step) -> bool {
-        let timeout = self.survey.config.step_timeout;
-        let now = self.survey.now;
+    fn is_overdue(&self, step: &Operation) -> bool {
+        let timeout = self.input.config.step_timeout;
+        let now = self.input.now;
         // A start far ahead of the clock, which has gone back, must not put the timeout off.
         !(timeout.before(step.started)..timeout.after(step.started)).contains(&now)
     }
 
-    fn scene(&self, demand: Demand, overdue: bool) -> Scene<'_> {
-        let Survey { snapshot, members, now, .. } = &self.survey;
-        Scene {
+    fn context(&self, demand: Demand, overdue: bool) -> Context<'_> {
+        let PlanInput { snapshot, members, now, .. } = &self.input;
+        Context {
             snapshot,
             members,
             claimant: &self.claimant,
-            main_index: self.survey.main_index(),
+            main_index: self.input.main_index(),
             demand,
             now: *now,
             overdue,
         }
     }
 
-    fn conclude(mut self, course: Course) -> Plan {
+    fn conclude(mut self, outcome: PlanOutcome) -> Plan {
         self.state.unsaved |= self.state != *self.before;
-        let undoing = match &course.next {
+        let undoing = match &outcome.next {
             Some(Move::Act { intent, .. }) => intent.failure.clone(),
             _ => None,
         };
-        let (wait, actions) = match course.next {
+        let (wait, actions) = match outcome.next {
             Some(Move::Act { intent, actions, next }) => {
                 (None, self.writes(*intent, actions, next.map(|step| *step)))
             }
@@ -291,14 +295,14 @@ impl<'a> Planner<'a> {
         });
         let setback = self.state.setback.as_ref().map(|setback| setback.failure.clone());
         Plan {
-            recommendation: course.recommendation,
-            reason: course.reason,
-            obstacle: course.obstacle,
-            current_nodes: self.survey.situation.nodes,
-            cpu_percent: self.survey.sample(self.survey.members.all()).percent(),
+            recommendation: outcome.recommendation,
+            reason: outcome.reason,
+            obstacle: outcome.obstacle,
+            current_nodes: self.input.situation.nodes,
+            cpu_percent: self.input.sample(self.input.members.all()).percent(),
             wait,
             stuck: overdue.or(setback.filter(Failure::needs_attention)),
-            warnings: Warning::all(&self.survey, self.before.step.as_ref()),
+            warnings: Warning::all(&self.input, self.before.step.as_ref()),
             actions,
             state: self.state,
         }
@@ -306,8 +310,13 @@ impl<'a> Planner<'a> {
 
     /// Intent, deed, record. The first store also fails for a process that another has taken over
     /// from.
-    fn writes(&self, intent: Step, actions: Vec<Action>, next: Option<Step>) -> Vec<Action> {
-        let now = self.survey.now;
+    fn writes(
+        &self,
+        intent: Operation,
+        actions: Vec<Action>,
+        next: Option<Operation>,
+    ) -> Vec<Action> {
+        let now = self.input.now;
         let mut after = State { step: next, ..self.state.clone() };
         if after.step.is_none() {
             // The cooldown runs from the end, since only then does CPU show what the step achieved.
@@ -318,7 +327,7 @@ impl<'a> Planner<'a> {
                 direction: intent.direction(),
                 awaits_nodes: intent.awaits_nodes() && matches!(failure, Failure::TimedOut(_)),
                 failure,
-                resumes: self.survey.snapshot.hold.resumes(),
+                resumes: self.input.snapshot.hold.resumes(),
             });
         }
         let intent = self.store(State { step: Some(intent), ..self.state.clone() });
@@ -327,18 +336,18 @@ impl<'a> Planner<'a> {
 
     fn housekeeping(&self) -> Vec<Action> {
         let state = &self.state;
-        let now = self.survey.now;
+        let now = self.input.now;
         // Only a claim that landed late can have outlived its step.
-        if state.step.is_none() && self.survey.snapshot.budget.holder() == Some(&self.claimant) {
+        if state.step.is_none() && self.input.snapshot.budget.holder() == Some(&self.claimant) {
             return vec![self.store(state.clone()), Action::ReleaseBudget];
         }
         let recent =
             state.stored_at.is_some_and(|at| (at..SAMPLES_STORED_EVERY.after(at)).contains(&now));
-        let due = state.unsaved && !recent && self.survey.config.stateful_set.is_some();
+        let due = state.unsaved && !recent && self.input.config.stateful_set.is_some();
         due.then(|| self.store(state.clone())).into_iter().collect()
     }
 
     fn store(&self, state: State) -> Action {
-        Action::Store(Box::new(State { stored_at: Some(self.survey.now), unsaved: false, ..state }))
+        Action::Store(Box::new(State { stored_at: Some(self.input.now), unsaved: false, ..state }))
     }
 }

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use strum::VariantNames;
 
-use crate::{Decision, Direction, Nodes, Obstacle, Reason, Replicas, Situation, Step};
+use crate::{Decision, Direction, Nodes, Obstacle, Operation, Reason, Replicas, Situation};
 
 /// The size that a live data set should have, and why. While a step is under way, that is the
 /// step's goal.
@@ -49,7 +49,7 @@ impl Recommendation {
     }
 
     /// `goal` is the situation that the step leads to.
-    pub(super) fn during(step: &Step, present: &Situation, goal: &Situation) -> Self {
+    pub(super) fn during(step: &Operation, present: &Situation, goal: &Situation) -> Self {
         match &step.failure {
             Some(failure) => {
                 Self::stay(present, failure.code(), format!("Giving up going {step}. {failure}"))

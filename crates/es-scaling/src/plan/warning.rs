@@ -1,7 +1,8 @@
 use std::{collections::HashSet, fmt};
 
-use super::survey::Survey;
-use crate::{Step, members::joined, step::few};
+use super::input::PlanInput;
+use super::members::joined;
+use crate::{Operation, text::few};
 
 /// Something that stops no step, but that people should see to.
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
@@ -25,12 +26,12 @@ impl Warning {
         self.into()
     }
 
-    pub(super) fn all(survey: &Survey, step: Option<&Step>) -> Vec<Self> {
-        let set = survey.snapshot.stateful_set.as_ref();
-        let settings = &survey.snapshot.cluster.settings;
+    pub(super) fn all(input: &PlanInput, step: Option<&Operation>) -> Vec<Self> {
+        let set = input.snapshot.stateful_set.as_ref();
+        let settings = &input.snapshot.cluster.settings;
         let some = |names: Vec<String>| Some(names).filter(|names| !names.is_empty());
         let excluded: HashSet<_> = settings.excluded_names.names().collect();
-        let staying = joined(survey.members.split(step.map_or(u32::MAX, |step| step.nodes.to)).0);
+        let staying = joined(input.members.split(step.map_or(u32::MAX, |step| step.nodes.to)).0);
         let excluded =
             staying.map(|node| &node.name).filter(|name| excluded.contains(name.as_str()));
         let warnings = [

@@ -76,7 +76,7 @@ impl World {
     /// Adds an index whose copies are dealt out in turn, primaries first.
     pub fn add_index(&mut self, name: &str, primaries: u32, replicas: u32) -> &mut Index {
         let nodes = self.set.replicas.max(1);
-        let dealt = crate::count(self.cluster.copies().count());
+        let dealt = crate::text::count(self.cluster.copies().count());
         let shard = |number| {
             let mut positions = Vec::new();
             for copy in 0..nodes.min(replicas + 1) {

@@ -63,7 +63,8 @@ impl World {
     }
 
     pub(super) fn join(&mut self, name: String, since: Timestamp) {
-        let node = Node { disk: Some(Disk::new(DISK_BYTES, DISK_BYTES / 2)), ..Node::data(&name) };
+        let mut node = Node::data(&name);
+        node.disk = Some(Disk::new(DISK_BYTES, DISK_BYTES / 2));
         self.cluster_mut().nodes.push(node);
         self.lives.insert(name, Life::Running { since });
     }

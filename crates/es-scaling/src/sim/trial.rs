@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use leadsman_control::{Claimant, Controller, Period};
 
 use super::{Checker, World};
-use crate::{Action, Plan, Snapshot, State, Step, plan};
+use crate::{Action, Operation, Plan, Snapshot, State, plan};
 
 const INTERVAL: Period = Period::minutes(1);
 const STALEST_LOOK: usize = 3;
@@ -138,7 +138,8 @@ impl Trial {
             self.checker.always(&self.world)?;
             if let Action::Store(stored) = action {
                 self.state.clone_from(stored);
-                stage = stage.or(stored.step().map(|step: &Step| (step.started(), step.phase())));
+                stage =
+                    stage.or(stored.step().map(|step: &Operation| (step.started(), step.phase())));
             }
             if self.faults.crash_after_each_write && self.crashed_after.insert((stage, place)) {
                 return self.restart().map(|()| true);

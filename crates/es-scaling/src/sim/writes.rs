@@ -3,8 +3,8 @@
 use super::{World, allocator::fail_copy};
 use crate::{
     Action, Cancel,
+    action::HELD,
     snapshot::{Index, Layered, Placement, ShardCopy},
-    step::HELD,
 };
 
 impl World {

@@ -1,23 +1,17 @@
-//! What one look shows of a search cluster and of a data set's StatefulSet.
+//! One reading of a search cluster and of a data set's StatefulSet.
 
-mod cluster;
-#[cfg(any(test, feature = "act", feature = "sim"))]
-mod edits;
-mod settings;
 mod stateful_set;
 
 use std::sync::Arc;
 
 use leadsman_control::{DisruptionLock, Pause};
-
-#[cfg(feature = "act")]
-pub(crate) use self::edits::Edits;
-pub(crate) use self::settings::entries;
-pub use self::{
-    cluster::{Cluster, CpuFigure, Disk, Index, Node, NodeFilters, Placement, Shard, ShardCopy},
-    settings::{Layer, Layered, Settings, Watermark},
-    stateful_set::{Owner, Pod, StatefulSet},
+#[doc(inline)]
+pub use leadsman_search::{
+    Cluster, CpuFigure, Disk, Index, Layer, Layered, Node, NodeFilters, Placement, Settings, Shard,
+    ShardCopy, Watermark,
 };
+
+pub use self::stateful_set::{Owner, Pod, StatefulSet};
 
 /// All that [`plan`](crate::plan) knows of the world.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,8 +1,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-
-use super::CpuFigure;
+use leadsman_search::CpuFigure;
 
 /// The StatefulSet of a data set's nodes.
 #[derive(Clone, Debug, Default, PartialEq)]

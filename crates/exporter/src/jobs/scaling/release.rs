@@ -9,7 +9,7 @@ use leadsman_clients::{
 };
 use leadsman_control::{Controller, DisruptionLock, Permit};
 use leadsman_es_scaling::{
-    Action, DataSet, Scaling, Snapshot, State, Step,
+    Action, DataSet, Operation, Scaling, Snapshot, State,
     adapter::{StatefulSetWatch, Writer, observe_cluster},
     plan_release,
 };
@@ -96,7 +96,9 @@ async fn one(
     look: &Look,
     history: &mut Vec<Entry>,
 ) -> Result<(), Error> {
-    let Some(step): Option<&Step> = record.value().and_then(State::step) else { return Ok(()) };
+    let Some(step): Option<&Operation> = record.value().and_then(State::step) else {
+        return Ok(());
+    };
     let config = DataSet::of_stateful_set(
         record.name(),
         step.cluster(),

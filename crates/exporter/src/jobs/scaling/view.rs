@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt::Display};
 
 use jiff::Timestamp;
 use leadsman_control::Period;
-use leadsman_es_scaling::{Action, DataSet, Direction, Outlook, Plan, State, Step};
+use leadsman_es_scaling::{Action, DataSet, Direction, Operation, Outlook, Plan, State};
 use serde::Serialize;
 
 use crate::output::{or_unknown, printable, table};
@@ -120,7 +120,7 @@ impl DataSetRow {
             paused: false,
             step: state
                 .step()
-                .map(|step: &Step| StepRow { phase: step.phase(), started: step.started() }),
+                .map(|step: &Operation| StepRow { phase: step.phase(), started: step.started() }),
             waiting: None,
             stuck: None,
             warnings: Vec::new(),

@@ -7,7 +7,7 @@ use leadsman_control::{DisruptionLock, Pause};
 use leadsman_es_scaling::{
     CpuSource, DataSet, Obstacle, Plan, Snapshot, State,
     adapter::{StatefulSetWatch, add_shard_sizes},
-    plan, plan_from_one_look,
+    plan, plan_from_one_sample,
     snapshot::{Cluster, Owner},
 };
 
@@ -157,7 +157,7 @@ impl Watched {
         look: &Look,
     ) -> (Plan, DataSetRow) {
         self.state.advisor_mut().set_interval(look.config.interval);
-        let planner = if look.only_look { plan_from_one_look } else { plan };
+        let planner = if look.only_look { plan_from_one_sample } else { plan };
         let mut plan = planner(config, &self.state, snapshot, look.now);
         if matches!(plan.obstacle, Some(Obstacle::ShardSizeUnknown { .. })) {
             match add_shard_sizes(search, Arc::make_mut(&mut snapshot.cluster)).await {

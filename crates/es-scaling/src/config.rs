@@ -1,0 +1,215 @@
+use leadsman_control::{Claimant, Controller, Period, Problem};
+use leadsman_search::entries;
+use serde::{Deserialize, Serialize};
+
+use crate::Scaling;
+
+const WARM_UP: Period = Period::minutes(2);
+const STEP_TIMEOUT: Period = Period::minutes(60);
+
+/// Data nodes that are sized together, and the indices that have shards on them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DataSet {
+    /// Its name in metrics, and for `pause` and `resume`.
+    pub name: String,
+    /// The name of its entry under `clusters`.
+    pub cluster: String,
+    /// Its StatefulSet, as `namespace/name`. Each node must be named after its pod.
+    #[serde(default)]
+    pub stateful_set: Option<String>,
+    /// Instead of `statefulSet`: node names, separated by commas, in which `*` matches anything.
+    /// Such a data set needs no Kubernetes and is only advised.
+    #[serde(default)]
+    pub nodes: Option<String>,
+    /// Where CPU figures come from. By default `metricsApi` with `statefulSet`, and `elasticsearch`
+    /// with `nodes`.
+    #[serde(default)]
+    pub cpu_source: Option<CpuSource>,
+    /// How long a pod must have been ready for its CPU to count; 2m by default. With `nodes` it is
+    /// counted from the start of the JVM, and there is none by default.
+    #[serde(default)]
+    pub warm_up: Option<Period>,
+    /// How long a change may take before it is given up, and then how long until it is tried again.
+    #[serde(default = "step_timeout")]
+    pub step_timeout: Period,
+    /// Its bounds and policy.
+    #[serde(default)]
+    pub scaling: Scaling,
+    /// Under `policy: forecast`, the Prometheus that the last four weeks of load are read from at
+    /// start.
+    #[serde(default)]
+    pub history: Option<HistorySource>,
+}
+
+/// Where past load can be read.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct HistorySource {
+    /// The server, such as `http://prometheus:9090`.
+    pub uri: String,
+    /// A query for one series: the load in fully busy nodes, so 6 for 12 nodes at 50% CPU. By
+    /// default the data set's own `leadsman_scaling_load_nodes`.
+    #[serde(default)]
+    pub query: Option<String>,
+}
+
+/// Leaves out the address, which may hold a password.
+impl std::fmt::Debug for HistorySource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("HistorySource").field("query", &self.query).finish_non_exhaustive()
+    }
+}
+
+/// Where CPU figures come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum CpuSource {
+    /// Kubernetes' metrics API, as a share of the pod's CPU request.
+    MetricsApi,
+    /// Each node's own `process.cpu.percent`.
+    Elasticsearch,
+}
+
+fn step_timeout() -> Period {
+    STEP_TIMEOUT
+}
+
+impl DataSet {
+    /// The nodes of the StatefulSet `namespace/name`.
+    pub fn of_stateful_set(
+        name: &str,
+        cluster: &str,
+        stateful_set: &str,
+        scaling: Scaling,
+    ) -> Self {
+        Self {
+            stateful_set: Some(stateful_set.to_owned()),
+            nodes: None,
+            ..Self::of_nodes(name, cluster, "", scaling)
+        }
+    }
+
+    /// The data nodes whose names match `patterns`.
+    pub fn of_nodes(name: &str, cluster: &str, patterns: &str, scaling: Scaling) -> Self {
+        Self {
+            name: name.to_owned(),
+            cluster: cluster.to_owned(),
+            stateful_set: None,
+            nodes: Some(patterns.to_owned()),
+            cpu_source: None,
+            warm_up: None,
+            step_timeout: STEP_TIMEOUT,
+            scaling,
+            history: None,
+        }
+    }
+
+    /// `cpuSource`, or its default.
+    pub fn effective_cpu_source(&self) -> CpuSource {
+        let default = if self.stateful_set.is_some() {
+            CpuSource::MetricsApi
+        } else {
+            CpuSource::Elasticsearch
+        };
+        self.cpu_source.unwrap_or(default)
+    }
+
+    pub(crate) fn effective_warm_up(&self) -> Period {
+        self.warm_up.unwrap_or(if self.stateful_set.is_some() { WARM_UP } else { Period::ZERO })
+    }
+
+    pub(crate) fn claimant(&self) -> Claimant {
+        Claimant::new(Controller::EsScaling, &self.name)
+    }
+
+    /// Everything that is wrong with these settings.
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut problems: Vec<_> =
+            self.scaling.problems().into_iter().map(|it| it.within("scaling")).collect();
+        let mut report = |key: &str, message: &str| problems.push(Problem::new(key, message));
+        match (&self.stateful_set, &self.nodes) {
+            (None, None) => {
+                report("", "name its nodes with `statefulSet: NAMESPACE/NAME` or `nodes: PATTERN`")
+            }
+            (Some(_), Some(_)) => report("nodes", "give either `statefulSet` or `nodes`, not both"),
+            (Some(set), None)
+                if !set
+                    .split_once('/')
+                    .is_some_and(|(space, name)| is_name(space) && is_name(name)) =>
+            {
+                report(
+                    "statefulSet",
+                    &format!("{set:?} is not NAMESPACE/NAME, such as default/search-data"),
+                );
+            }
+            (None, Some(patterns)) if entries(Some(patterns)).next().is_none() => {
+                report("nodes", "names no node; write a name or a pattern, such as \"search-*\"");
+            }
+            _ => {}
+        }
+        if self.stateful_set.is_none() && self.cpu_source == Some(CpuSource::MetricsApi) {
+            report("cpuSource", "`metricsApi` needs `statefulSet`");
+        }
+        if let Some(HistorySource { uri, query }) = &self.history {
+            if !uri.starts_with("http://") && !uri.starts_with("https://") {
+                report("history.uri", "must start with http:// or https://");
+            }
+            if query.as_ref().is_some_and(|query| query.trim().is_empty()) {
+                report("history.query", "is empty; leave it out for the default");
+            }
+        }
+        if self.step_timeout < Period::seconds(1) {
+            report("stepTimeout", "must be at least 1s");
+        }
+        problems
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '.';
+    text.len() <= 253
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(allowed)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn faults(keys: Value) -> Vec<String> {
+        let mut all = json!({"name": "products", "cluster": "search"});
+        all.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        serde_json::from_value::<DataSet>(all)
+            .unwrap()
+            .problems()
+            .into_iter()
+            .map(|it| it.path)
+            .collect()
+    }
+
+    #[test]
+    fn each_fault_is_reported_at_its_key() {
+        assert_eq!(faults(json!({"statefulSet": "default/search-data"})), [""; 0]);
+        assert_eq!(faults(json!({})), [""]);
+        assert_eq!(faults(json!({"statefulSet": "a/b", "nodes": "b-*"})), ["nodes"]);
+        assert_eq!(
+            faults(json!({"nodes": " , ", "cpuSource": "metricsApi"})),
+            ["nodes", "cpuSource"]
+        );
+        for set in ["search-data", "a/", "a/b/c", "../b", "A/b"] {
+            assert_eq!(faults(json!({"statefulSet": set})), ["statefulSet"], "{set}");
+        }
+        let several =
+            json!({"nodes": "*", "stepTimeout": "0s", "scaling": {"minIndexReplicas": 9}});
+        assert_eq!(faults(several), ["scaling.minIndexReplicas", "stepTimeout"]);
+    }
+}

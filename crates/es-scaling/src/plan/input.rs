@@ -1,0 +1,97 @@
+//! A snapshot as the policy sees it.
+
+use jiff::Timestamp;
+
+use super::members::{Member, Members, joined};
+use crate::{
+    CpuSample, CpuSource, DataSet, Index, Nodes, PodCpu, Replicas, Situation,
+    snapshot::{self, Snapshot},
+    text::count,
+};
+
+pub(super) struct PlanInput<'a> {
+    pub config: &'a DataSet,
+    pub snapshot: &'a Snapshot,
+    pub members: Members<'a>,
+    pub situation: Situation,
+    pub now: Timestamp,
+}
+
+impl<'a> PlanInput<'a> {
+    pub fn of(config: &'a DataSet, snapshot: &'a Snapshot, now: Timestamp) -> Self {
+        let members = match &snapshot.stateful_set {
+            Some(set) if config.stateful_set.is_some() => {
+                Members::of_stateful_set(set, &snapshot.cluster)
+            }
+            _ => Members::named(config.nodes.as_deref().unwrap_or_default(), &snapshot.cluster),
+        };
+        let indices =
+            snapshot.cluster.indices.iter().filter_map(|index| counted(index, &members)).collect();
+        let mut situation = Situation::new(Nodes(members.count()), indices);
+        let disks = joined(members.all()).filter_map(|node| node.disk);
+        situation.disk_used_percent =
+            disks.map(|disk| disk.used_percent_with(0)).max_by(f64::total_cmp);
+        Self { config, snapshot, members, situation, now }
+    }
+
+    /// The one index behind `mainIndexAlias`.
+    pub fn main_index(&self) -> Option<&str> {
+        let alias = self.config.scaling.main_index_alias.as_ref()?;
+        let mut behind =
+            self.snapshot.cluster.indices.iter().filter(|index| index.aliases.contains(alias));
+        behind.next().filter(|_| behind.next().is_none()).map(|index| index.name.as_str())
+    }
+
+    pub fn sample(&self, members: &[Member]) -> CpuSample {
+        CpuSample::of(members.iter().filter_map(|member| self.cpu(member)), self.now)
+    }
+
+    /// The sample that the first `nodes` would give if they shared the whole load. A sum holds at
+    /// any point of a drain, while a median would take empty nodes for busy ones, or the reverse.
+    pub fn sample_on(&self, nodes: u32) -> CpuSample {
+        let staying = self.members.split(nodes).0;
+        let sample = self.sample(staying);
+        let serving = count(joined(staying).count());
+        let Some(median) = sample.percent().filter(|_| serving > 0) else { return sample };
+        let ready = self.members.all().iter().filter_map(|member| self.cpu(member));
+        let load: f64 =
+            ready.map(|cpu| CpuSample::of([cpu], self.now).percent().unwrap_or(median)).sum();
+        CpuSample::uniform(load / f64::from(serving), Nodes(serving))
+    }
+
+    /// `None` for a pod that is not ready.
+    fn cpu(&self, member: &Member) -> Option<PodCpu> {
+        let since = match self.config.stateful_set {
+            Some(_) => Some(member.pod?.ready_since?),
+            None => member.node?.started,
+        };
+        if since.is_some_and(|since| {
+            self.now < self.config.effective_warm_up().after(since.min(self.now))
+        }) {
+            return Some(PodCpu::WarmingUp);
+        }
+        let figure = match self.config.effective_cpu_source() {
+            CpuSource::MetricsApi => member.pod.and_then(|pod| pod.cpu),
+            CpuSource::Elasticsearch => member.node.and_then(|node| node.cpu),
+        };
+        Some(figure.map_or(PodCpu::Unknown, |figure| PodCpu::Measured {
+            percent: figure.percent,
+            at: figure.at,
+        }))
+    }
+}
+
+/// The index as the policy counts it, if it has a shard on the data set.
+fn counted(index: &snapshot::Index, members: &Members) -> Option<Index> {
+    let mut inside = 0;
+    let mut elsewhere = false;
+    for copy in index.copies() {
+        inside += u32::from(copy.nodes().any(|node| members.includes(node)));
+        elsewhere |= copy.nodes().any(|node| !members.includes(node));
+    }
+    let mut counted = Index::new(&index.name, count(index.shards.len()), Replicas(index.replicas));
+    counted.aliases.clone_from(&index.aliases);
+    (inside > 0).then(|| {
+        if index.keeps_replicas || elsewhere { counted.keeping_replicas(inside) } else { counted }
+    })
+}

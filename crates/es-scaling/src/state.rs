@@ -1,0 +1,106 @@
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Advisor, CpuSample, DataSet, Direction, Failure, Nodes, Operation, Situation};
+
+/// All that is remembered of a data set from one look to the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct State {
+    pub(crate) advisor: Advisor,
+    pub(crate) step: Option<Operation>,
+    pub(crate) setback: Option<Setback>,
+    /// Since when the nodes that stay in a drain have been too busy.
+    pub(crate) strained_since: Option<Timestamp>,
+    /// It differs from write to write, so that each write proves that nobody else has taken over.
+    pub(crate) stored_at: Option<Timestamp>,
+    #[serde(skip)]
+    pub(crate) unsaved: bool,
+}
+
+/// The last step, if it was given up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Setback {
+    pub at: Timestamp,
+    pub direction: Direction,
+    pub failure: Failure,
+    /// It is over as soon as every node has joined.
+    pub awaits_nodes: bool,
+    /// The count of `resume` commands at the time.
+    pub resumes: u64,
+}
+
+/// A turn in a step's life, for Events and history.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Milestone {
+    /// The step is about to make its first change.
+    Began(Operation),
+    /// It has made its last.
+    Finished(Operation),
+    /// It was given up, and what it held has been put back.
+    GivenUp(Operation, Failure),
+}
+
+impl State {
+    /// The step under way. It is stored before the step's first change, and cleared after its last.
+    pub fn step(&self) -> Option<&Operation> {
+        self.step.as_ref()
+    }
+
+    /// The policy's memory.
+    pub fn advisor(&self) -> &Advisor {
+        &self.advisor
+    }
+
+    /// The policy's memory, to give it the interval between looks or a history.
+    pub fn advisor_mut(&mut self) -> &mut Advisor {
+        &mut self.advisor
+    }
+
+    /// Takes in a look that showed nothing, since low load must have no gap.
+    pub fn note_failed_look(&mut self, config: &DataSet, now: Timestamp) {
+        self.advisor.advise(
+            &config.scaling,
+            &Situation::new(Nodes(0), Vec::new()),
+            CpuSample::default(),
+            now,
+        );
+    }
+
+    /// What has happened since `earlier`, the state that was stored just before this one.
+    pub fn milestone_since(&self, earlier: &Self) -> Option<Milestone> {
+        match (&earlier.step, &self.step) {
+            (None, Some(step)) => Some(Milestone::Began(step.clone())),
+            (Some(step), None) => Some(match &step.failure {
+                Some(failure) => Milestone::GivenUp(step.clone(), failure.clone()),
+                None => Milestone::Finished(step.clone()),
+            }),
+            _ => None,
+        }
+    }
+}
+
+impl Milestone {
+    /// Its name in history.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Began(_) => "scaling-began",
+            Self::Finished(_) => "scaling-finished",
+            Self::GivenUp(..) => "scaling-given-up",
+        }
+    }
+}
+
+impl fmt::Display for Milestone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Began(step) => write!(f, "Going {step}. {}", step.explanation),
+            Self::Finished(step) => write!(f, "Went {step}."),
+            Self::GivenUp(step, failure) => write!(f, "Gave up going {step}. {failure}"),
+        }
+    }
+}
