@@ -1,8 +1,9 @@
 //! The checkout, and Cargo on it.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -11,6 +12,10 @@ use crate::harness::Run;
 
 /// Names a `leadsman` binary to test in place of building one.
 pub const BINARY_VARIABLE: &str = "LEADSMAN_BIN";
+/// Names a binary of the last release, in place of building one.
+pub const PREVIOUS_BINARY_VARIABLE: &str = "LEADSMAN_PREVIOUS_BIN";
+/// The commit of the last release.
+pub const PREVIOUS_RELEASE: &str = "e3cb72e";
 
 /// The top of the checkout.
 pub fn root() -> &'static Path {
@@ -68,10 +73,35 @@ pub fn build(package: &str, release: bool) -> Result<PathBuf> {
 
 /// The `leadsman` binary under test: the one that `LEADSMAN_BIN` names, or else a fresh build.
 pub fn leadsman(release: bool) -> Result<PathBuf> {
-    match env::var_os(BINARY_VARIABLE) {
-        Some(path) => Path::new(&path)
-            .canonicalize()
-            .with_context(|| format!("{BINARY_VARIABLE}={}", path.display())),
-        None => build("leadsman", release),
+    named_by(BINARY_VARIABLE).unwrap_or_else(|| build("leadsman", release))
+}
+
+/// The last release's binary, for scenarios that upgrade from it: the one that
+/// `LEADSMAN_PREVIOUS_BIN` names, or else one built from the git history.
+pub fn previous_leadsman() -> Result<PathBuf> {
+    static BUILDING: Mutex<()> = Mutex::new(());
+    if let Some(binary) = named_by(PREVIOUS_BINARY_VARIABLE) {
+        return binary;
     }
+    let _one_at_a_time = BUILDING.lock();
+    let source = root().join("target").join(PREVIOUS_RELEASE);
+    let binary = source.join("target/debug/leadsman");
+    if !binary.exists() {
+        let archive = source.with_extension("tar");
+        fs::create_dir_all(&source)?;
+        let mut git = Command::new("git");
+        git.args(["archive", PREVIOUS_RELEASE, "--output"]).arg(&archive).current_dir(root());
+        git.run().context("the git history lacks the last release; is this a shallow clone?")?;
+        Command::new("tar").arg("-xf").arg(&archive).current_dir(&source).run()?;
+        cargo()
+            .args(["build", "--quiet", "--locked", "--package=leadsman", "--target-dir=target"])
+            .current_dir(&source)
+            .run()?;
+    }
+    Ok(binary)
+}
+
+fn named_by(variable: &str) -> Option<Result<PathBuf>> {
+    let path = PathBuf::from(env::var_os(variable)?);
+    Some(path.canonicalize().with_context(|| format!("{variable}={}", path.display())))
 }

@@ -13,7 +13,7 @@ mod window;
 
 pub use controller::Controller;
 pub use disruption_lock::{Claimant, DisruptionLock};
-pub use pause::Pause;
+pub use pause::{Pause, Pauses};
 pub use period::Period;
 pub use permit::{Permit, Revoked};
 pub use problem::{InvalidValue, Problem};

@@ -1,6 +1,6 @@
 use std::{fmt, sync::Arc};
 
-/// Leave to write. Every writer is built from one, so code that holds none cannot change anything.
+/// Permission to write. Every writer is built from one, so code that holds none cannot change anything.
 #[derive(Clone)]
 pub struct Permit {
     in_force: Arc<dyn Fn() -> bool + Send + Sync>,
@@ -8,11 +8,11 @@ pub struct Permit {
 
 /// The permit has ended, as when its process lost the Lease.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("this process no longer has leave to write")]
+#[error("this process lost the leader Lease, so it stopped writing")]
 pub struct Revoked;
 
 impl Permit {
-    /// Leave that never ends: for a person's command, or an embedder who means to write.
+    /// A permit that never ends: for a person's command, or an embedder who means to write.
     pub fn to_change_live_systems() -> Self {
         Self { in_force: Arc::new(|| true) }
     }

@@ -2,8 +2,8 @@ use std::{fmt, str::FromStr};
 
 use jiff::{
     Timestamp, ToSpan,
-    civil::{Date, Time, Weekday},
-    tz::{TimeZone, TimeZoneDatabase},
+    civil::{Date, DateTime, Time, Weekday},
+    tz::{AmbiguousOffset, TimeZone, TimeZoneDatabase},
 };
 use serde::{Deserialize, Serialize};
 
@@ -53,9 +53,7 @@ impl Window {
             return None;
         }
         let last_day = if self.from.0 < self.to.0 { day } else { day.tomorrow().ok()? };
-        let at = |day: Date, time: TimeOfDay| {
-            self.time_zone.0.to_timestamp(day.to_datetime(time.0)).ok()
-        };
+        let at = |day: Date, time: TimeOfDay| self.time_zone.instant(day.to_datetime(time.0));
         Some((at(day, self.from)?, at(last_day, self.to)?))
     }
 }
@@ -123,6 +121,15 @@ impl Zone {
     pub fn rules(&self) -> &TimeZone {
         &self.0
     }
+
+    /// When the zone's clocks first show `local` or a later time. For a time that they skip, that
+    /// is the moment of the jump.
+    pub fn instant(&self, local: DateTime) -> Option<Timestamp> {
+        let candidates = self.0.to_ambiguous_timestamp(local);
+        let is_skipped = matches!(candidates.offset(), AmbiguousOffset::Gap { .. });
+        let earlier = candidates.earlier().ok()?;
+        if is_skipped { Some(self.0.following(earlier).next()?.timestamp()) } else { Some(earlier) }
+    }
 }
 
 impl Default for Zone {
@@ -172,6 +179,21 @@ mod tests {
         assert!(window.contains(at("2026-01-04T03:59+01:00")));
         assert!(!window.contains(at("2026-01-04T04:00+01:00")));
         assert!(!window.contains(at("2026-01-03T03:00+01:00")));
+    }
+
+    #[test]
+    fn a_time_that_the_clocks_skip_is_the_moment_of_the_jump() {
+        let opening = |from: &str, to: &str| {
+            let zone = "Europe/Berlin".parse().unwrap();
+            Window::new(Vec::new(), from.parse().unwrap(), to.parse().unwrap(), zone)
+                .current_or_next(at("2026-03-28T22:00Z"))
+        };
+        let jump = at("2026-03-29T03:00+02:00");
+        for skipped in ["02:00", "02:30", "02:59"] {
+            assert_eq!(opening(skipped, "03:15"), Some((jump, at("2026-03-29T03:15+02:00"))));
+            assert_eq!(opening("01:00", skipped), Some((at("2026-03-29T01:00+01:00"), jump)));
+        }
+        assert_eq!(opening("02:10", "02:50").unwrap().0, at("2026-03-30T02:10+02:00"));
     }
 
     #[test]

@@ -29,15 +29,15 @@ enum Command {
     Demo(commands::demo::Args),
     /// Watch, recommend and publish; act only with --act
     Run(Box<commands::run::Args>),
-    /// Take one look at the live systems and say what would be done and why; never writes
+    /// Read the live systems once and say what would be done and why; never writes
     Plan(Box<commands::plan::Args>),
-    /// Hold a data set or rollout; a step under way finishes
+    /// Pause a data set or rollout; what is under way finishes
     Pause(commands::pause::PauseArgs),
-    /// Release a data set or rollout, clear its halt and retry its failed nodes
+    /// Resume a data set or rollout, clear its halt and retry its failed nodes
     Resume(commands::pause::Target),
     /// Bring sleeping applications back; needs no running server
     Wake(commands::wake::Args),
-    /// Undo all that Leadsman still holds: exclusions, frozen rebalancing, cordons and sleepers
+    /// Undo Leadsman's allocation exclusions, frozen rebalancing and cordons, and wake its sleepers
     Release(commands::release::Args),
     /// Report every error in a configuration, each with its line
     CheckConfig(commands::check_config::Args),
@@ -91,7 +91,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Exit
             return if error.use_stderr() { ExitCode::from(2) } else { ExitCode::SUCCESS };
         }
     };
-    cli.log.install();
+    let log = cli.log.install();
     let command = cli.command.unwrap_or_else(|| Command::Run(Box::new(cli.run)));
     let outcome = tokio::runtime::Runtime::new().map_err(Failure::bad).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
@@ -100,6 +100,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Exit
         runtime.shutdown_background();
         outcome
     });
+    log.drain();
     outcome.map_or_else(
         |failure| {
             failure.message().lines().for_each(|line| eprintln!("error: {line}"));

@@ -1,12 +1,10 @@
 #![doc = include_str!("../README.md")]
 
-mod board;
 mod cli;
 mod collect;
 mod commands;
 mod config;
 mod connection_flags;
-mod engine;
 mod exposition;
 mod failure;
 mod history;
@@ -18,7 +16,9 @@ mod page;
 mod peer_flags;
 mod recommendations;
 mod server;
+mod signals;
 mod sources;
+mod status;
 mod yaml;
 
 pub use cli::main;

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use leadsman_runtime::{SourceStatus, StatusStore};
 use serde::Serialize;
 
 use crate::jobs::{idle, jvm, rollout, scaling};
 
 /// One job's part of the document.
 #[derive(Clone, Default)]
+#[allow(dead_code)]
 pub(crate) enum Rows {
     #[default]
     None,
@@ -24,20 +26,21 @@ pub(crate) struct Recommendations {
     pub(crate) rollouts: Arc<[rollout::view::RolloutRow]>,
     pub(crate) apps: Arc<[idle::view::AppRow]>,
     pub(crate) jvm: Arc<[jvm::view::FindingRow]>,
-    pub(crate) sources: Vec<SourceRow>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct SourceRow {
-    pub(crate) name: String,
-    pub(crate) up: bool,
-    pub(crate) error: Option<String>,
-    pub(crate) last_success: Option<jiff::Timestamp>,
+    pub(crate) sources: Vec<SourceStatus>,
 }
 
 impl Recommendations {
-    pub(crate) fn add(&mut self, rows: Rows) {
+    pub(crate) fn of(store: &StatusStore) -> Self {
+        let mut all = Self { sources: store.sources(), ..Self::default() };
+
+        for status in store.statuses::<crate::jobs::legacy::LegacyStatus>() {
+            all.add(status.rows.clone());
+        }
+
+        all
+    }
+
+    fn add(&mut self, rows: Rows) {
         match rows {
             Rows::None => {}
             Rows::DataSets(rows) => self.data_sets = rows,

@@ -56,8 +56,8 @@ fn run(lab: &Lab) -> Result<()> {
     let theirs = theirs(lab, SCRAPES)?;
     // On a busy machine a look takes longer, as the peer's scrape does.
     let interval = SHORTEST_INTERVAL.max(theirs.scrape);
-    let ours = ours(lab, 1, interval)?;
     let crowded = ours(lab, 10, interval)?;
+    let ours = ours(lab, 1, interval)?;
     for (name, cost) in
         [("elasticsearch_exporter", &theirs), ("leadsman", &ours), ("with ten scrapers", &crowded)]
     {

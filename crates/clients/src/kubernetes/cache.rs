@@ -54,8 +54,20 @@ impl Trust {
     }
 }
 
+impl Kube {
+    /// Starts a cache that holds what `keep` makes of each object, and nothing of those for which
+    /// it gives `None`.
+    pub fn watch<K: Object, T: Send + Sync + 'static>(
+        &self,
+        query: Query<K>,
+        keep: impl Fn(K) -> Option<T> + Send + Sync + 'static,
+    ) -> Cache<T> {
+        Cache::start(self, query, keep)
+    }
+}
+
 impl<T: Send + Sync + 'static> Cache<T> {
-    pub(super) fn start<K: Object>(
+    fn start<K: Object>(
         kube: &Kube,
         query: Query<K>,
         keep: impl Fn(K) -> Option<T> + Send + Sync + 'static,
@@ -70,10 +82,12 @@ impl<T: Send + Sync + 'static> Cache<T> {
                 let through = client.clone();
                 let started = Instant::now();
                 let contents = tokio::select! {
-                    Err(error) = follow(&kube, &query, &keep, &sender, through) => match error.status() {
-                        Some(410) => Contents::Listing,
-                        _ => Contents::Failed(error),
-                    },
+                    Err(error) = follow(&kube, &query, &keep, &sender, through) => {
+                        match error.status() {
+                            Some(410) => Contents::Listing,
+                            _ => Contents::Failed(error),
+                        }
+                    }
                     Ok(()) = client.changed() => Contents::Listing,
                 };
                 // A server does not say when a resumed watch has caught up, so only a new list ends
@@ -121,9 +135,11 @@ impl<T: Send + Sync + 'static> Cache<T> {
     /// Waits until `condition` holds of current objects.
     pub async fn wait_until(&self, mut condition: impl FnMut(&Objects<T>) -> bool) {
         let mut contents = self.contents.clone();
-        drop(
-            contents.wait_for(|contents| matches!(contents, Contents::Current(objects, _) if condition(objects))).await,
-        );
+        let met = contents.wait_for(|contents| match contents {
+            Contents::Current(objects, _) => condition(objects),
+            _ => false,
+        });
+        drop(met.await);
     }
 
     /// A future that is ready at the first change after this call.

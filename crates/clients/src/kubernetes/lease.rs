@@ -1,14 +1,18 @@
-use std::time::{Duration, Instant};
+use std::{collections::HashMap, time::Duration};
 
-use k8s_openapi::{
-    api::coordination::v1::{Lease, LeaseSpec},
-    apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
+use k8s_openapi::api::coordination::v1::Lease;
+use leadsman_control::{Controller, Permit};
+use tokio::{sync::watch, task::JoinHandle, time::Instant};
+
+use super::{
+    Kube, KubeWriter,
+    holders::{self, Holder},
+    state::Store,
 };
-use leadsman_control::Permit;
-use tokio::{sync::watch, task::JoinHandle};
-
-use super::{Kube, KubeWriter};
 use crate::Error;
+
+/// A write conflicts whenever the leader of other jobs has just renewed.
+const ATTEMPTS: usize = 3;
 
 /// This process's part in choosing one leader through a Lease.
 ///
@@ -17,9 +21,17 @@ use crate::Error;
 #[derive(Debug)]
 pub struct Leadership {
     permit: Permit,
-    term: watch::Receiver<Term>,
+    view: watch::Receiver<View>,
     stop: watch::Sender<bool>,
     task: JoinHandle<()>,
+}
+
+#[derive(Debug, Default)]
+struct View {
+    term: Term,
+    /// As last read or written.
+    holders: Vec<Holder>,
+    error: Option<Error>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,18 +48,28 @@ impl Term {
 }
 
 struct Candidate {
-    kube: Kube,
+    store: Store,
     writer: KubeWriter,
-    namespace: String,
     name: String,
-    identity: String,
+    own: Holder,
     duration: Duration,
-    /// The Lease's last `resourceVersion`, and when this process first saw it.
-    seen: Option<(Option<String>, Instant)>,
+    renewals: u64,
+    /// Each holder's last renewal, and when this process first saw it.
+    seen: HashMap<String, (String, Instant)>,
+    presence: Presence,
+    view: watch::Sender<View>,
+}
+
+#[derive(Clone, Copy)]
+enum Presence {
+    NeverSeen,
+    Present,
+    DeletedSince(Instant),
 }
 
 impl Leadership {
-    /// Starts to compete for the Lease `name`. No two processes may share an `identity`.
+    /// Starts to compete for the whole of the Lease `name`. No two processes may share an
+    /// `identity`.
     pub fn campaign(
         kube: &Kube,
         permit: Permit,
@@ -56,29 +78,72 @@ impl Leadership {
         identity: &str,
         duration: Duration,
     ) -> Self {
-        let candidate = Candidate {
-            kube: kube.clone(),
-            writer: KubeWriter::urgent(kube, permit.clone()),
-            namespace: namespace.to_owned(),
-            name: name.to_owned(),
-            identity: identity.to_owned(),
-            duration,
-            seen: None,
-        };
-        let (term_sender, term) = watch::channel(Term::default());
-        let (stop, stopped) = watch::channel(false);
-        Self { permit, term, stop, task: tokio::spawn(candidate.run(term_sender, stopped)) }
+        Self::start(&Store::new(kube, namespace), permit, name, identity, duration, None)
     }
 
-    /// Leave to write for the present term, if this process leads.
+    /// Starts to compete for all of `jobs` together, in the store's namespace. A process that has
+    /// none of these jobs may hold the Lease at the same time.
+    pub fn campaign_for(
+        jobs: &[Controller],
+        store: &Store,
+        permit: Permit,
+        name: &str,
+        identity: &str,
+        duration: Duration,
+    ) -> Self {
+        let jobs = jobs.iter().map(ToString::to_string).collect();
+        Self::start(store, permit, name, identity, duration, Some(jobs))
+    }
+
+    fn start(
+        store: &Store,
+        permit: Permit,
+        name: &str,
+        identity: &str,
+        duration: Duration,
+        jobs: Option<Vec<String>>,
+    ) -> Self {
+        let (view_sender, view) = watch::channel(View::default());
+        let candidate = Candidate {
+            store: store.clone(),
+            writer: KubeWriter::urgent(store.kube(), permit.clone()),
+            name: name.to_owned(),
+            own: Holder {
+                identity: identity.to_owned(),
+                jobs,
+                renewal: String::new(),
+                duration_seconds: duration.as_secs_f64().ceil() as u64,
+            },
+            duration,
+            renewals: 0,
+            seen: HashMap::new(),
+            presence: Presence::NeverSeen,
+            view: view_sender,
+        };
+        let (stop, stopped) = watch::channel(false);
+        Self { permit, view, stop, task: tokio::spawn(candidate.run(stopped)) }
+    }
+
+    /// Permission to write for the present term, if this process leads.
     pub fn permit(&self) -> Option<Permit> {
-        let now = *self.term.borrow();
-        let term = self.term.clone();
+        let now = self.view.borrow().term;
+        let view = self.view.clone();
         let same_term = move || {
-            let term = *term.borrow();
+            let term = view.borrow().term;
             term.number == now.number && term.is_running()
         };
         now.is_running().then(|| self.permit.only_while(same_term))
+    }
+
+    /// The identity of the process that led `job` when the Lease was last read.
+    pub fn leader(&self, job: Controller) -> Option<String> {
+        let view = self.view.borrow();
+        view.holders.iter().find(|it| it.acts_in(job.into())).map(|it| it.identity.clone())
+    }
+
+    /// Why the last attempt to read, take or renew the Lease failed, if it did.
+    pub fn error(&self) -> Option<Error> {
+        self.view.borrow().error.clone()
     }
 
     /// Ends this process's permits and frees the Lease, so that another need not wait for it to
@@ -96,33 +161,47 @@ impl Drop for Leadership {
 }
 
 impl Candidate {
-    async fn run(mut self, term: watch::Sender<Term>, mut stopped: watch::Receiver<bool>) {
+    async fn run(mut self, mut stopped: watch::Receiver<bool>) {
         tokio::select! {
-            () = self.compete(&term) => {}
+            () = self.compete() => {}
             _ = stopped.changed() => {}
         }
-        term.send_modify(|term| term.until = None);
-        if let Err(error) = self.free().await {
+        self.view.send_modify(|view| view.term.until = None);
+        let mut freed = self.free().await;
+        for _ in 1..ATTEMPTS {
+            if freed.as_ref().is_err_and(Error::is_conflict) {
+                freed = self.free().await;
+            }
+        }
+        if let Err(error) = freed {
             tracing::warn!(%error, "cannot free the Lease; it will expire");
         }
     }
 
-    async fn compete(&mut self, term: &watch::Sender<Term>) {
+    async fn compete(&mut self) {
         let mut last_outcome = None;
         loop {
             let asked_at = Instant::now();
-            let outcome = self.take_or_renew().await;
-            match &outcome {
-                Ok(true) => term.send_modify(|term| {
-                    term.number += u64::from(!term.is_running());
-                    term.until = Some(asked_at + self.duration * 2 / 3);
-                }),
-                Ok(false) => term.send_modify(|term| term.until = None),
-                Err(_) => {}
+            let mut outcome = self.take_or_renew().await;
+            for _ in 1..ATTEMPTS {
+                if outcome.as_ref().is_err_and(Error::is_conflict) {
+                    outcome = self.take_or_renew().await;
+                }
             }
+            self.view.send_modify(|View { term, error, .. }| {
+                *error = outcome.clone().err();
+                match outcome {
+                    Ok(true) => {
+                        term.number += u64::from(!term.is_running());
+                        term.until = Some(asked_at + self.duration * 2 / 3);
+                    }
+                    Ok(false) => term.until = None,
+                    Err(_) => {}
+                }
+            });
             if last_outcome.as_ref() != Some(&outcome) {
                 match &outcome {
-                    Ok(true) => tracing::info!(identity = self.identity, "leading"),
+                    Ok(true) => tracing::info!(identity = self.own.identity, "leading"),
                     Ok(false) => tracing::info!("another process holds the Lease; standing by"),
                     Err(error) => tracing::warn!(%error, "cannot take or renew the Lease"),
                 }
@@ -132,74 +211,78 @@ impl Candidate {
         }
     }
 
+    /// Whether this process now holds the Lease.
     async fn take_or_renew(&mut self) -> Result<bool, Error> {
-        let written = match self.read().await? {
-            Some(lease) if !self.may_write(&lease) => return Ok(false),
-            Some(lease) => self.writer.replace(&self.ours(lease)).await,
-            None => {
-                // Its holder has not seen the deletion yet, and may still be writing.
-                if self.seen.is_some() && !self.unchanged_for(None, self.duration) {
-                    return Ok(false);
-                }
-                let name = Some(self.name.clone());
-                let namespace = Some(self.namespace.clone());
-                let metadata = ObjectMeta { name, namespace, ..ObjectMeta::default() };
-                self.writer.create(&self.ours(Lease { metadata, spec: None })).await
-            }
+        let stored = self.read().await?;
+        if stored.is_some() {
+            self.presence = Presence::Present;
+        } else if !self.may_create() {
+            return Ok(false);
+        }
+        let mut lease = stored.clone().unwrap_or_default();
+        let mut holders = self.live_holders(&lease);
+        self.view.send_modify(|view| view.holders.clone_from(&holders));
+        let is_own = |holder: &Holder| holder.identity == self.own.identity;
+        if holders.iter().any(|holder| !is_own(holder) && holder.excludes(&self.own)) {
+            return Ok(false);
+        }
+
+        self.renewals += 1;
+        let renewed = Holder { renewal: self.renewals.to_string(), ..self.own.clone() };
+        match holders.iter_mut().find(|holder| is_own(holder)) {
+            Some(own) => *own = renewed,
+            None => holders.push(renewed),
+        }
+        holders::write(&mut lease, holders.clone());
+        lease.metadata.name = Some(self.name.clone());
+        lease.metadata.namespace = Some(self.store.namespace().to_owned());
+        match stored {
+            Some(_) => self.writer.replace(&lease).await?,
+            None => self.writer.create(&lease).await?,
         };
-        match written {
-            Err(error) if error.is_conflict() => Ok(false),
-            written => written.map(|_| true),
+        self.view.send_modify(|view| view.holders = holders);
+        Ok(true)
+    }
+
+    /// The holder of a deleted Lease may not have noticed yet, and may still be writing.
+    fn may_create(&mut self) -> bool {
+        match self.presence {
+            Presence::NeverSeen => true,
+            Presence::Present => {
+                self.presence = Presence::DeletedSince(Instant::now());
+                false
+            }
+            Presence::DeletedSince(since) => since.elapsed() > self.duration,
         }
     }
 
-    fn may_write(&mut self, lease: &Lease) -> bool {
-        let theirs =
-            lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds?.try_into().ok());
-        let expired = self.unchanged_for(
-            lease.metadata.resource_version.clone(),
-            theirs.map_or(self.duration, Duration::from_secs),
-        );
-        expired || holder(lease).is_none_or(|holder| holder == self.identity)
-    }
-
-    fn unchanged_for(&mut self, version: Option<String>, duration: Duration) -> bool {
-        self.seen.take_if(|(seen, _)| *seen != version);
-        self.seen.get_or_insert((version, Instant::now())).1.elapsed() > duration
-    }
-
-    fn ours(&self, lease: Lease) -> Lease {
-        let now = Some(MicroTime(k8s_openapi::jiff::Timestamp::now()));
-        let renewal = holder(&lease) == Some(&self.identity);
-        let old = lease.spec.unwrap_or_default();
-        let spec = LeaseSpec {
-            holder_identity: Some(self.identity.clone()),
-            lease_duration_seconds: Some(self.duration.as_secs_f64().ceil() as i32),
-            acquire_time: if renewal { old.acquire_time } else { now.clone() },
-            renew_time: now,
-            lease_transitions: Some(
-                old.lease_transitions.map_or(0, |count| count.saturating_add((!renewal).into())),
-            ),
-            ..LeaseSpec::default()
-        };
-        Lease { spec: Some(spec), metadata: lease.metadata }
+    /// The holders, less those that this process has seen stay silent for their whole duration.
+    fn live_holders(&mut self, lease: &Lease) -> Vec<Holder> {
+        let mut holders = holders::read(lease, self.own.duration_seconds);
+        self.seen.retain(|identity, (renewal, _)| {
+            holders.iter().any(|it| it.identity == *identity && it.renewal == *renewal)
+        });
+        holders.retain(|holder| {
+            let first_sight = || (holder.renewal.clone(), Instant::now());
+            let (_, since) = self.seen.entry(holder.identity.clone()).or_insert_with(first_sight);
+            since.elapsed() <= holder.duration()
+        });
+        holders
     }
 
     async fn free(&self) -> Result<(), Error> {
-        if let Some(mut lease) =
-            self.read().await?.filter(|lease| holder(lease) == Some(&self.identity))
-        {
-            lease.spec.get_or_insert_default().holder_identity = None;
+        let Some(mut lease) = self.read().await? else { return Ok(()) };
+        let (own, others): (Vec<_>, Vec<_>) = holders::read(&lease, self.own.duration_seconds)
+            .into_iter()
+            .partition(|holder| holder.identity == self.own.identity);
+        if !own.is_empty() {
+            holders::write(&mut lease, others);
             self.writer.replace(&lease).await?;
         }
         Ok(())
     }
 
     async fn read(&self) -> Result<Option<Lease>, Error> {
-        self.kube.get(Some(&self.namespace), &self.name).await
+        self.store.kube().get(Some(self.store.namespace()), &self.name).await
     }
-}
-
-fn holder(lease: &Lease) -> Option<&str> {
-    lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
 }

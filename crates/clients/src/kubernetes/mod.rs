@@ -2,7 +2,11 @@
 
 mod cache;
 #[cfg(feature = "act")]
+mod holders;
+mod kubeconfig;
+#[cfg(feature = "act")]
 mod lease;
+mod pod_metrics;
 mod query;
 mod reader;
 pub mod state;
@@ -15,6 +19,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::{
     cache::{Cache, Objects},
+    pod_metrics::PodMetrics,
     query::Query,
     reader::Kube,
 };

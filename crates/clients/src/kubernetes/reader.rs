@@ -4,14 +4,21 @@ use futures::TryStreamExt;
 use http_body_util::BodyExt;
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
 use k8s_openapi::apimachinery::pkg::{apis::meta::v1::ListMeta, version::Info};
-use kube::{Client, Config, api::ListParams};
+use kube::{Client, api::ListParams};
 use serde::{Deserialize, de::DeserializeOwned};
-use tokio::sync::watch;
+use tokio::{sync::watch, time::Instant};
 
-use super::{Cache, Object, Query, object_path};
-use crate::{Error, error::root_cause, from_json};
+use super::{
+    Object, Query,
+    kubeconfig::{PinnedCluster, TIMEOUT, credential_error},
+    object_path,
+};
+use crate::{Error, from_json};
 
-const TIMEOUT: Duration = Duration::from_secs(10);
+/// A reply may take longer than [`TIMEOUT`] for as long as it comes at this rate.
+const SLOWEST_BYTES_PER_SECOND: f64 = 32_768.0;
+#[cfg(feature = "act")]
+const WRITES_PER_SECOND: std::num::NonZeroU32 = std::num::NonZeroU32::new(50).unwrap();
 const PAGE_SIZE: u32 = 500;
 const MAX_REPLY_BYTES: usize = 96 << 20;
 const MAX_CLOCK_DIFFERENCE: SignedDuration = SignedDuration::from_mins(5);
@@ -23,6 +30,8 @@ pub struct Kube(pub(super) Arc<Shared>);
 pub(super) struct Shared {
     /// Replaced after an outage, which tells every cache to list again.
     pub(super) client: watch::Sender<Client>,
+    /// `None` for an embedder's own client, which is never rebuilt.
+    pinned: Option<PinnedCluster>,
     namespace: String,
     /// By how much this machine's clock was ahead of the server's at its last answer.
     clock_lead: watch::Sender<SignedDuration>,
@@ -38,15 +47,51 @@ struct Page<K> {
 
 impl Kube {
     /// Finds the cluster through `KUBECONFIG`, then the pod's service account. Sends no request.
+    ///
+    /// It stays with that cluster, whatever becomes of the kubeconfig or its current context.
     pub async fn from_environment() -> Result<Self, Error> {
-        let client = client_from_environment().await?;
-        Ok(Self(Arc::new(Shared {
+        Self::pin(None).await
+    }
+
+    /// The same, for one context of the kubeconfig.
+    pub async fn from_context(context: &str) -> Result<Self, Error> {
+        Self::pin(Some(context)).await
+    }
+
+    /// Uses a client of your own, and its default namespace.
+    ///
+    /// Build it with `default_retry` off: retries hide the 429 with which a PodDisruptionBudget
+    /// refuses an eviction, and make each refusal wait for its timeout.
+    pub fn from_client(client: Client) -> Self {
+        Self::new(client, None)
+    }
+
+    async fn pin(context: Option<&str>) -> Result<Self, Error> {
+        let pinned = PinnedCluster::find(context).await?;
+        Ok(Self::new(pinned.connect().await?, Some(pinned)))
+    }
+
+    fn new(client: Client, pinned: Option<PinnedCluster>) -> Self {
+        Self(Arc::new(Shared {
             namespace: client.default_namespace().to_owned(),
             client: watch::Sender::new(client),
+            pinned,
             clock_lead: watch::Sender::default(),
             #[cfg(feature = "act")]
-            write_rate: super::writer::rate(),
-        })))
+            write_rate: governor::RateLimiter::direct(governor::Quota::per_second(
+                WRITES_PER_SECOND,
+            )),
+        }))
+    }
+
+    /// The API server's address, unless the client is your own.
+    pub fn server(&self) -> Option<String> {
+        self.0.pinned.as_ref().map(PinnedCluster::server)
+    }
+
+    /// The kubeconfig's context, if the cluster was found there.
+    pub fn context(&self) -> Option<&str> {
+        self.0.pinned.as_ref()?.context()
     }
 
     /// The process's own namespace.
@@ -66,7 +111,11 @@ impl Kube {
         });
         // A server that sheds load is there, and listing again would only add to its trouble.
         if version.as_ref().is_err_and(|error| error.status() != Some(429)) {
-            self.0.client.send_replace(client_from_environment().await?);
+            let client = match &self.0.pinned {
+                Some(pinned) => pinned.reconnect().await?,
+                None => self.client(),
+            };
+            self.0.client.send_replace(client);
         }
         version
     }
@@ -131,16 +180,6 @@ impl Kube {
         }
     }
 
-    /// Starts a cache that holds what `keep` makes of each object, and nothing of those for which
-    /// it gives `None`.
-    pub fn watch<K: Object, T: Send + Sync + 'static>(
-        &self,
-        query: Query<K>,
-        keep: impl Fn(K) -> Option<T> + Send + Sync + 'static,
-    ) -> Cache<T> {
-        Cache::start(self, query, keep)
-    }
-
     /// The body of any `GET`, such as a pod's log or `/readyz`.
     pub async fn get_text(&self, path_and_query: &str) -> Result<String, Error> {
         let body = self.send(http::Request::get(path_and_query), Vec::new()).await?;
@@ -158,10 +197,7 @@ impl Kube {
         request: http::request::Builder,
         body: Vec<u8>,
     ) -> Result<Vec<u8>, Error> {
-        let exchange = self.exchange(request.body(body).map_err(invalid_request)?);
-        let (status, body) = tokio::time::timeout(TIMEOUT, exchange)
-            .await
-            .map_err(|_| Error::Timeout(TIMEOUT))??;
+        let (status, body) = self.exchange(request.body(body).map_err(invalid_request)?).await?;
         if status.is_success() {
             return Ok(body);
         }
@@ -179,8 +215,10 @@ impl Kube {
         &self,
         request: http::Request<Vec<u8>>,
     ) -> Result<(http::StatusCode, Vec<u8>), Error> {
-        let (head, body) =
-            self.client().send(request.map(Into::into)).await.map_err(plain_error)?.into_parts();
+        let began = Instant::now();
+        let client = self.client();
+        let reply = before(began + TIMEOUT, client.send(request.map(Into::into))).await?;
+        let (head, body) = reply.into_parts();
         let date = head
             .headers
             .get(http::header::DATE)
@@ -190,7 +228,10 @@ impl Kube {
         });
         let mut chunks = body.into_data_stream();
         let mut whole = Vec::new();
-        while let Some(chunk) = chunks.try_next().await.map_err(plain_error)? {
+        loop {
+            let earned = Duration::from_secs_f64(whole.len() as f64 / SLOWEST_BYTES_PER_SECOND);
+            let deadline = (began + earned).min(Instant::now()) + TIMEOUT;
+            let Some(chunk) = before(deadline, chunks.try_next()).await? else { break };
             if whole.len() + chunk.len() > MAX_REPLY_BYTES {
                 return Err(Error::too_large(MAX_REPLY_BYTES));
             }
@@ -204,32 +245,12 @@ impl Kube {
     }
 }
 
-async fn client_from_environment() -> Result<Client, Error> {
-    let unusable =
-        |cause: String| Error::Setup(format!("no usable kubeconfig or service account: {cause}"));
-    // A YAML error goes on to quote the file, tokens and all.
-    let first_line = |text: String| text.lines().next().unwrap_or_default().to_owned();
-    let mut config =
-        Config::infer().await.map_err(|error| unusable(first_line(error.to_string())))?;
-    // Retries would hide the 429 of a refused eviction.
-    config.default_retry = false;
-    config.connect_timeout = Some(TIMEOUT);
-    // As with kubectl, only a proxy that the kubeconfig itself names is used for this machine.
-    let names_it = |key| std::env::var(key).is_ok_and(|url| url.parse().ok() == config.proxy_url);
-    let is_local =
-        config.cluster_url.to_string().parse().is_ok_and(|url| crate::is_this_machine(&url));
-    if is_local && ["HTTPS_PROXY", "https_proxy"].into_iter().any(names_it) {
-        config.proxy_url = None;
-    }
-    Client::try_from(config).map_err(|error| match error {
-        // These quote the proxy's URL, password and all.
-        kube::Error::ProxyProtocolUnsupported { .. }
-        | kube::Error::ProxyProtocolDisabled { .. } => Error::Setup(
-            "the URL of the proxy to Kubernetes must begin with http://, https:// or socks5://"
-                .to_owned(),
-        ),
-        error => unusable(root_cause(&error)),
-    })
+async fn before<T>(
+    deadline: Instant,
+    work: impl Future<Output = Result<T, kube::Error>>,
+) -> Result<T, Error> {
+    let outcome = tokio::time::timeout_at(deadline, work).await;
+    outcome.map_err(|_| Error::Timeout(TIMEOUT))?.map_err(plain_error)
 }
 
 fn invalid_request(error: impl std::fmt::Display) -> Error {
@@ -244,7 +265,7 @@ pub(super) fn plain_error(error: kube::Error) -> Error {
         }
         kube::Error::Api(status) => Error::refused(status.code, Some(&status.message)),
         kube::Error::SerdeError(error) => Error::bad_reply(error),
-        other => Error::unreachable(&other),
+        other => credential_error(&other, None).unwrap_or_else(|| Error::unreachable(&other)),
     }
 }
 

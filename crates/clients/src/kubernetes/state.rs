@@ -1,7 +1,7 @@
 //! Small records that outlive the process, one ConfigMap each.
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use leadsman_control::{DisruptionLock, Pause};
+use leadsman_control::{Controller, DisruptionLock, Pause, Pauses};
 use serde::{Serialize, de::DeserializeOwned};
 
 #[cfg(feature = "act")]
@@ -10,6 +10,7 @@ use super::{Kube, Query};
 use crate::Error;
 
 const KIND_LABEL: &str = "leadsman/state";
+const MAX_CONFIG_MAP_NAME_BYTES: usize = 253;
 
 /// A kind of record.
 pub trait Stored: Serialize + DeserializeOwned + Clone + PartialEq {
@@ -24,7 +25,13 @@ pub trait Stored: Serialize + DeserializeOwned + Clone + PartialEq {
     }
 }
 
-/// Named after a data set or rollout.
+/// Named after a data set, a rollout or both.
+impl Stored for Pauses {
+    const KIND: &'static str = "hold";
+    const VERSION: u32 = 1;
+}
+
+/// The same record, for a data set and a rollout of that name alike.
 impl Stored for Pause {
     const KIND: &'static str = "hold";
     const VERSION: u32 = 1;
@@ -74,7 +81,12 @@ impl Store {
         Self { kube: kube.clone(), namespace: namespace.to_owned() }
     }
 
-    /// Where it is.
+    /// The cluster that it is in.
+    pub fn kube(&self) -> &Kube {
+        &self.kube
+    }
+
+    /// Where it is. This also names the install, in the marks on nodes and workloads.
     pub fn namespace(&self) -> &str {
         &self.namespace
     }
@@ -104,14 +116,26 @@ impl Store {
         self.kube.watch(self.query::<T>(), |config_map| Some(open(&config_map)))
     }
 
-    /// What people have asked of the data set or rollout `name`.
+    /// What people have asked of the data set or rollout `name` with `pause` and `resume`.
+    pub async fn pause(&self, job: Controller, name: &str) -> Result<Pause, Error> {
+        Ok(self.load::<Pauses>(name).await?.value().map(|it| it.of(job)).unwrap_or_default())
+    }
+
+    /// Who may take capacity from the search cluster `cluster` now.
+    pub async fn disruption_lock(&self, cluster: &str) -> Result<DisruptionLock, Error> {
+        Ok(self.load::<DisruptionLock>(cluster).await?.value().cloned().unwrap_or_default())
+    }
+
+    /// The pause of `name`, without telling a data set from a rollout.
+    #[deprecated(note = "use `pause`, which tells a data set from a rollout of the same name")]
     pub async fn hold(&self, name: &str) -> Result<Pause, Error> {
         Ok(self.load::<Pause>(name).await?.value().copied().unwrap_or_default())
     }
 
-    /// The disruption budget of the search cluster `cluster`.
+    /// The former name of [`disruption_lock`](Self::disruption_lock).
+    #[deprecated(note = "renamed to `disruption_lock`")]
     pub async fn budget(&self, cluster: &str) -> Result<DisruptionLock, Error> {
-        Ok(self.load::<DisruptionLock>(cluster).await?.value().cloned().unwrap_or_default())
+        self.disruption_lock(cluster).await
     }
 
     fn query<T: Stored>(&self) -> Query<ConfigMap> {
@@ -161,7 +185,7 @@ impl Store {
 
     /// Reads, changes and stores a record, starting again after a conflict. With
     /// [`DisruptionLock::claim`] or [`DisruptionLock::release`] as the change, this takes or frees
-    /// a budget.
+    /// a disruption lock.
     pub async fn update<T: Stored + Default, R>(
         &self,
         writer: &KubeWriter,
@@ -236,6 +260,7 @@ fn seal<T: Stored>(name: &str, value: &T) -> Result<ConfigMap, Error> {
 }
 
 /// Any other byte is spelt as a dot and its hex digits, so that two names never share a ConfigMap.
+/// A name that this makes too long is spelt in hex digits alone.
 fn config_map_name(kind: &str, name: &str) -> String {
     let plain = |at: usize, byte: u8| {
         byte.is_ascii_lowercase()
@@ -245,12 +270,17 @@ fn config_map_name(kind: &str, name: &str) -> String {
     let spelt = name.bytes().enumerate().map(|(at, byte)| {
         if plain(at, byte) { char::from(byte).into() } else { format!("x.{byte:02x}") }
     });
-    format!("leadsman-{kind}-{}", spelt.collect::<String>())
+    let readable = format!("leadsman-{kind}-{}", spelt.collect::<String>());
+    if readable.len() <= MAX_CONFIG_MAP_NAME_BYTES {
+        return readable;
+    }
+    let digits: Vec<String> = name.bytes().map(|byte| format!("{byte:02x}")).collect();
+    format!("leadsman-{kind}.{}", digits.concat())
 }
 
 #[cfg(test)]
 mod tests {
-    use leadsman_control::{Claimant, Controller};
+    use leadsman_control::Claimant;
 
     use super::*;
 
@@ -301,5 +331,9 @@ mod tests {
     fn any_name_gives_a_valid_config_map_name_of_its_own() {
         assert_eq!(config_map_name("hold", "kubelet-1-34"), "leadsman-hold-kubelet-1-34");
         assert_eq!(config_map_name("hold", "A_b-"), "leadsman-hold-x.41x.5fbx.2d");
+        let names = ["検索".repeat(10), "索検".repeat(10), "A".repeat(63), "A".repeat(62)];
+        let spelt = names.map(|name| config_map_name("scaling", &name));
+        assert!(spelt.iter().all(|name| name.len() <= MAX_CONFIG_MAP_NAME_BYTES), "{spelt:?}");
+        assert_eq!(spelt.iter().collect::<std::collections::HashSet<_>>().len(), 4);
     }
 }

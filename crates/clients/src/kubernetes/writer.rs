@@ -1,6 +1,3 @@
-use std::num::NonZeroU32;
-
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use http::{Method, header::CONTENT_TYPE};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{self as core, ObjectReference, Pod};
@@ -11,12 +8,7 @@ use serde_json::{Value, json};
 use super::{FIELD_MANAGER, Kube, Object, collection_path, object_path};
 use crate::{Error, from_json};
 
-const WRITES_PER_SECOND: NonZeroU32 = NonZeroU32::new(50).unwrap();
 const MAX_EVENT_MESSAGE_CHARS: usize = 1000;
-
-pub(super) fn rate() -> DefaultDirectRateLimiter {
-    RateLimiter::direct(Quota::per_second(WRITES_PER_SECOND))
-}
 
 /// Changes a cluster while its permit holds. Every change of an existing object takes a
 /// precondition, so that a late writer gets a conflict. All writers of a [`Kube`] share 50 writes a

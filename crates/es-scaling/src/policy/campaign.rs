@@ -150,7 +150,7 @@ impl Moment {
     fn instant(self, zone: &Zone) -> Option<Timestamp> {
         match self {
             Self::Instant(instant) => Some(instant),
-            Self::Local(local) => Some(zone.rules().to_timestamp(local).unwrap_or(Timestamp::MAX)),
+            Self::Local(local) => Some(zone.instant(local).unwrap_or(Timestamp::MAX)),
             Self::Recurring(_) => None,
         }
     }

@@ -1,21 +1,19 @@
 //! `leadsman demo`
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use jiff::{Timestamp, tz::TimeZone};
-use leadsman_control::{Controller, Period};
+use leadsman_control::{Controller, Period, Permit};
+use leadsman_runtime::{Authority, Entry, StatusStore};
 use strum::VariantArray;
 
-use super::fixed_context;
 use crate::{
-    board::Board,
-    config::Config,
-    engine::{self, Authority, Clock, Engine},
     failure::{Failure, Outcome},
-    history::Entry,
     jobs::{self, DEMO_STEP},
     output,
     server::WebFlags,
+    signals,
+    status::ProcessStatus,
 };
 
 #[derive(clap::Args)]
@@ -31,16 +29,18 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let termination = engine::termination()?;
+    let termination = signals::termination()?;
     let start = Timestamp::now()
         .to_zoned_datetime(TimeZone::UTC)
         .start_of_day()
         .map_err(Failure::bad)?
         .timestamp();
-    let jobs = jobs::demo(start);
-    let authority = Authority::simulated(Controller::VARIANTS);
-    let board = Arc::new(Board::new(jobs.iter().map(|job| job.name()), authority, print));
-    let address = args.web.start(&board, &jobs).await?;
+    // The jobs show as acting, under a permit that no real writer would accept.
+    let ended = Permit::to_change_live_systems().only_while(|| false);
+    let store = StatusStore::announcing(Authority::by_permit(Controller::VARIANTS, ended), print);
+    let mut simulation = jobs::demo(start, &store);
+    let status = Arc::new(ProcessStatus::simulated(store));
+    let address = args.web.bind().await?.serve(&status, simulation.routes.clone())?;
     let host = if address.ip().is_unspecified() {
         format!("localhost:{}", address.port())
     } else {
@@ -52,10 +52,19 @@ pub(crate) async fn run(args: Args) -> Outcome {
         args.speed
     ))?;
 
-    let tick: Duration = DEMO_STEP.duration() / args.speed;
-    let clock =
-        Clock::Simulated { start, tick, end: args.length.map(|length| length.after(start)) };
-    Engine { context: fixed_context(Config::default()), board }.run(jobs, clock, termination).await;
+    let end = args.length.map(|length| length.after(start));
+    let mut ticks = tokio::time::interval(DEMO_STEP.duration() / args.speed);
+    let running = tokio::spawn(async move {
+        while end.is_none_or(|end| simulation.now() <= end) {
+            ticks.tick().await;
+            simulation.step().await;
+            tokio::task::yield_now().await;
+        }
+    });
+    tokio::select! {
+        ended = running => ended.map_err(Failure::bad)?,
+        () = termination => {}
+    }
     Ok(())
 }
 

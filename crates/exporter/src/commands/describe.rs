@@ -5,12 +5,11 @@ use clap::{Arg, Command, CommandFactory};
 use serde_json::{Value, json};
 
 use crate::{
-    board,
     cli::Cli,
     collect,
     config::Config,
     failure::{Failure, Outcome},
-    jobs, output,
+    jobs, output, status,
 };
 
 #[derive(clap::Args)]
@@ -33,9 +32,11 @@ pub(crate) fn schema() -> Outcome {
 
 /// Every command, flag and metric, as JSON.
 pub(crate) fn surface() -> Outcome {
-    let metrics = board::ALL.iter().chain(jobs::METRICS.iter().copied().flatten()).map(
-        |metric| json!({"name": metric.name, "type": metric.kind.to_string(), "labels": metric.labels, "help": metric.help}),
-    );
+    let declared = [status::ALL, leadsman_runtime::METRICS].into_iter();
+    let metrics = declared.chain(jobs::METRICS.iter().copied()).flatten().map(|metric| {
+        let kind = metric.kind.to_string();
+        json!({"name": metric.name, "type": kind, "labels": metric.labels, "help": metric.help})
+    });
     let cluster_metrics = collect::families().into_iter().map(
         |family| json!({"name": format!("{}{}", collect::PREFIX, family.name), "type": family.kind.to_string(), "help": family.help}),
     );

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{fixed_context, run::Watched};
+use leadsman_runtime::Runtime;
+
+use super::run::Watched;
 use crate::{
-    board::Board,
-    engine::{Authority, Engine},
     failure::{Failure, Outcome},
     jobs,
     output::OutputFlag,
+    recommendations::Recommendations,
 };
 
 #[derive(clap::Args)]
@@ -20,13 +21,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let context = fixed_context(args.watched.origin()?.load()?);
-    let jobs = jobs::live(&context);
-    let board =
-        Arc::new(Board::new(jobs.iter().map(|job| job.name()), Authority::none(), |_| {}).quiet());
-    Engine { context, board: Arc::clone(&board) }.look_once(jobs).await;
+    let config = Arc::new(args.watched.origin()?.load()?);
+    let mut runtime = Runtime::once(args.watched.sources(&config));
+    jobs::configure(&mut runtime, &config);
+    let store = runtime.status().clone();
+    runtime.finish().await;
 
-    let recommendations = board.recommendations();
+    let recommendations = Recommendations::of(&store);
     args.output.print(&recommendations, || recommendations.for_people())?;
     let down = recommendations
         .sources

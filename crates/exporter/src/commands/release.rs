@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use leadsman_runtime::{ActionResult, Context, Entry};
 use serde_json::json;
 
-use super::{fixed_context, persons_permit};
+use super::{install::ContextFlag, persons_permit};
 use crate::{
     config::ConfigFile,
     failure::{Failure, Outcome},
-    history::{ActionResult, Entry},
-    jobs::{self, Look},
+    jobs,
     output::{self, OutputFlag},
 };
 
@@ -19,30 +18,25 @@ pub(crate) struct Args {
     #[command(flatten)]
     config: ConfigFile,
     #[command(flatten)]
+    context: ContextFlag,
+    #[command(flatten)]
     output: OutputFlag,
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let permit = Some(persons_permit("release")?);
-    let context = fixed_context(args.config.load()?);
-    let config = Arc::clone(&context.config.borrow());
-    context.sources.kubernetes(&config).await?;
-    let sources = Arc::clone(&context.sources);
-    let look =
-        Look { now: Timestamp::now(), config, sources, told_to_act: true, permit, only_look: true };
+    let permit = persons_permit("release")?;
+    let config = Arc::new(args.config.load()?);
+    let sources = args.context.sources(config.state_namespace.as_deref());
+    sources.kubernetes().await?;
+    let mut context = Context::new(sources).acting(permit);
+    context.only_once = true;
 
-    let mut actions = Vec::new();
-    for mut job in jobs::live(&context) {
-        let controller = job.name();
-        actions.extend(
-            job.release(&look).await.into_iter().map(|entry| Entry { controller, ..entry }),
-        );
-    }
+    let actions = jobs::release(&config, &context).await;
     args.output.print(&json!({"actions": actions}), || for_people(&actions))?;
     match actions.iter().filter(|entry| entry.is_failure()).count() {
         0 => Ok(()),
         failures => Err(Failure::bad(format!(
-            "{failures} of these could not be undone; mend the cause and run it again"
+            "{failures} of these could not be undone; fix the cause and run it again"
         ))),
     }
 }

@@ -4,21 +4,23 @@ use std::{path::PathBuf, sync::Arc};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use leadsman_control::{Controller, Period};
+use leadsman_runtime::{Authority, Runtime, Sources, StatusStore};
 use strum::VariantNames;
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::watch,
 };
 
+use super::install::ContextFlag;
 use crate::{
-    board::Board,
-    config::Origin,
-    engine::{self, Authority, Clock, Engine},
+    config::{Config, EMPTY_FILE, Origin},
     failure::{Failure, Outcome},
-    history::Entry,
-    jobs::{self, Context},
+    jobs,
     peer_flags::PeerFlags,
     server::WebFlags,
+    signals,
+    status::ProcessStatus,
+    yaml,
 };
 
 #[derive(clap::Args)]
@@ -26,7 +28,7 @@ use crate::{
 pub(crate) struct Args {
     #[command(flatten)]
     act: ActFlag,
-    /// The time between looks [default: 15s]
+    /// The time between reconciles [default: 15s]
     #[arg(long, value_name = "PERIOD")]
     interval: Option<Period>,
     #[command(flatten)]
@@ -39,7 +41,8 @@ pub(crate) struct Args {
 pub(super) struct ActFlag {
     /// The jobs that may write; with none named, nothing is written anywhere
     #[arg(long = "act", value_name = "JOB,...", value_delimiter = ',')]
-    #[arg(value_parser = PossibleValuesParser::new(Controller::VARIANTS).try_map(|name| name.parse::<Controller>()))]
+    #[arg(value_parser = PossibleValuesParser::new(Controller::VARIANTS)
+        .try_map(|name| name.parse::<Controller>()))]
     pub(super) jobs: Vec<Controller>,
 }
 
@@ -50,21 +53,30 @@ pub(super) struct Watched {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
+    context: ContextFlag,
+    #[command(flatten)]
     peer: PeerFlags,
 }
 
 impl Watched {
-    pub(super) fn origin(self) -> Result<Origin, Failure> {
+    pub(super) fn origin(&self) -> Result<Origin, Failure> {
         let flag_cluster = self.peer.cluster(self.config.is_some()).map_err(Failure::Invalid)?;
-        Ok(Origin { flag_cluster, file: self.config, interval: None })
+        Ok(Origin { flag_cluster, file: self.config.clone(), interval: None })
+    }
+
+    pub(super) fn sources(&self, config: &Config) -> Sources {
+        self.context.sources(config.state_namespace.as_deref())
     }
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let termination = engine::termination()?;
+    let termination = signals::termination()?;
     let hangup = signal(SignalKind::hangup()).map_err(Failure::bad)?;
     let origin = Origin { interval: args.interval, ..args.watched.origin()? };
     let text = origin.read()?;
+    if !args.act.jobs.is_empty() && origin.file.is_some() && yaml::is_empty(&text) {
+        return Err(Failure::invalid(EMPTY_FILE));
+    }
     let config = Arc::new(origin.interpret(&text)?);
     for cluster in &config.clusters {
         cluster
@@ -73,20 +85,51 @@ pub(crate) async fn run(args: Args) -> Outcome {
             .map_err(|error| Failure::invalid(format!("cluster {}: {error}", cluster.name)))?;
     }
 
-    let in_force = watch::Sender::new(Arc::clone(&config));
-    let context = Context { sources: Arc::default(), config: in_force.subscribe() };
-    let authority = match args.act.jobs.as_slice() {
-        [] => Authority::none(),
-        acting => Authority::by_lease(acting, &context.sources, &config).await?,
-    };
-    let jobs = jobs::live(&context);
-    let board = Arc::new(Board::new(jobs.iter().map(|job| job.name()), authority, Entry::log));
-    let address = args.web.start(&board, &jobs).await?;
+    let listeners = args.web.bind().await?;
+    let sources = Arc::new(args.watched.sources(&config));
+    let store = StatusStore::new(authority(&args.act.jobs, &sources, &config).await?);
+    let status = Arc::new(ProcessStatus::new(store.clone()));
+    let (reloads, mut in_force) = watch::channel(Arc::clone(&config));
+    let routes = jobs::routes(&sources, in_force.clone());
+    let mut runtime = Runtime::new(sources, store);
+    jobs::configure(&mut runtime, &config);
+    let address = listeners.serve(&status, routes)?;
     let acting = args.act.jobs.iter().map(ToString::to_string).collect::<Vec<_>>().join(",");
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, acting, "started");
 
-    tokio::spawn(origin.follow(text, in_force, hangup, Arc::clone(&board)));
-    Engine { context, board }.run(jobs, Clock::Real, termination).await;
+    let on_reload = move |errors| status.set_config_errors(errors);
+    tokio::spawn(origin.follow(text, reloads, hangup, on_reload));
+    let mut termination = std::pin::pin!(termination);
+    loop {
+        tokio::select! {
+            Ok(()) = in_force.changed() => {
+                let config = Arc::clone(&in_force.borrow_and_update());
+                jobs::configure(&mut runtime, &config);
+            }
+            () = &mut termination => break,
+        }
+    }
+    runtime.stop().await;
     tracing::info!("stopped");
     Ok(())
+}
+
+async fn authority(
+    jobs: &[Controller],
+    #[cfg_attr(not(feature = "act"), expect(unused_variables))] sources: &Sources,
+    #[cfg_attr(not(feature = "act"), expect(unused_variables))] config: &Config,
+) -> Result<Authority, Failure> {
+    if jobs.is_empty() {
+        return Ok(Authority::default());
+    }
+    #[cfg(not(feature = "act"))]
+    return Err(super::cannot_write("--act"));
+    #[cfg(feature = "act")]
+    Ok(Authority::by_lease(
+        jobs,
+        super::persons_permit("--act")?,
+        sources.store().await?,
+        config.lease_duration.duration(),
+        jobs::idle::acting::waker_address(&config.idle.waker),
+    ))
 }

@@ -2,9 +2,11 @@
 
 use serde_json::json;
 
-use super::{persons_permit, release};
+use super::{
+    install::{Install, InstallFlags},
+    persons_permit, release,
+};
 use crate::{
-    config::{Config, ConfigFile},
     failure::{Failure, Outcome},
     history::Entry,
     output::OutputFlag,
@@ -19,7 +21,7 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "app")]
     all: bool,
     #[command(flatten)]
-    config: ConfigFile,
+    install: InstallFlags,
     #[command(flatten)]
     output: OutputFlag,
 }
@@ -41,7 +43,7 @@ fn namespace_and_name(text: &str) -> Result<(String, String), &'static str> {
 pub(crate) async fn run(args: Args) -> Outcome {
     let permit = persons_permit("wake")?;
     let only = args.app.as_ref().map(|(namespace, name)| (namespace.as_str(), name.as_str()));
-    let actions = wake(&args.config.load()?, permit, only).await?;
+    let actions = wake(&args.install.load(), permit, only).await?;
     args.output.print(&json!({"actions": actions}), || match (actions.is_empty(), only) {
         (false, _) => release::for_people(&actions),
         (true, None) => "No application is asleep.".to_owned(),
@@ -59,11 +61,11 @@ pub(crate) async fn run(args: Args) -> Outcome {
 
 #[cfg(feature = "act")]
 async fn wake(
-    config: &Config,
+    install: &Install,
     permit: leadsman_control::Permit,
     only: Option<(&str, &str)>,
 ) -> Result<Vec<Entry>, Failure> {
-    let kubernetes = crate::sources::Sources::default().kubernetes(config).await?;
+    let kubernetes = install.sources.kubernetes().await?;
     let now = jiff::Timestamp::now();
     let undone =
         leadsman_idle::adapter::Actor::new(&kubernetes.kube, permit).wake(only, now).await?;
@@ -76,7 +78,7 @@ async fn wake(
 
 #[cfg(not(feature = "act"))]
 async fn wake(
-    _: &Config,
+    _: &Install,
     _: leadsman_control::Permit,
     _: Option<(&str, &str)>,
 ) -> Result<Vec<Entry>, Failure> {

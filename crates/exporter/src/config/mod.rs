@@ -7,7 +7,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use leadsman_control::{Period, Problem};
+use leadsman_control::{Controller, Period, Problem};
 use leadsman_es_scaling::DataSet;
 use leadsman_idle::ActivitySource;
 use leadsman_node_upgrade::Rollout;
@@ -17,7 +17,7 @@ use url::Url;
 
 pub(crate) use self::{
     cluster::Cluster,
-    origin::{ConfigFile, Origin},
+    origin::{ConfigFile, EMPTY_FILE, Origin},
 };
 
 const SHORTEST_INTERVAL: std::time::Duration = std::time::Duration::from_millis(100);
@@ -27,9 +27,9 @@ const MAX_NAME_BYTES: usize = 63;
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub(crate) struct Config {
-    /// The time between looks.
+    /// The time between reconciles.
     pub(crate) interval: Period,
-    /// Where progress and the leader's Lease are kept. By default, the process's own namespace.
+    /// Where progress and the leader's Lease are kept. It also tells installs apart. By default, the process's own namespace.
     pub(crate) state_namespace: Option<String>,
     /// How long other replicas wait for a silent leader.
     pub(crate) lease_duration: Period,
@@ -72,10 +72,11 @@ impl Config {
     }
 
     /// The names that `pause` and `resume` take.
-    pub(crate) fn pausable(&self) -> Vec<&str> {
-        let data_sets =
-            self.data_sets.iter().filter(|it| it.stateful_set.is_some()).map(|it| it.name.as_str());
-        data_sets.chain(self.rollouts.iter().map(|rollout| rollout.name.as_str())).collect()
+    pub(crate) fn pausable(&self) -> Vec<(Controller, &str)> {
+        let data_sets = self.data_sets.iter().filter(|it| it.stateful_set.is_some());
+        let data_sets = data_sets.map(|it| (Controller::EsScaling, it.name.as_str()));
+        let rollouts = self.rollouts.iter().map(|it| (Controller::NodeUpgrade, it.name.as_str()));
+        data_sets.chain(rollouts).collect()
     }
 
     fn problems(&self) -> Vec<Problem> {
@@ -194,7 +195,10 @@ fn section<T>(
         let name = name(entry);
         let mut own = problems(entry);
         if name.trim().is_empty() || name.len() > MAX_NAME_BYTES {
-            own.push(Problem::new("name", format!("must have 1 to {MAX_NAME_BYTES} characters")));
+            own.push(Problem::new(
+                "name",
+                format!("must have 1 to {MAX_NAME_BYTES} bytes in UTF-8"),
+            ));
         } else if !names.insert(name) {
             own.push(Problem::new("name", format!("`{name}` is the name of an earlier entry too")));
         }

@@ -7,7 +7,6 @@ use tokio::{signal::unix::Signal, sync::watch};
 
 use super::{Cluster, Config};
 use crate::{
-    board::Board,
     failure::Failure,
     output,
     yaml::{self, LineError},
@@ -15,6 +14,10 @@ use crate::{
 
 /// Contents are compared, since Kubernetes replaces a mounted ConfigMap through a symbolic link.
 const POLL_EVERY: Duration = Duration::from_secs(1);
+
+/// A file that is being rewritten, or a template that has failed, must not end every rule.
+pub(crate) const EMPTY_FILE: &str =
+    "the configuration file is empty; if it is meant to have no entries, write {} in it";
 
 /// The `--config` of commands that need a file.
 #[derive(clap::Args)]
@@ -75,7 +78,7 @@ impl Origin {
         text: String,
         in_force: watch::Sender<Arc<Config>>,
         mut hangup: Signal,
-        board: Arc<Board>,
+        set_errors: impl Fn(Option<String>),
     ) {
         if self.file.as_ref().is_none_or(|file| !file.is_file()) {
             // Standard input or a pipe can be read only once.
@@ -94,7 +97,7 @@ impl Origin {
             }
             applied = read;
             let config = applied.clone().and_then(|text| self.successor(&in_force.borrow(), &text));
-            board.set_config_errors(config.as_ref().err().cloned());
+            set_errors(config.as_ref().err().cloned());
             match config {
                 Ok(config) => {
                     in_force.send_replace(Arc::new(config));
@@ -109,6 +112,9 @@ impl Origin {
     }
 
     fn successor(&self, old: &Config, text: &str) -> Result<Config, String> {
+        if yaml::is_empty(text) {
+            return Err(EMPTY_FILE.to_owned());
+        }
         let new = self.interpret(text).map_err(|failure| failure.message().to_owned())?;
         if (&new.state_namespace, new.lease_duration) != (&old.state_namespace, old.lease_duration)
         {

@@ -21,8 +21,7 @@ clusters:
   - name: a
     url: http://a
     timeout: 5
-    username: \
-                u
+    username: u
   - uri: ftp://b
     insecureSkipVerify: perhaps
   - {name: a, uri: 'http://a', pods: {}}
@@ -56,6 +55,24 @@ fn a_syntax_error_or_a_repeated_key_names_its_line() {
 fn a_password_in_a_broken_uri_is_not_quoted() {
     let errors = errors("clusters: [{name: a, uri: 'http://u:hunter2@bad host'}]");
     assert!(errors.len() == 1 && !errors[0].contains("hunter2"), "{errors:?}");
+}
+
+#[test]
+fn a_secret_in_the_wrong_place_is_not_quoted() {
+    let mistakes =
+        ["env: ['PW=hunter2']", "env: PW=hunter2", "env: [{PW=hunter2}]", "command: login hunter2"];
+    for mistake in mistakes {
+        let rollout = ROLLOUT.replace("image: i", &format!("image: i, {mistake}"));
+        let errors = errors(&format!("rollouts: [{rollout}}}]"));
+        assert!(!errors.is_empty() && !errors.concat().contains("hunter2"), "{errors:?}");
+    }
+}
+
+#[test]
+fn the_state_namespace_is_found_in_a_broken_file() {
+    for text in ["stateNamespace: ops\nrolouts: []", "a: [\nstateNamespace: 'ops' # here\n  b: c"] {
+        assert_eq!(crate::yaml::top_level_text(text, "stateNamespace").as_deref(), Some("ops"));
+    }
 }
 
 #[test]

@@ -1,52 +1,26 @@
-//! The jobs, each of which looks at the world on its own task and reports to the board.
+//! Which reconcilers a configuration asks for.
 
 pub(crate) mod idle;
 pub(crate) mod jvm;
+pub(crate) mod legacy;
 mod records;
 pub(crate) mod rollout;
 pub(crate) mod scaling;
+mod simulation;
 
-use std::{fmt::Display, sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use async_trait::async_trait;
+use axum::Router;
 use jiff::Timestamp;
-use leadsman_control::{Controller, Permit};
+use leadsman_runtime::{Entry, Reconciler, Runtime, Sources, StatusStore, metrics::Metric};
 use tokio::sync::watch;
 
-use crate::{
-    config::Config,
-    exposition::Section,
-    history::Entry,
-    metrics::{Metric, Samples},
-    recommendations::Rows,
-    sources::{KUBERNETES, Kubernetes, Sources},
+use self::legacy::{Legacy, LegacyConfig, LegacyStatus};
+pub(crate) use self::{
+    legacy::{Context, Job, Look, Report},
+    simulation::{DEMO_STEP, Simulation},
 };
-
-/// The jobs on real servers, for `run`, `plan` and `release`. They connect and listen only once
-/// they look.
-pub(crate) fn live(context: &Context) -> Vec<Box<dyn Job>> {
-    let _ = context;
-    vec![
-        Box::new(crate::collect::Collecting::default()),
-        Box::new(scaling::Live::new(context)),
-        Box::new(rollout::Live::default()),
-        Box::new(idle::Live::default()),
-        Box::new(jvm::Live::default()),
-    ]
-}
-
-/// The jobs on simulated worlds that begin at `start`. Each look is [`DEMO_STEP`] after the last,
-/// for ever.
-pub(crate) fn demo(start: Timestamp) -> Vec<Box<dyn Job>> {
-    let _ = start;
-    vec![
-        Box::new(crate::collect::Simulated::new(start)),
-        Box::new(scaling::Demo::new(start)),
-        Box::new(rollout::Demo::new(start)),
-        Box::new(idle::Demo::new(start)),
-        Box::new(jvm::Demo::new(start)),
-    ]
-}
+use crate::{config::Config, exposition::Section};
 
 /// The metrics that the jobs declare.
 pub(crate) const METRICS: &[&[Metric]] = &[
@@ -57,100 +31,97 @@ pub(crate) const METRICS: &[&[Metric]] = &[
     jvm::view::ALL,
 ];
 
-pub(crate) const DEMO_STEP: leadsman_control::Period = leadsman_control::Period::minutes(1);
+/// Puts a configuration into force.
+pub(crate) fn configure(runtime: &mut Runtime, config: &Arc<Config>) {
+    set_sources(runtime.sources(), config);
+    runtime.set_interval(config.interval);
 
-#[async_trait]
-pub(crate) trait Job: Send {
-    /// Its name in the history: that of its controller, if it has one.
-    fn name(&self) -> &'static str;
+    runtime.configure::<Legacy<{ legacy::EXPORTER }>>(LegacyConfig::of(config, |_| {
+        Box::new(crate::collect::Collecting::default())
+    }));
 
-    /// The name that lets it act.
-    fn controller(&self) -> Option<Controller> {
-        self.name().parse().ok()
-    }
+    runtime.configure::<Legacy<{ legacy::SCALING }>>(scaling_entries(config));
 
-    /// Observes, plans and, given a permit, applies. Every request in it has a timeout.
-    async fn look(&mut self, look: &Look) -> Report;
+    runtime.configure::<Legacy<{ legacy::ROLLOUT }>>(rollout_entries(config));
 
-    /// Ready when something has happened that should not wait for the interval. It may be dropped
-    /// at any point.
-    async fn changed(&mut self) {
-        std::future::pending().await
-    }
+    runtime.configure::<Legacy<{ legacy::IDLE }>>(idle_entries(config));
 
-    /// Its own read-only routes.
-    fn routes(&self) -> axum::Router {
-        axum::Router::new()
-    }
-
-    /// Undoes all that the job holds, also for entries that are no longer configured, with the
-    /// look's permit. It reports each undoing as an action, and what could not be undone as a
-    /// failed one.
-    async fn release(&mut self, _look: &Look) -> Vec<Entry> {
-        Vec::new()
-    }
+    runtime.configure::<Legacy<{ legacy::JVM }>>(LegacyConfig::of(config, |_| {
+        Box::new(jvm::Live::default())
+    }));
 }
 
-/// What a job may keep for work between looks.
-#[derive(Clone)]
-pub(crate) struct Context {
-    pub(crate) sources: Arc<Sources>,
-    /// The configuration in force.
-    pub(crate) config: watch::Receiver<Arc<Config>>,
+/// Undoes all that the jobs have changed and not yet put back.
+pub(crate) async fn release(
+    config: &Arc<Config>,
+    context: &leadsman_runtime::Context,
+) -> Vec<Entry> {
+    set_sources(&context.sources, config);
+
+    let scaling =
+        release_job::<Legacy<{ legacy::SCALING }>>(scaling_entries(config), context).await;
+
+    let nodes = release_job::<Legacy<{ legacy::ROLLOUT }>>(rollout_entries(config), context).await;
+
+    let apps = release_job::<Legacy<{ legacy::IDLE }>>(idle_entries(config), context).await;
+
+    [scaling, nodes, apps].concat()
 }
 
-/// What a job is given for one look.
-pub(crate) struct Look {
-    pub(crate) now: Timestamp,
-    pub(crate) config: Arc<Config>,
-    pub(crate) sources: Arc<Sources>,
-    /// `--act` names this job, whether or not this replica leads.
-    pub(crate) told_to_act: bool,
-    /// Leave to write: `--act` names this job and this replica leads. It ends with the term, so
-    /// stored state must be read again before acting on a new one.
-    pub(crate) permit: Option<Permit>,
-    /// No look follows, as in `plan`.
-    pub(crate) only_look: bool,
+/// The jobs' own routes, which follow the configuration in force.
+pub(crate) fn routes(sources: &Arc<Sources>, config: watch::Receiver<Arc<Config>>) -> Router {
+    let sources = Arc::new(crate::sources::Sources(Arc::clone(sources)));
+    scaling::Live::new(&Context { sources, config }).routes()
 }
 
-impl Look {
-    /// Kubernetes, if it is in use, has just answered and agrees on the time. The outcome goes into
-    /// `report`.
-    pub(crate) async fn kubernetes(
-        &self,
-        report: &mut Report,
-    ) -> Option<Result<Kubernetes, leadsman_clients::Error>> {
-        if !self.told_to_act && !self.config.uses_kubernetes() {
-            return None;
-        }
-        let kubernetes = self.sources.kubernetes(&self.config).await;
-        let kubernetes =
-            kubernetes.and_then(|kubernetes| kubernetes.kube.check_clock().map(|()| kubernetes));
-        report.source(KUBERNETES, &kubernetes);
-        Some(kubernetes)
-    }
+/// The jobs on simulated worlds that begin at `start`.
+pub(crate) fn demo(start: Timestamp, store: &StatusStore) -> Simulation {
+    let mut simulation = Simulation::new(start, store);
+
+    simulation.add_legacy::<{ legacy::EXPORTER }>(crate::collect::Simulated::new(start));
+
+    simulation.add_legacy::<{ legacy::SCALING }>(scaling::Demo::new(start));
+
+    simulation.add_legacy::<{ legacy::ROLLOUT }>(rollout::Demo::new(start));
+
+    simulation.add_legacy::<{ legacy::IDLE }>(idle::Demo::new(start));
+
+    simulation.add_legacy::<{ legacy::JVM }>(jvm::Demo::new(start));
+
+    simulation
 }
 
-/// What one look found. It replaces the job's last report whole, so nothing old lingers.
-#[derive(Default)]
-pub(crate) struct Report {
-    pub(crate) rows: Rows,
-    pub(crate) samples: Samples,
-    /// Metrics that the job has rendered itself.
-    pub(crate) sections: Vec<Section>,
-    /// What changed or was done since the last report.
-    pub(crate) history: Vec<Entry>,
-    /// Things held that no acting entry looks after, if that is known.
-    pub(crate) orphans: Option<u32>,
-    /// Asks for the next look before the interval is over.
-    pub(crate) again_in: Option<Duration>,
-    pub(crate) sources: Vec<(String, Option<String>)>,
+/// The search clusters' metrics, which their collectors render themselves.
+pub(crate) fn cluster_sections(store: &StatusStore) -> Vec<Section> {
+    let mut sections = Vec::new();
+
+    sections.extend(store.statuses::<LegacyStatus>().iter().flat_map(|it| it.sections.clone()));
+
+    sections
 }
 
-impl Report {
-    /// Notes how a request to a source went. The board logs changes, so jobs need not. Any failure
-    /// counts.
-    pub(crate) fn source<T>(&mut self, name: impl Into<String>, outcome: &Result<T, impl Display>) {
-        self.sources.push((name.into(), outcome.as_ref().err().map(ToString::to_string)));
-    }
+fn scaling_entries(config: &Arc<Config>) -> [(String, LegacyConfig); 1] {
+    LegacyConfig::of(config, |context| Box::new(scaling::Live::new(context)))
+}
+
+fn rollout_entries(config: &Arc<Config>) -> [(String, LegacyConfig); 1] {
+    LegacyConfig::of(config, |_| Box::new(rollout::Live::default()))
+}
+
+fn idle_entries(config: &Arc<Config>) -> [(String, LegacyConfig); 1] {
+    LegacyConfig::of(config, |_| Box::new(idle::Live::default()))
+}
+
+fn set_sources(sources: &Sources, config: &Config) {
+    sources.set_uses_kubernetes(config.uses_kubernetes());
+    sources
+        .set_search_clusters(config.clusters.iter().map(|it| (it.name.clone(), it.connection())));
+}
+
+async fn release_job<R: Reconciler>(
+    entries: impl IntoIterator<Item = (String, R::Config)>,
+    context: &leadsman_runtime::Context,
+) -> Vec<Entry> {
+    let configs: Vec<_> = entries.into_iter().map(|(_, config)| Arc::new(config)).collect();
+    R::release(&configs, context).await.into_iter().map(|entry| entry.by(R::JOB)).collect()
 }

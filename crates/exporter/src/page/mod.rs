@@ -1,4 +1,4 @@
-//! The status page: the board, for people.
+//! The status page: the status store, for people.
 
 mod agenda;
 mod apps;
@@ -18,6 +18,7 @@ use axum::{
     routing::{MethodRouter, get},
 };
 use leadsman_control::Controller;
+use leadsman_runtime::Entry;
 use strum::VariantArray;
 
 use self::{
@@ -26,7 +27,7 @@ use self::{
     chart::Chart,
     grid::Grid,
 };
-use crate::{board::Board, history::Entry, output::or_unknown, recommendations::Recommendations};
+use crate::{output::or_unknown, recommendations::Recommendations, status::ProcessStatus};
 
 /// The JSON routes have the rest.
 const HISTORY_SHOWN: usize = 30;
@@ -38,7 +39,7 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self'; scr
                                        base-uri 'none'";
 
 /// Links are relative, so that the page also works under a proxy's path.
-pub(crate) fn routes(board: Arc<Board>, metrics_path: &str) -> Router {
+pub(crate) fn routes(status: Arc<ProcessStatus>, metrics_path: &str) -> Router {
     Router::new()
         .route("/", get(show))
         .route("/assets/status.css", asset("text/css; charset=utf-8", include_str!("status.css")))
@@ -47,7 +48,7 @@ pub(crate) fn routes(board: Arc<Board>, metrics_path: &str) -> Router {
             asset("text/javascript; charset=utf-8", include_str!("status.js")),
         )
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("icon.svg")))
-        .with_state((board, metrics_path.into()))
+        .with_state((status, metrics_path.into()))
 }
 
 fn asset<S: Clone + Send + Sync + 'static>(
@@ -58,10 +59,10 @@ fn asset<S: Clone + Send + Sync + 'static>(
 }
 
 async fn show(
-    State((board, metrics_path)): State<(Arc<Board>, Arc<str>)>,
+    State((status, metrics_path)): State<(Arc<ProcessStatus>, Arc<str>)>,
     Query(filter): Query<Filter>,
 ) -> Response {
-    match render(&board, &filter, &metrics_path) {
+    match render(&status, &Recommendations::of(&status.store), &filter, &metrics_path) {
         Ok(html) => {
             let headers = [
                 (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
@@ -76,7 +77,7 @@ async fn show(
 #[derive(Template)]
 #[template(path = "status/page.html", whitespace = "minimize")]
 struct Page<'a> {
-    board: &'a Board,
+    status: &'a ProcessStatus,
     all: &'a Recommendations,
     agenda: Agenda,
     apps: Apps<'a>,
@@ -84,17 +85,22 @@ struct Page<'a> {
     metrics_path: &'a str,
 }
 
-fn render(board: &Board, filter: &Filter, metrics_path: &str) -> askama::Result<String> {
-    let all = &board.recommendations();
+fn render(
+    status: &ProcessStatus,
+    all: &Recommendations,
+    filter: &Filter,
+    metrics_path: &str,
+) -> askama::Result<String> {
     let agenda = Agenda::new(all);
     let apps = Apps::new(&all.apps, filter);
-    Page { board, all, agenda, apps, history: board.history(HISTORY_SHOWN), metrics_path }.render()
+    Page { status, all, agenda, apps, history: status.store.history(HISTORY_SHOWN), metrics_path }
+        .render()
 }
 
 impl Page<'_> {
     /// Each job that can write, and whether it does here.
     fn modes(&self) -> impl Iterator<Item = (Controller, &'static str)> {
-        let authority = &self.board.authority;
+        let authority = self.status.store.authority();
         Controller::VARIANTS.iter().map(move |&job| {
             match (authority.names(job), authority.is_leader()) {
                 (false, _) => (job, "advising"),

@@ -1,57 +1,45 @@
 use jiff::Timestamp;
 use leadsman_es_scaling::Direction;
 
-use super::*;
-use crate::{
-    engine::Authority,
-    jobs::{self, DEMO_STEP, Look, Report},
-    recommendations::Rows,
+use leadsman_runtime::{
+    Authority, Context, Reconciler, Report, Runner, Sources, Status, StatusStore,
 };
+
+use super::*;
+use crate::jobs;
 
 const MARKUP: &str = r#""><script>alert('x')</script>"#;
 
-/// What the demo's jobs say after a few looks.
+/// What the demo's jobs say after a few steps.
 async fn demo() -> Recommendations {
-    let mut all = Recommendations::default();
-    for mut job in jobs::demo(Timestamp::UNIX_EPOCH) {
-        let mut now = Timestamp::UNIX_EPOCH;
-        for _ in 0..5 {
-            let config = Arc::default();
-            let sources = Arc::default();
-            all.add(
-                job.look(&Look {
-                    now,
-                    config,
-                    sources,
-                    told_to_act: true,
-                    permit: None,
-                    only_look: false,
-                })
-                .await
-                .rows,
-            );
-            now = DEMO_STEP.after(now);
-        }
+    let store = StatusStore::announcing(Authority::default(), |_| {});
+    let mut simulation = jobs::demo(Timestamp::UNIX_EPOCH, &store);
+    for _ in 0..5 {
+        simulation.step().await;
     }
-    all
+    Recommendations::of(&store)
 }
 
-fn board(reports: impl IntoIterator<Item = Report>) -> Board {
-    let board = Board::new([], Authority::none(), |_| {});
-    reports
-        .into_iter()
-        .zip(["a", "b", "c", "d", "e"])
-        .for_each(|(report, job)| board.publish(job, report));
-    board
+fn page(all: &Recommendations, filter: &Filter) -> String {
+    let status = ProcessStatus::new(StatusStore::new(Authority::default()));
+    render(&status, all, filter, "/metrics").unwrap()
 }
 
-fn page(rows: impl IntoIterator<Item = Rows>, filter: &Filter) -> String {
-    render(
-        &board(rows.into_iter().map(|rows| Report { rows, ..Report::default() })),
-        filter,
-        "/metrics",
-    )
-    .unwrap()
+/// Puts markup into the history and the sources.
+struct Hostile;
+
+impl Status for Hostile {}
+
+impl Reconciler for Hostile {
+    const JOB: &'static str = "idle";
+    type Config = ();
+    type Status = Self;
+
+    async fn reconcile(&mut self, (): &(), context: &Context, report: &mut Report) -> Self {
+        report.record(Entry::decision(context.now, MARKUP, "idle", MARKUP));
+        report.source(MARKUP, &Err::<(), _>(MARKUP));
+        Self
+    }
 }
 
 #[tokio::test]
@@ -68,21 +56,20 @@ async fn text_from_elsewhere_stays_text() {
         [&mut finding.cluster, &mut finding.message, &mut rollout.explanation],
     ];
     texts.into_iter().flatten().for_each(|text| *text = MARKUP.to_owned());
-    let rows = [
-        Rows::DataSets([data_set].into()),
-        Rows::Rollouts([rollout].into()),
-        Rows::Apps(vec![app; 60].into()),
-        Rows::Jvm([finding].into()),
-    ];
-    let history = vec![Entry::decision(Timestamp::UNIX_EPOCH, MARKUP, "idle", MARKUP)];
-    let mut failed = Report { history, ..Report::default() };
-    failed.source(MARKUP, &Err::<(), _>(MARKUP));
-    let board =
-        board(rows.map(|rows| Report { rows, ..Report::default() }).into_iter().chain([failed]));
-    board.set_config_errors(Some(MARKUP.to_owned()));
+    let status = ProcessStatus::new(StatusStore::new(Authority::default()));
+    status.set_config_errors(Some(MARKUP.to_owned()));
+    let mut runner = Runner::new(Hostile, &status.store);
+    runner.reconcile(&(), &Context::new(Sources::default())).await;
+    let all = Recommendations {
+        data_sets: [data_set].into(),
+        rollouts: [rollout].into(),
+        apps: vec![app; 60].into(),
+        jvm: [finding].into(),
+        ..Recommendations::of(&status.store)
+    };
 
-    let html = render(&board, &Filter { find: MARKUP.to_owned(), ..Filter::default() }, "/metrics")
-        .unwrap();
+    let filter = Filter { find: MARKUP.to_owned(), ..Filter::default() };
+    let html = render(&status, &all, &filter, "/metrics").unwrap();
     assert!(html.contains("&#60;script&#62;alert") && html.contains("find=%22%3E%3Cscript"));
     assert!(!html.contains("<script>"));
 }
@@ -98,8 +85,9 @@ async fn ten_thousand_applications_make_a_short_page_that_reaches_each() {
         (app.cpu_cores, app.memory_bytes, app.acting) = (0.5, 1 << 30, false);
         app
     };
-    let rows = Rows::Apps((0..10_000).map(app).collect());
-    let show = |filter: Filter| page([rows.clone()], &filter);
+    let all =
+        Recommendations { apps: (0..10_000).map(app).collect(), ..Recommendations::default() };
+    let show = |filter: Filter| page(&all, &filter);
 
     let first = show(Filter::default());
     assert!(first.len() < 30_000, "{}", first.len());
@@ -122,7 +110,8 @@ async fn advice_is_told_from_action_and_unknown_from_steady() {
     (row.direction, row.current_nodes, row.nodes, row.waiting) =
         (Direction::Up, Some(18), Some(24), None);
     let show = |row: &jobs::scaling::view::DataSetRow| {
-        page([Rows::DataSets([row.clone()].into())], &Filter::default())
+        let data_sets = [row.clone()].into();
+        page(&Recommendations { data_sets, ..Recommendations::default() }, &Filter::default())
     };
     for (acting, mood) in [(false, ">would<"), (true, ">doing<")] {
         row.acting = acting;

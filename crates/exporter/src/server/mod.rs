@@ -11,11 +11,12 @@ use axum::{
     response::Response,
     routing::get,
 };
+use leadsman_runtime::Entry;
+use tokio::net::TcpListener;
 
 pub(crate) use self::listener::{bind, serve};
 use crate::{
-    board::Board, exposition, failure::Failure, history::Entry, jobs::Job,
-    recommendations::Recommendations,
+    exposition, failure::Failure, recommendations::Recommendations, status::ProcessStatus,
 };
 
 #[derive(clap::Args)]
@@ -28,25 +29,41 @@ pub(crate) struct WebFlags {
     telemetry_path: String,
 }
 
+/// Ports that are open, and not yet served.
+pub(crate) struct Listeners {
+    listeners: Vec<TcpListener>,
+    telemetry_path: String,
+}
+
 impl WebFlags {
+    /// Comes before anything acts, so that a port that is taken stops the process in time.
+    pub(crate) async fn bind(&self) -> Result<Listeners, Failure> {
+        let mut listeners = Vec::new();
+        for address in &self.listen_addresses {
+            listeners.push(bind(address).await?);
+        }
+        Ok(Listeners { listeners, telemetry_path: self.telemetry_path.clone() })
+    }
+}
+
+impl Listeners {
     /// Starts serving, and gives the first address.
-    pub(crate) async fn start(
-        &self,
-        board: &Arc<Board>,
-        jobs: &[Box<dyn Job>],
+    pub(crate) fn serve(
+        self,
+        status: &Arc<ProcessStatus>,
+        job_routes: Router,
     ) -> Result<SocketAddr, Failure> {
-        let own = Router::new()
+        let routes = Router::new()
             .route(&self.telemetry_path, get(metrics))
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(ready))
             .route("/api/v1/recommendations", get(recommendations))
             .route("/api/v1/history", get(history))
-            .with_state(Arc::clone(board))
-            .merge(crate::page::routes(Arc::clone(board), &self.telemetry_path));
-        let routes = jobs.iter().fold(own, |routes, job| routes.merge(job.routes()));
+            .with_state(Arc::clone(status))
+            .merge(crate::page::routes(Arc::clone(status), &self.telemetry_path))
+            .merge(job_routes);
         let mut first = None;
-        for address in &self.listen_addresses {
-            let listener = bind(address).await?;
+        for listener in self.listeners {
             first.get_or_insert(listener.local_addr().map_err(Failure::bad)?);
             tokio::spawn(serve(listener, routes.clone()));
         }
@@ -66,22 +83,22 @@ fn telemetry_path(path: &str) -> Result<String, &'static str> {
     }
 }
 
-async fn metrics(State(board): State<Arc<Board>>, headers: HeaderMap) -> Response {
-    exposition::respond(board.sections(), &headers)
+async fn metrics(State(status): State<Arc<ProcessStatus>>, headers: HeaderMap) -> Response {
+    exposition::respond(status.sections(), &headers)
 }
 
-async fn ready(State(board): State<Arc<Board>>) -> (StatusCode, &'static str) {
-    if board.is_ready() {
+async fn ready(State(status): State<Arc<ProcessStatus>>) -> (StatusCode, &'static str) {
+    if status.is_ready() {
         (StatusCode::OK, "ok\n")
     } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "the first look is under way\n")
+        (StatusCode::SERVICE_UNAVAILABLE, "the first reconcile is under way\n")
     }
 }
 
-async fn recommendations(State(board): State<Arc<Board>>) -> Json<Recommendations> {
-    Json(board.recommendations())
+async fn recommendations(State(status): State<Arc<ProcessStatus>>) -> Json<Recommendations> {
+    Json(Recommendations::of(&status.store))
 }
 
-async fn history(State(board): State<Arc<Board>>) -> Json<Vec<Entry>> {
-    Json(board.history(usize::MAX))
+async fn history(State(status): State<Arc<ProcessStatus>>) -> Json<Vec<Entry>> {
+    Json(status.store.history(usize::MAX))
 }

@@ -55,6 +55,23 @@ pub(crate) fn invalid(path: &Path, errors: &[LineError]) -> Failure {
     Failure::Invalid(errors.iter().map(line).collect::<Vec<_>>().join("\n"))
 }
 
+/// Whether the text has nothing but comments, blank lines and document markers.
+pub(crate) fn is_empty(text: &str) -> bool {
+    let content = |line: &str| {
+        let line = line.split('#').next().unwrap_or_default();
+        !["", "---", "...", "null", "~"].contains(&line.trim_start_matches('\u{feff}').trim())
+    };
+    !text.lines().any(content)
+}
+
+/// The text under a top-level key of a file that may have any errors elsewhere.
+pub(crate) fn top_level_text(text: &str, key: &str) -> Option<String> {
+    let own_lines = text.lines().filter(|line| line.starts_with(key));
+    std::iter::once(text).chain(own_lines).find_map(|part| {
+        Some(tree::parse(part).ok()?.tree.to_json().get(key)?.as_str()?.to_owned())
+    })
+}
+
 pub(crate) fn parse<T: DeserializeOwned>(
     text: &str,
     problems: impl Fn(&T) -> Vec<Problem>,
@@ -207,8 +224,11 @@ impl Reading {
     }
 
     fn note(&mut self, place: &Place, message: &str) {
-        let message = without_credentials(message).chars().take(500).collect();
-        self.errors.push(LineError { line: place.line, key: place.key.clone(), message });
+        let message = without_credentials(&wording::without_misplaced_value(message));
+        let message = message.chars().take(500).collect();
+        // `{PASSWORD=...}` is a key with no value.
+        let key = place.key.split_inclusive('=').next().unwrap_or_default().to_owned();
+        self.errors.push(LineError { line: place.line, key, message });
     }
 }
 

@@ -1,5 +1,8 @@
 //! serde's errors, in the words of someone who edits a file.
 
+/// The Jaro-Winkler similarity from which a word is suggested. `url` and `uri` have 0.82.
+const NEAR_MISS: f64 = 0.8;
+
 /// What is wrong, as far as the search for further errors needs to know.
 pub(super) enum Fault {
     Missing(String),
@@ -20,8 +23,11 @@ pub(super) fn explain(error: &str) -> (Fault, String) {
     }
     if let Some((written, known)) = unknown(error, "field") {
         let nearest = nearest(written, known.iter().copied());
-        let advice = nearest
-            .map_or_else(String::new, |nearest| format!("; the nearest known one is `{nearest}`"));
+        let advice = match nearest {
+            Some(nearest) => format!("; the nearest known one is `{nearest}`"),
+            None if known.is_empty() => String::new(),
+            None => format!("; the known ones are {}", known.join(", ")),
+        };
         return (
             Fault::UnknownKey { nearest: nearest.map(str::to_owned) },
             format!("unknown key{advice}"),
@@ -44,14 +50,15 @@ pub(super) fn explain(error: &str) -> (Fault, String) {
     (if error.starts_with("invalid type: string ") { Fault::Quoted } else { Fault::Value }, message)
 }
 
-/// The known word that is spelt most like `written`.
+/// The known word that is spelt most like `written`, if it is a near miss.
 pub(crate) fn nearest<'a>(
     written: &str,
     known: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
     let written: String = written.to_lowercase().chars().take(100).collect();
     let likeness = |word: &str| strsim::jaro_winkler(&written, &word.to_lowercase());
-    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    let near = known.into_iter().filter(|word| likeness(word) >= NEAR_MISS);
+    near.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
 fn unknown<'a>(error: &'a str, kind: &str) -> Option<(&'a str, Vec<&'a str>)> {
@@ -74,6 +81,19 @@ fn plain_type(name: &str) -> &str {
         "map" | "a map" => "keys with values",
         _ if name.starts_with("struct ") => "keys with values",
         _ => name,
+    }
+}
+
+/// Text where a list or keys belong, such as `PASSWORD=...` under `env`, may be a secret. Where a
+/// number or a switch belongs it is a typing error, and worth showing.
+pub(super) fn without_misplaced_value(message: &str) -> String {
+    let is_typo = ["expected a whole number", "expected a number", "expected true or false"]
+        .iter()
+        .any(|start| message.starts_with(start));
+    let quoted = message.split_once("string \"").zip(message.rsplit_once('"'));
+    match quoted.filter(|_| !is_typo) {
+        Some(((before, _), (_, after))) => format!("{before}text{after}"),
+        None => message.to_owned(),
     }
 }
 

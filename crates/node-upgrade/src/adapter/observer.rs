@@ -127,7 +127,8 @@ impl Observer {
         snapshot.nodes = self.nodes.values().await?;
         let record = store.load::<Progress>(&rollout.name).await?;
         let progress = record.value().cloned().unwrap_or_default();
-        snapshot.hold = store.hold(&rollout.name).await?;
+        snapshot.hold =
+            store.pause(leadsman_control::Controller::NodeUpgrade, &rollout.name).await?;
         self.settle_doubts(rollout, &progress, &mut snapshot.nodes).await?;
 
         let mut budgets = BTreeMap::new();

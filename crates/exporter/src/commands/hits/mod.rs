@@ -19,7 +19,7 @@ use leadsman_idle::{
 
 use self::meter::Meter;
 use crate::{
-    engine, exposition,
+    exposition,
     failure::{Failure, Outcome},
     output::{self, or_unknown},
     server,
@@ -73,7 +73,7 @@ pub(crate) async fn run(args: Args) -> Outcome {
         });
     }
 
-    let termination = engine::termination()?;
+    let termination = crate::signals::termination()?;
     // A server blocks when its pipe fills, so the reading has a thread to itself.
     let reading = tokio::task::spawn_blocking({
         let meter = Arc::clone(&meter);
@@ -106,7 +106,7 @@ async fn serve(address: &str, meter: Arc<Meter>, is_piped: bool) -> Outcome {
         }
     };
     let metrics = async |State(meter): State<Arc<Meter>>, headers: HeaderMap| {
-        exposition::respond(vec![meter.samples().section()], &headers)
+        exposition::respond(vec![crate::status::section(&meter.samples())], &headers)
     };
     let routes =
         Router::new().route("/metrics", get(metrics)).route("/healthz", get(async || "ok\n"));

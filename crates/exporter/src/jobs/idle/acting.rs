@@ -14,13 +14,13 @@ use leadsman_idle::{
     adapter::{Actor, Observer, Undone},
     waker::{News, Page, Role, Waker},
 };
+use leadsman_runtime::LEASE_NAME;
 
 use super::{
     journal::{self, Journal},
     view::{WAKER_HELD, WAKER_REQUESTS},
 };
 use crate::{
-    engine::LEASE_NAME,
     history::Entry,
     jobs::{Look, Report},
     output,
@@ -182,9 +182,9 @@ fn advertised(config: &WakerConfig) -> Option<IpAddr> {
     config.advertise_address.or_else(|| std::env::var("POD_IP").ok()?.parse().ok())
 }
 
-/// The end of this process's name in the Lease, which tells a standby where to pass wakes on.
-pub(crate) fn lease_suffix(config: &WakerConfig) -> Option<String> {
-    Some(format!("@{}", SocketAddr::new(advertised(config)?, config.socket()?.port())))
+/// Where a standby passes wakes on to this process.
+pub(crate) fn waker_address(config: &WakerConfig) -> Option<SocketAddr> {
+    Some(SocketAddr::new(advertised(config)?, config.socket()?.port()))
 }
 
 async fn leaders_waker(kubernetes: &Kubernetes) -> Option<SocketAddr> {
@@ -212,6 +212,6 @@ pub(super) async fn release(look: &Look) -> Vec<Entry> {
 }
 
 pub(crate) fn entry(now: Timestamp, Undone { subject, action, what, result, .. }: Undone) -> Entry {
-    let entry = Entry { controller: super::NAME, ..Entry::action(now, subject, action, what) };
+    let entry = Entry::action(now, subject, action, what).by(super::NAME);
     result.err().into_iter().fold(entry, Entry::failed)
 }

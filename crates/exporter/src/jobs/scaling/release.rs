@@ -115,7 +115,7 @@ async fn one(
         let mut snapshot =
             Snapshot::of(Arc::new(observe_cluster(&search, Timestamp::now()).await?));
         (snapshot.stateful_set, snapshot.hold) =
-            (watch.read().await?, store.hold(&config.name).await?);
+            (watch.read().await?, store.pause(Controller::EsScaling, &config.name).await?);
         record = store.load(&config.name).await?;
         let plan = record
             .value()

@@ -74,8 +74,10 @@ async fn read(data_set: &DataSet, config: &Config, sources: &Sources) -> Result<
         return Ok(Status { active_scaling_continues: false, scaling_disabled: disabled });
     }
     let store = sources.store(config).await?;
-    let (entry, hold) =
-        futures::try_join!(store.load::<State>(&data_set.name), store.hold(&data_set.name))?;
+    let (entry, hold) = futures::try_join!(
+        store.load::<State>(&data_set.name),
+        store.pause(leadsman_control::Controller::EsScaling, &data_set.name)
+    )?;
     Ok(Status {
         active_scaling_continues: entry.value().is_some_and(|state| state.step().is_some()),
         scaling_disabled: disabled || hold.is_paused(Timestamp::now()),

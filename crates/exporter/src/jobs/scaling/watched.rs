@@ -112,8 +112,8 @@ impl Watched {
         let watch = self.watch.get_or_insert_with(|| StatefulSetWatch::start(kube, name));
         let records = futures::try_join!(
             store.load(&config.name),
-            store.hold(&config.name),
-            store.budget(&config.cluster)
+            store.pause(leadsman_control::Controller::EsScaling, &config.name),
+            store.disruption_lock(&config.cluster)
         );
         let records = match records {
             // Advice is still worth giving where Leadsman may not read ConfigMaps.

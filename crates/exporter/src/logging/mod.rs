@@ -1,15 +1,20 @@
 //! Log lines, as logfmt or JSON.
 
+mod queue;
+
 use std::fmt::{self, Write as _};
 
 use clap::ValueEnum;
 use tracing::{Event, Level, Subscriber, field::Field};
 use tracing_subscriber::{
     filter::Targets,
-    fmt::{FmtContext, FormatEvent, FormatFields, format::Writer, writer::BoxMakeWriter},
+    fmt::{FmtContext, FormatEvent, FormatFields, format::Writer},
     prelude::*,
     registry::LookupSpan,
 };
+
+use self::queue::LogQueue;
+pub(crate) use self::queue::dropped_lines;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logging")]
@@ -56,13 +61,14 @@ enum Stream {
 }
 
 impl LogFlags {
-    pub(crate) fn install(&self) {
-        let lines = tracing_subscriber::fmt::layer().log_internal_errors(false).with_writer(
-            match self.stream {
-                Stream::Stderr => BoxMakeWriter::new(std::io::stderr),
-                Stream::Stdout => BoxMakeWriter::new(std::io::stdout),
-            },
-        );
+    /// Gives the queue to drain before the process ends.
+    pub(crate) fn install(&self) -> LogQueue {
+        let queue = match self.stream {
+            Stream::Stderr => LogQueue::to(std::io::stderr()),
+            Stream::Stdout => LogQueue::to(std::io::stdout()),
+        };
+        let writer = queue.clone();
+        let lines = tracing_subscriber::fmt::layer().with_writer(move || writer.clone());
         let lines = match self.format {
             Format::Logfmt => lines.event_format(Logfmt).boxed(),
             Format::Json => lines.json().flatten_event(true).with_target(false).boxed(),
@@ -72,6 +78,7 @@ impl LogFlags {
         let ours = Targets::new().with_target("leadsman", self.level);
         // An embedder's own subscriber stays in place.
         drop(tracing_subscriber::registry().with(lines).with(ours).try_init());
+        queue
     }
 }
 

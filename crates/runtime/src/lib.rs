@@ -1,0 +1,30 @@
+#![doc = include_str!("../README.md")]
+
+mod authority;
+mod context;
+mod history;
+mod journal;
+pub mod metrics;
+mod reconciler;
+mod records;
+mod report;
+mod runner;
+mod runtime;
+mod shared_reading;
+mod sources;
+mod status_store;
+
+pub use self::{
+    authority::{Authority, LEASE_NAME},
+    context::Context,
+    history::{ActionResult, Entry},
+    journal::Decision,
+    reconciler::{ManagedResource, Reconciler, Status},
+    records::RecordWatch,
+    report::Report,
+    runner::Runner,
+    runtime::Runtime,
+    shared_reading::SharedReading,
+    sources::{KUBERNETES, Kubernetes, METRICS_API, Sources, cluster_source, source_at_fault},
+    status_store::{METRICS, SourceStatus, StatusStore},
+};
