@@ -25,10 +25,12 @@ items:
           chain pre { type nat hook prerouting priority -100; tcp dport 9300 dnat to 127.${POD_IP#*.}; }
         }
         NFT
+        chmod 777 /data/snapshots
       start: |
         cat >/tmp/settings.yml <<YAML
         node.name: $HOSTNAME
         node.roles: [$ROLE]
+        node.attr.zone: ${ZONE:-zone-$((${HOSTNAME##*-} % 2))}
         http.host: $POD_IP
         transport.host: 127.${POD_IP#*.}
         discovery.seed_hosts: [127.18.255.20]
@@ -63,6 +65,7 @@ items:
                 - {name: prefix, mountPath: /opt/prefix, readOnly: true}
                 - {name: start, mountPath: /start}
                 - {name: data, mountPath: /data}
+                - {name: snapshots, mountPath: /data/snapshots}
           initContainers: &init
             - name: translate
               image: lab.local/busybox:1
@@ -75,6 +78,7 @@ items:
             - {name: prefix, hostPath: {path: /run/lab-tools/opensearch-3}}
             - {name: start, configMap: {name: search}}
             - {name: lab, hostPath: {path: /run/lab-files}}
+            - {name: snapshots, hostPath: {path: /run/lab-files/snapshots, type: DirectoryOrCreate}}
       volumeClaimTemplates: &claims
         - metadata: {name: data}
           spec: {storageClassName: local, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
