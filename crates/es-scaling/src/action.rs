@@ -49,6 +49,11 @@ impl Action {
         self.into()
     }
 
+    /// Whether it writes to the search cluster or a StatefulSet, and not to Leadsman's own records.
+    pub fn changes_the_cluster(&self) -> bool {
+        !matches!(self, Self::Store(_) | Self::ClaimBudget | Self::ReleaseBudget)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         match self {
             Self::Exclude { nodes } | Self::RemoveExclusion { nodes, .. } => nodes.is_empty(),

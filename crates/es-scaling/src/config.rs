@@ -111,6 +111,11 @@ impl DataSet {
         }
     }
 
+    /// Whether its nodes are the pods of StatefulSets, so that it can be resized.
+    pub fn uses_kubernetes(&self) -> bool {
+        self.stateful_set.is_some()
+    }
+
     /// `cpuSource`, or its default.
     pub fn effective_cpu_source(&self) -> CpuSource {
         let default = if self.stateful_set.is_some() {

@@ -61,8 +61,14 @@ impl State {
         &mut self.advisor
     }
 
-    /// Takes in a look that showed nothing, since low load must have no gap.
+    /// The former name of [`note_failed_reading`](Self::note_failed_reading).
+    #[deprecated(note = "renamed to `note_failed_reading`")]
     pub fn note_failed_look(&mut self, config: &DataSet, now: Timestamp) {
+        self.note_failed_reading(config, now);
+    }
+
+    /// Notes that the load is unknown at `now`, since low load must have no gap.
+    pub fn note_failed_reading(&mut self, config: &DataSet, now: Timestamp) {
         self.advisor.advise(
             &config.scaling,
             &Situation::new(Nodes(0), Vec::new()),

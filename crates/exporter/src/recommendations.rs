@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use leadsman_es_scaling::adapter::DataSetStatus;
 use leadsman_runtime::{SourceStatus, StatusStore};
 use serde::Serialize;
 
@@ -13,7 +14,6 @@ use crate::jobs::{idle, jvm, rollout, scaling};
 pub(crate) enum Rows {
     #[default]
     None,
-    DataSets(Arc<[scaling::view::DataSetRow]>),
     Rollouts(Arc<[rollout::view::RolloutRow]>),
     Apps(Arc<[idle::view::AppRow]>),
     Jvm(Arc<[jvm::view::FindingRow]>),
@@ -22,7 +22,7 @@ pub(crate) enum Rows {
 #[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Recommendations {
-    pub(crate) data_sets: Arc<[scaling::view::DataSetRow]>,
+    pub(crate) data_sets: Arc<[DataSetStatus]>,
     pub(crate) rollouts: Arc<[rollout::view::RolloutRow]>,
     pub(crate) apps: Arc<[idle::view::AppRow]>,
     pub(crate) jvm: Arc<[jvm::view::FindingRow]>,
@@ -32,6 +32,8 @@ pub(crate) struct Recommendations {
 impl Recommendations {
     pub(crate) fn of(store: &StatusStore) -> Self {
         let mut all = Self { sources: store.sources(), ..Self::default() };
+
+        all.data_sets = store.statuses().into_iter().map(Arc::unwrap_or_clone).collect();
 
         for status in store.statuses::<crate::jobs::legacy::LegacyStatus>() {
             all.add(status.rows.clone());
@@ -43,7 +45,6 @@ impl Recommendations {
     fn add(&mut self, rows: Rows) {
         match rows {
             Rows::None => {}
-            Rows::DataSets(rows) => self.data_sets = rows,
             Rows::Rollouts(rows) => self.rollouts = rows,
             Rows::Apps(rows) => self.apps = rows,
             Rows::Jvm(rows) => self.jvm = rows,

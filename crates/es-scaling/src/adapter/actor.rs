@@ -1,5 +1,7 @@
 //! The writers behind one data set.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use leadsman_clients::{
@@ -13,6 +15,7 @@ use leadsman_clients::{
 use leadsman_control::{DisruptionLock, Permit};
 use leadsman_search::reply::ClusterSettings;
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::{
     Applied,
@@ -20,6 +23,9 @@ use super::{
     observer::read,
 };
 use crate::{DataSet, Milestone, Plan, Snapshot, State, snapshot::Layered};
+
+/// How long a plan stays valid, beyond the time that reading the cluster may take.
+const PLAN_LIFETIME: Duration = Duration::from_secs(20);
 
 /// Applies a data set's plans while its permit holds.
 #[derive(Debug)]
@@ -30,6 +36,7 @@ pub struct Writer<'a> {
     kube: KubeWriter,
     search: &'a SearchClient,
     search_writer: SearchWriter,
+    observed_at: Instant,
 }
 
 impl<'a> Writer<'a> {
@@ -44,7 +51,12 @@ impl<'a> Writer<'a> {
     ) -> Self {
         let kube = KubeWriter::new(kube, permit.clone());
         let search_writer = SearchWriter::new(search, permit.clone());
-        Self { config, store, entry, kube, search, search_writer }
+        Self { config, store, entry, kube, search, search_writer, observed_at: Instant::now() }
+    }
+
+    /// Counts the plan's age from when its reading began, and not from now.
+    pub(super) fn observed_at(self, observed_at: Instant) -> Self {
+        Self { observed_at, ..self }
     }
 
     /// Makes the writes of `plan`, up to the first that fails, and records an Event for each
@@ -54,7 +66,7 @@ impl<'a> Writer<'a> {
         let Some(set) = &snapshot.stateful_set else { return applied };
         let (namespace, name) = self.stateful_set();
         for (_, milestone) in &applied.milestones {
-            let notice = |reason| {
+            let event = |reason| {
                 Event::about::<StatefulSet>(
                     Some(namespace),
                     name,
@@ -63,12 +75,12 @@ impl<'a> Writer<'a> {
                     &milestone.to_string(),
                 )
             };
-            let notice = match milestone {
-                Milestone::Began(_) => notice("ScalingBegan"),
-                Milestone::Finished(_) => notice("ScalingFinished"),
-                Milestone::GivenUp(..) => notice("ScalingGivenUp").warning(),
+            let event = match milestone {
+                Milestone::Began(_) => event("ScalingBegan"),
+                Milestone::Finished(_) => event("ScalingFinished"),
+                Milestone::GivenUp(..) => event("ScalingGivenUp").warning(),
             };
-            self.kube.notify(notice).await;
+            self.kube.notify(event).await;
         }
         applied
     }
@@ -80,11 +92,22 @@ impl<'a> Writer<'a> {
 
 #[async_trait]
 impl Servers for Writer<'_> {
+    fn check_age(&self) -> Result<(), Error> {
+        // Reading takes up to three rounds of requests.
+        let lifetime = PLAN_LIFETIME + 3 * self.search.connection().timeout;
+        let age = self.observed_at.elapsed();
+        if age <= lifetime {
+            return Ok(());
+        }
+        let seconds = age.as_secs();
+        Err(Error::Stale(format!("the plan is {seconds}s old, so the cluster is read again first")))
+    }
+
     async fn store(&mut self, state: &State) -> Result<(), Error> {
         self.store.save(&self.kube, self.entry, state.clone()).await
     }
 
-    async fn claim_budget(&mut self) -> Result<(), Error> {
+    async fn claim_lock(&mut self) -> Result<(), Error> {
         let claimant = self.config.claimant();
         let claimed = self
             .store
@@ -94,11 +117,11 @@ impl Servers for Writer<'_> {
             .map_err(|holder| Error::Refused { status: 409, message: format!("{holder} holds it") })
     }
 
-    async fn release_budget(&mut self) -> Result<(), Error> {
+    async fn release_lock(&mut self) -> Result<(), Error> {
         let claimant = self.config.claimant();
         self.store
-            .update(&self.kube, &self.config.cluster, |budget: &mut DisruptionLock| {
-                budget.release(&claimant)
+            .update(&self.kube, &self.config.cluster, |lock: &mut DisruptionLock| {
+                lock.release(&claimant)
             })
             .await
     }

@@ -18,9 +18,11 @@ const FENCE_ANNOTATION: &str = "leadsman/fence";
 #[cfg_attr(test, mockall::automock)]
 #[async_trait]
 pub(super) trait Servers: Send {
+    /// Fails once the plan has expired.
+    fn check_age(&self) -> Result<(), Error>;
     async fn store(&mut self, state: &State) -> Result<(), Error>;
-    async fn claim_budget(&mut self) -> Result<(), Error>;
-    async fn release_budget(&mut self) -> Result<(), Error>;
+    async fn claim_lock(&mut self) -> Result<(), Error>;
+    async fn release_lock(&mut self) -> Result<(), Error>;
     /// Gives the new revision.
     async fn patch_stateful_set(&mut self, revision: &str, patch: Value) -> Result<String, Error>;
     async fn cluster_setting(&mut self, key: &str) -> Result<Layered, Error>;
@@ -62,10 +64,14 @@ pub(super) async fn apply(plan: &Plan, servers: &mut impl Servers) -> Applied {
 }
 
 async fn make(action: &Action, servers: &mut impl Servers) -> Result<(), Error> {
+    // The other writes do no harm when late, and a long run of them must be able to finish.
+    if matches!(action, Action::Resize { .. } | Action::CancelCopies { .. }) {
+        servers.check_age()?;
+    }
     match action {
         Action::Store(state) => servers.store(state).await,
-        Action::ClaimBudget => servers.claim_budget().await,
-        Action::ReleaseBudget => servers.release_budget().await,
+        Action::ClaimBudget => servers.claim_lock().await,
+        Action::ReleaseBudget => servers.release_lock().await,
         Action::Resize { revision, nodes } => servers
             .patch_stateful_set(revision, json!({"spec": {"replicas": nodes}}))
             .await
@@ -170,7 +176,7 @@ mod tests {
         let mut servers = MockServers::new();
         let mut order = Sequence::new();
         servers.expect_store().once().in_sequence(&mut order).return_const(Ok(()));
-        servers.expect_claim_budget().once().in_sequence(&mut order).return_const(Ok(()));
+        servers.expect_claim_lock().once().in_sequence(&mut order).return_const(Ok(()));
         servers
     }
 
@@ -211,6 +217,16 @@ mod tests {
         let applied = block_on(apply(&drain(), &mut servers));
         assert_eq!(applied.state.step().map(|step| step.phase()), Some("excluding"));
         assert!(matches!(applied.milestones[..], [(0, Milestone::Began(_))]));
+    }
+
+    #[test]
+    fn an_expired_plan_removes_no_node_and_no_copy() {
+        let resize = Action::Resize { revision: "1".into(), nodes: 2 };
+        for action in [resize, Action::CancelCopies { copies: Vec::new() }] {
+            let mut servers = MockServers::new();
+            servers.expect_check_age().return_const(Err(Error::Stale("old".into())));
+            assert_eq!(block_on(make(&action, &mut servers)), Err(Error::Stale("old".into())));
+        }
     }
 
     #[test]

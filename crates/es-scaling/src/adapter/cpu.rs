@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Container, Pod, ResourceRequirements};
+use leadsman_clients::kubernetes::PodMetrics;
 use leadsman_control::quantity::nanocores;
-use serde::Deserialize;
 
 use crate::snapshot::CpuFigure;
 
@@ -15,31 +14,6 @@ pub(super) enum Request {
     Pod(u64),
     /// Sidecars without a request are left out.
     Containers(BTreeMap<String, u64>),
-}
-
-#[derive(Deserialize)]
-pub(super) struct MetricsList {
-    pub items: Vec<PodMetrics>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct PodMetrics {
-    pub metadata: Name,
-    timestamp: Option<Timestamp>,
-    #[serde(default)]
-    containers: Vec<ContainerMetrics>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Name {
-    pub name: String,
-}
-
-#[derive(Deserialize)]
-struct ContainerMetrics {
-    name: String,
-    #[serde(default)]
-    usage: BTreeMap<String, String>,
 }
 
 impl Request {
@@ -65,21 +39,15 @@ impl Request {
 
     /// `None` if the figure of any container that counts is missing.
     pub fn share(&self, metrics: &PodMetrics) -> Option<CpuFigure> {
-        let used = |container: &ContainerMetrics| {
-            Some(nanocores(container.usage.get("cpu")?).ok()? as f64)
+        let percent = match self {
+            Self::Pod(request) => 100.0 * metrics.nanocores()? as f64 / *request as f64,
+            Self::Containers(requests) => {
+                let used = requests.keys().map(|it| Some(metrics.container_nanocores(it)? as f64));
+                let requested: f64 = requests.values().map(|it| *it as f64).sum();
+                100.0 * used.sum::<Option<f64>>()? / requested
+            }
         };
-        let (used, requested): (Option<f64>, f64) = match self {
-            Self::Pod(_) if metrics.containers.is_empty() => return None,
-            Self::Pod(request) => (metrics.containers.iter().map(used).sum(), *request as f64),
-            Self::Containers(requests) => (
-                requests
-                    .keys()
-                    .map(|name| used(metrics.containers.iter().find(|it| it.name == *name)?))
-                    .sum(),
-                requests.values().map(|request| *request as f64).sum(),
-            ),
-        };
-        Some(CpuFigure::new(100.0 * used? / requested, metrics.timestamp?))
+        Some(CpuFigure::new(percent, metrics.time()?))
     }
 }
 
@@ -98,7 +66,11 @@ mod tests {
             json!({"spec": {"containers": requests.iter().map(container).collect::<Value>()}});
         let usage: Value =
             usage.iter().map(|(name, cpu)| json!({"name": name, "usage": {"cpu": cpu}})).collect();
-        let metrics = json!({"metadata": {"name": "a"}, "timestamp": "2026-03-01T09:00:00Z", "containers": usage});
+        let metrics = json!({
+            "metadata": {"namespace": "default", "name": "a"},
+            "timestamp": "2026-03-01T09:00:00Z",
+            "containers": usage,
+        });
         let request = Request::of(&serde_json::from_value(pod).unwrap())?;
         Some(request.share(&serde_json::from_value(metrics).unwrap())?.percent)
     }

@@ -1,22 +1,43 @@
-//! Real servers: reading them into a [`Snapshot`](crate::Snapshot) and, with the feature `act`,
-//! applying a plan.
+//! Real servers. [`Reconciler`] is the whole controller for one data set; the rest are its parts.
 
+mod activity;
 #[cfg(feature = "act")]
 mod actor;
 #[cfg(feature = "act")]
 mod apply;
+#[cfg(feature = "act")]
+mod audit;
+mod backfill;
 mod cpu;
+mod metrics;
 mod observer;
+mod readings;
+mod reconciler;
+#[cfg(feature = "act")]
+mod release;
+mod reporter;
+#[cfg(feature = "sim")]
+mod simulated;
 mod stateful_set;
+mod status;
 
 use leadsman_clients::kubernetes::state::Stored;
 
+#[cfg(feature = "sim")]
+pub use self::simulated::SimulatedReconciler;
+pub use self::{
+    activity::Activity,
+    backfill::past_load,
+    metrics::ALL as METRICS,
+    observer::{add_shard_sizes, observe_cluster},
+    reconciler::Reconciler,
+    stateful_set::StatefulSetWatch,
+    status::{DataSetStatus, Note, OperationStatus, Point},
+};
 #[cfg(feature = "act")]
 pub use self::{actor::Writer, apply::Applied};
-pub use self::{
-    observer::{add_shard_sizes, observe_cluster},
-    stateful_set::StatefulSetWatch,
-};
+
+const JOB: &str = "es-scaling";
 
 /// Named after a data set.
 impl Stored for crate::State {

@@ -8,10 +8,9 @@ use k8s_openapi::api::{
 use leadsman_clients::{
     Error,
     kubernetes::{Cache, FIELD_MANAGER, Kube, Query, timestamp},
-    path_segment,
 };
 
-use super::cpu::{MetricsList, Request};
+use super::cpu::Request;
 use crate::snapshot::{Owner, Pod, StatefulSet};
 
 /// A StatefulSet with more replicas is refused.
@@ -110,17 +109,12 @@ impl StatefulSetWatch {
         let selector = self
             .set
             .read(|sets| sets.values().map(|set| set.selector.as_str()).collect::<String>())?;
-        let [namespace, selector] = [&self.namespace, &selector].map(|text| path_segment(text));
-        let path = format!(
-            "/apis/metrics.k8s.io/v1beta1/namespaces/{namespace}/pods?labelSelector={selector}"
-        );
-        let list: MetricsList = self.kube.get_json(&path).await?;
+        let all = self.kube.pod_metrics(Some(&self.namespace), &selector).await?;
         self.pods.read(|requests| {
-            for metrics in list.items {
-                let request =
-                    requests.get(&(self.namespace.clone(), metrics.metadata.name.clone()));
+            for metrics in all {
+                let request = requests.get(&(self.namespace.clone(), metrics.name().to_owned()));
                 if let (Some(pod), Some((.., Some(request)))) =
-                    (set.pods.get_mut(&metrics.metadata.name), request)
+                    (set.pods.get_mut(metrics.name()), request)
                 {
                     pod.cpu = request.share(&metrics);
                 }

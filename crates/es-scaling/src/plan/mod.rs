@@ -19,7 +19,7 @@ pub use self::{
     shrink::{Cancel, Obstacle},
     warning::Warning,
 };
-use crate::{Action, DataSet, Failure, Nodes, Reason, Scaling, Snapshot, State, Wait};
+use crate::{Action, DataSet, Failure, Nodes, Reason, Snapshot, State, Wait};
 
 /// What one look at a data set comes to.
 #[derive(Clone, Debug, PartialEq)]
@@ -85,7 +85,6 @@ pub fn plan_release(
     now: Timestamp,
 ) -> Option<Plan> {
     let step = state.step.as_ref()?;
-    let config =
-        DataSet::of_stateful_set(name, &step.cluster, &step.stateful_set, Scaling::default());
+    let config = step.data_set(name);
     Some(Planner::new(&config, state, snapshot, now).release(step))
 }

@@ -83,7 +83,7 @@ impl<'a> Planner<'a> {
             PlanOutcome { recommendation, reason, obstacle: Some(obstacle), next: None }
         };
         if joined(members.all()).next().is_none() {
-            self.state.note_failed_look(config, *now);
+            self.state.note_failed_reading(config, *now);
             let missing = config.stateful_set.is_some() && snapshot.stateful_set.is_none();
             return held_back(
                 None,
@@ -209,9 +209,7 @@ impl<'a> Planner<'a> {
                 step.replicas.get(&index.name).map_or(index.replicas, |change| Replicas(change.to));
         }
         let recommendation = Recommendation::during(step, situation, &goal);
-        let next = if config.cluster == step.cluster
-            && config.stateful_set.as_ref() == Some(&step.stateful_set)
-        {
+        let next = if step.is_of(config) {
             let demand = self.demand(step, &goal);
             step.advance(&self.context(demand, self.is_overdue(step)))
         } else {

@@ -20,7 +20,6 @@ use tokio::sync::watch;
 use crate::{config::Config, exposition::Section, recommendations::Rows, sources::Sources};
 
 pub(super) const EXPORTER: usize = 0;
-pub(super) const SCALING: usize = 1;
 pub(super) const ROLLOUT: usize = 2;
 pub(super) const IDLE: usize = 3;
 pub(super) const JVM: usize = 4;

@@ -17,14 +17,14 @@ use tokio::sync::watch;
 
 use self::legacy::{Legacy, LegacyConfig, LegacyStatus};
 pub(crate) use self::{
-    legacy::{Context, Job, Look, Report},
+    legacy::{Job, Look, Report},
     simulation::{DEMO_STEP, Simulation},
 };
 use crate::{config::Config, exposition::Section};
 
 /// The metrics that the jobs declare.
 pub(crate) const METRICS: &[&[Metric]] = &[
-    scaling::METRICS,
+    leadsman_es_scaling::adapter::METRICS,
     rollout::view::ALL,
     idle::view::ALL,
     crate::commands::hits::meter::ALL,
@@ -40,7 +40,7 @@ pub(crate) fn configure(runtime: &mut Runtime, config: &Arc<Config>) {
         Box::new(crate::collect::Collecting::default())
     }));
 
-    runtime.configure::<Legacy<{ legacy::SCALING }>>(scaling_entries(config));
+    runtime.configure::<leadsman_es_scaling::adapter::Reconciler>(scaling_entries(config));
 
     runtime.configure::<Legacy<{ legacy::ROLLOUT }>>(rollout_entries(config));
 
@@ -59,7 +59,8 @@ pub(crate) async fn release(
     set_sources(&context.sources, config);
 
     let scaling =
-        release_job::<Legacy<{ legacy::SCALING }>>(scaling_entries(config), context).await;
+        release_job::<leadsman_es_scaling::adapter::Reconciler>(scaling_entries(config), context)
+            .await;
 
     let nodes = release_job::<Legacy<{ legacy::ROLLOUT }>>(rollout_entries(config), context).await;
 
@@ -70,8 +71,7 @@ pub(crate) async fn release(
 
 /// The jobs' own routes, which follow the configuration in force.
 pub(crate) fn routes(sources: &Arc<Sources>, config: watch::Receiver<Arc<Config>>) -> Router {
-    let sources = Arc::new(crate::sources::Sources(Arc::clone(sources)));
-    scaling::Live::new(&Context { sources, config }).routes()
+    scaling::route::live(Arc::clone(sources), config)
 }
 
 /// The jobs on simulated worlds that begin at `start`.
@@ -80,7 +80,10 @@ pub(crate) fn demo(start: Timestamp, store: &StatusStore) -> Simulation {
 
     simulation.add_legacy::<{ legacy::EXPORTER }>(crate::collect::Simulated::new(start));
 
-    simulation.add_legacy::<{ legacy::SCALING }>(scaling::Demo::new(start));
+    for reconciler in scaling::demo::reconcilers(start) {
+        simulation.add(reconciler, ());
+    }
+    simulation.routes = simulation.routes.merge(scaling::route::simulated(store));
 
     simulation.add_legacy::<{ legacy::ROLLOUT }>(rollout::Demo::new(start));
 
@@ -100,8 +103,8 @@ pub(crate) fn cluster_sections(store: &StatusStore) -> Vec<Section> {
     sections
 }
 
-fn scaling_entries(config: &Arc<Config>) -> [(String, LegacyConfig); 1] {
-    LegacyConfig::of(config, |context| Box::new(scaling::Live::new(context)))
+fn scaling_entries(config: &Config) -> Vec<(String, leadsman_es_scaling::DataSet)> {
+    config.data_sets.iter().map(|it| (it.name.clone(), it.clone())).collect()
 }
 
 fn rollout_entries(config: &Arc<Config>) -> [(String, LegacyConfig); 1] {

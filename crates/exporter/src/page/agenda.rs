@@ -1,11 +1,11 @@
 //! The top of the page: what is being done or would be, and what needs a person.
 
-use leadsman_es_scaling::Direction;
+use leadsman_es_scaling::{Direction, adapter::DataSetStatus};
 use leadsman_node_upgrade::Phase;
 
 use super::{apps::Reserved, counted};
 use crate::{
-    jobs::{idle::view::AppRow, rollout::view::RolloutRow, scaling::view::DataSetRow},
+    jobs::{idle::view::AppRow, rollout::view::RolloutRow},
     output::or_unknown,
     recommendations::Recommendations,
 };
@@ -60,7 +60,7 @@ impl Agenda {
     }
 }
 
-fn data_set(row: &DataSetRow) -> Option<Item> {
+fn data_set(row: &DataSetStatus) -> Option<Item> {
     let name = &row.name;
     let item = |mood, what, why: &str| Item {
         mood,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::jobs::scaling::view::{DataSetRow, Point};
+use leadsman_es_scaling::adapter::{DataSetStatus, Point};
 
 /// The `viewBox` in the template.
 const WIDTH: f64 = 1000.0;
@@ -24,7 +24,7 @@ pub(super) struct Chart {
 
 impl Chart {
     /// `None` until there are two looks to join.
-    pub(super) fn new(row: &DataSetRow) -> Option<Self> {
+    pub(super) fn new(row: &DataSetStatus) -> Option<Self> {
         let start = row.recent.first()?.time;
         let end = row.recent.last()?.time;
         let span = Some(end.duration_since(start)).filter(SignedDuration::is_positive)?;
@@ -99,11 +99,11 @@ mod tests {
 
     #[test]
     fn an_unknown_value_is_a_gap_and_not_a_zero() {
-        let point = |(minute, cpu_percent)| Point {
-            time: Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minute),
-            cpu_percent,
-            nodes: None,
-            recommended_nodes: None,
+        let point = |(minute, cpu_percent)| {
+            let mut point = Point::default();
+            point.time = Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minute);
+            point.cpu_percent = cpu_percent;
+            point
         };
         let points = [(0, Some(50.0)), (1, Some(25.0)), (2, None), (4, Some(100.0))].map(point);
         let plot = Plot {

@@ -109,7 +109,7 @@ async fn advice_is_told_from_action_and_unknown_from_steady() {
     let mut row = demo().await.data_sets[0].clone();
     (row.direction, row.current_nodes, row.nodes, row.waiting) =
         (Direction::Up, Some(18), Some(24), None);
-    let show = |row: &jobs::scaling::view::DataSetRow| {
+    let show = |row: &leadsman_es_scaling::adapter::DataSetStatus| {
         let data_sets = [row.clone()].into();
         page(&Recommendations { data_sets, ..Recommendations::default() }, &Filter::default())
     };

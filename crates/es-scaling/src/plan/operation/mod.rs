@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use self::{growth::Growth, reduction::Reduction};
 use super::members::Members;
 use crate::{
-    Action, Direction, Failure, Wait,
+    Action, DataSet, Direction, Failure, Scaling, Wait,
     action::HELD,
     snapshot::{Cluster, Index, Snapshot, StatefulSet},
     text::{few, nodes},
@@ -164,6 +164,16 @@ impl Operation {
     /// Its StatefulSet, as `namespace/name`.
     pub fn stateful_set(&self) -> &str {
         &self.stateful_set
+    }
+
+    /// Whether `config` still names the cluster and the StatefulSet that it was begun on.
+    pub(crate) fn is_of(&self, config: &DataSet) -> bool {
+        config.cluster == self.cluster && config.stateful_set.as_ref() == Some(&self.stateful_set)
+    }
+
+    /// As much of the configuration of the data set `name` as it takes to end the operation.
+    pub(crate) fn data_set(&self, name: &str) -> DataSet {
+        DataSet::of_stateful_set(name, &self.cluster, &self.stateful_set, Scaling::default())
     }
 
     /// Whether it adds nodes or replicas, or takes them away.

@@ -53,7 +53,7 @@ fn a_failed_look_breaks_a_streak_of_low_load() {
         15.0,
     );
     assert_eq!(fixture.minutes(3).recommendation.direction, Direction::Down);
-    fixture.state.note_failed_look(fixture.world.config(), fixture.world.now());
+    fixture.state.note_failed_reading(fixture.world.config(), fixture.world.now());
     assert_eq!(fixture.plan().recommendation.reason, "not-sustained");
 }
 

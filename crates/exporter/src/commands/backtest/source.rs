@@ -6,10 +6,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 use leadsman_clients::{prometheus::PrometheusClient, without_secrets};
 use leadsman_control::Period;
+use leadsman_es_scaling::adapter::past_load;
 use leadsman_es_scaling::backtest::{CsvFormat, DateOrder, DecimalMark, Trace};
 use url::Url;
 
-use crate::{failure::Failure, jobs::scaling::past_load, output};
+use crate::{failure::Failure, output};
 
 const MAX_TRACE_BYTES: u64 = 64 << 20;
 

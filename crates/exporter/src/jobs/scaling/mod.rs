@@ -1,18 +1,5 @@
-//! The scaling job.
+//! What the binary adds to the scaling job: its route, its text and its demo.
 
-#[cfg(feature = "act")]
-mod deeds;
-mod demo;
-mod journal;
-mod live;
-mod metrics;
-mod past;
-#[cfg(feature = "act")]
-mod release;
-mod status;
+pub(super) mod demo;
+pub(super) mod route;
 pub(crate) mod view;
-mod watched;
-
-pub(crate) use self::{demo::Demo, live::Live, metrics::ALL as METRICS, past::past_load};
-
-const NAME: &str = "es-scaling";

@@ -3,26 +3,23 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use axum::{Json, Router, extract::Query, http::StatusCode, routing::get};
-use jiff::Timestamp;
+use futures::future::join_all;
 use leadsman_clients::Error;
-use leadsman_es_scaling::{DataSet, State};
-use serde::{Deserialize, Serialize};
-use tokio::{sync::Mutex, time::Instant};
+use leadsman_es_scaling::adapter::{Activity, DataSetStatus};
+use leadsman_runtime::{Sources, StatusStore};
+use serde::Deserialize;
+use tokio::{
+    sync::{Mutex, watch},
+    time::Instant,
+};
 
-use crate::{config::Config, jobs::Context, sources::Sources};
+use crate::config::Config;
 
 /// However many poll, the API server is asked no more often than this.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "PascalCase")]
-pub(super) struct Status {
-    pub(super) active_scaling_continues: bool,
-    pub(super) scaling_disabled: bool,
-}
-
 /// By data set.
-type Statuses = BTreeMap<String, Result<Status, Error>>;
+type Statuses = BTreeMap<String, Result<Activity, Error>>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,7 +27,7 @@ struct Question {
     data_set: Option<String>,
 }
 
-pub(super) fn route<F>(read: impl Fn() -> F + Clone + Send + Sync + 'static) -> Router
+fn route<F>(read: impl Fn() -> F + Clone + Send + Sync + 'static) -> Router
 where
     F: Future<Output = Statuses> + Send,
 {
@@ -40,12 +37,24 @@ where
     Router::new().route("/scaling/status", get(handler))
 }
 
-/// Answers from stored state. A watch could lag behind a step's first write, so each answer comes
-/// from a read that began after its question; questions that wait together share one.
-pub(super) fn live_route(context: Context) -> Router {
+/// Answers from the demo's last statuses.
+pub(crate) fn simulated(store: &StatusStore) -> Router {
+    let store = store.clone();
+    route(move || {
+        let entry = |status: Arc<DataSetStatus>| {
+            (status.name.clone(), Ok(Activity::new(status.step.is_some(), status.paused)))
+        };
+        std::future::ready(store.statuses().into_iter().map(entry).collect())
+    })
+}
+
+/// Each answer comes from a read that began after its question. Questions that wait together share
+/// one.
+pub(crate) fn live(sources: Arc<Sources>, config: watch::Receiver<Arc<Config>>) -> Router {
     let last: Arc<Mutex<Option<(Instant, Statuses)>>> = Arc::default();
     route(move || {
-        let context = context.clone();
+        let sources = Arc::clone(&sources);
+        let config = config.clone();
         let last = Arc::clone(&last);
         let asked = Instant::now();
         async move {
@@ -56,31 +65,12 @@ pub(super) fn live_route(context: Context) -> Router {
                 None => {}
             }
             let began = Instant::now();
-            let config = Arc::clone(&context.config.borrow());
-            let reads = config
-                .data_sets
-                .iter()
-                .map(async |it| (it.name.clone(), read(it, &config, &context.sources).await));
-            last.insert((began, futures::future::join_all(reads).await.into_iter().collect()))
-                .1
-                .clone()
+            let config = Arc::clone(&config.borrow());
+            let data_sets = config.data_sets.iter();
+            let reads =
+                data_sets.map(async |it| (it.name.clone(), Activity::read(it, &sources).await));
+            last.insert((began, join_all(reads).await.into_iter().collect())).1.clone()
         }
-    })
-}
-
-async fn read(data_set: &DataSet, config: &Config, sources: &Sources) -> Result<Status, Error> {
-    let disabled = !data_set.scaling.enabled;
-    if data_set.stateful_set.is_none() {
-        return Ok(Status { active_scaling_continues: false, scaling_disabled: disabled });
-    }
-    let store = sources.store(config).await?;
-    let (entry, hold) = futures::try_join!(
-        store.load::<State>(&data_set.name),
-        store.pause(leadsman_control::Controller::EsScaling, &data_set.name)
-    )?;
-    Ok(Status {
-        active_scaling_continues: entry.value().is_some_and(|state| state.step().is_some()),
-        scaling_disabled: disabled || hold.is_paused(Timestamp::now()),
     })
 }
 
@@ -88,7 +78,7 @@ async fn read(data_set: &DataSet, config: &Config, sources: &Sources) -> Result<
 fn answer(
     mut statuses: Statuses,
     data_set: Option<String>,
-) -> Result<Status, (StatusCode, String)> {
+) -> Result<Activity, (StatusCode, String)> {
     if let Some(name) = data_set {
         statuses.retain(|candidate, _| *candidate == name);
         if statuses.is_empty() {
@@ -101,10 +91,9 @@ fn answer(
     let known =
         statuses.into_iter().map(|(name, status)| status.map_err(|error| unknown(name, error)));
     let known: Vec<_> = known.collect::<Result<_, _>>()?;
-    Ok(Status {
-        active_scaling_continues: known.iter().any(|status| status.active_scaling_continues),
-        scaling_disabled: !known.is_empty() && known.iter().all(|status| status.scaling_disabled),
-    })
+    let continues = known.iter().any(|status| status.active_scaling_continues);
+    let disabled = !known.is_empty() && known.iter().all(|status| status.scaling_disabled);
+    Ok(Activity::new(continues, disabled))
 }
 
 #[cfg(test)]
@@ -113,10 +102,7 @@ mod tests {
 
     #[test]
     fn an_answer_covers_one_data_set_or_all_and_never_guesses() {
-        let status = |active_scaling_continues, scaling_disabled| Status {
-            active_scaling_continues,
-            scaling_disabled,
-        };
+        let status = Activity::new;
         let mut statuses = Statuses::from([
             ("a".into(), Ok(status(true, false))),
             ("b".into(), Ok(status(false, true))),

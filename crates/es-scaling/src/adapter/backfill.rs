@@ -6,15 +6,15 @@ use futures::FutureExt;
 use jiff::Timestamp;
 use leadsman_clients::prometheus::PrometheusClient;
 use leadsman_control::Period;
-use leadsman_es_scaling::{Advisor, DataSet, History, HistorySource, Policy, Scaling};
+use leadsman_runtime::{Context, Report};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::jobs::{Look, Report};
+use crate::{Advisor, DataSet, History, HistorySource, Policy, Scaling};
 
 const RETRY: Period = Period::minutes(1);
 
 /// The points of a query that gives one series. NaN, as from 0 ÷ 0, is a gap.
-pub(crate) async fn past_load(
+pub async fn past_load(
     client: &PrometheusClient,
     query: &str,
     range: RangeInclusive<Timestamp>,
@@ -34,22 +34,22 @@ pub(crate) async fn past_load(
     }
 }
 
-/// One data set's filling. It runs beside the looks, which do not wait for it.
+/// Reads one data set's past load on a task of its own, so that reconciles do not wait for it.
 #[derive(Default)]
-pub(super) struct Filling {
+pub(super) struct Backfill {
     source: Option<HistorySource>,
     task: Option<AbortOnDropHandle<Result<History, String>>>,
     /// The last attempt's end, and what came of it.
     outcome: Option<(Timestamp, Result<History, String>)>,
 }
 
-impl Filling {
-    /// Call it at every look: taking up stored state may have replaced what was given before.
-    pub(super) async fn serve(
+impl Backfill {
+    /// Call it at every reconcile: taking up stored state may have replaced what was given before.
+    pub(super) async fn offer(
         &mut self,
         config: &DataSet,
         advisor: &mut Advisor,
-        look: &Look,
+        context: &Context,
         report: &mut Report,
     ) {
         let source = config.history.as_ref().filter(|_| config.scaling.policy == Policy::Forecast);
@@ -60,16 +60,20 @@ impl Filling {
         let is_due = self
             .outcome
             .as_ref()
-            .is_none_or(|(at, outcome)| outcome.is_err() && RETRY.after(*at) <= look.now);
+            .is_none_or(|(at, outcome)| outcome.is_err() && RETRY.after(*at) <= context.now);
         if is_due && self.task.is_none() {
-            let learning =
-                learn(source.uri.clone(), query(config, source), config.scaling.clone(), look.now);
+            let learning = learn(
+                source.uri.clone(),
+                query(config, source),
+                config.scaling.clone(),
+                context.now,
+            );
             self.task = Some(AbortOnDropHandle::new(tokio::spawn(learning)));
         }
-        if let Some(task) = self.task.take_if(|task| look.only_look || task.is_finished()) {
+        if let Some(task) = self.task.take_if(|task| context.only_once || task.is_finished()) {
             let outcome =
                 task.map(|joined| joined.unwrap_or_else(|error| Err(error.to_string()))).await;
-            self.outcome = Some((look.now, outcome));
+            self.outcome = Some((context.now, outcome));
         }
         if let Some((_, outcome)) = &self.outcome {
             report.source(format!("history/{}", config.name), outcome);

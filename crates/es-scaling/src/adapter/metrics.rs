@@ -1,0 +1,70 @@
+use leadsman_runtime::{Status, declare_metrics, metrics::Samples};
+
+use super::DataSetStatus;
+
+declare_metrics! {
+    DECISION = Gauge "leadsman_scaling_decision" ["data_set", "direction", "reason"]
+        "1 for the present decision.";
+    NODES = Gauge "leadsman_scaling_nodes" ["data_set"]
+        "The data nodes that have been asked for.";
+    RECOMMENDED_NODES = Gauge "leadsman_scaling_recommended_nodes" ["data_set"]
+        "The data nodes that there should be.";
+    RECOMMENDED_REPLICAS = Gauge "leadsman_scaling_recommended_index_replicas"
+        ["data_set", "index"]
+        "The replicas that the index should have.";
+    CPU = Gauge "leadsman_scaling_cpu_ratio" ["data_set"]
+        "The median CPU use of the nodes, where 1 is all that they request. Absent while \
+         unknown.";
+    LOAD = Gauge "leadsman_scaling_load_nodes" ["data_set"]
+        "The CPU use of all nodes together, in fully busy nodes. Absent unless every node has a \
+         figure.";
+    FORECAST = Gauge "leadsman_scaling_forecast_load_nodes" ["data_set"]
+        "The load that is expected nodeStartDelay from now. Absent until there is a day of \
+         history.";
+    FORECAST_MARGIN = Gauge "leadsman_scaling_forecast_margin_nodes" ["data_set"]
+        "The load that is provided for on top of the forecast.";
+    FORECAST_ERROR = Gauge "leadsman_scaling_forecast_error_ratio" ["data_set"]
+        "The forecast's recent mean absolute error, as a share of the load.";
+    FORECAST_HISTORY = Gauge "leadsman_scaling_forecast_history_seconds" ["data_set"]
+        "How much load the forecast has learnt from.";
+    IN_PROGRESS = Gauge "leadsman_scaling_in_progress" ["data_set"]
+        "1 from a resize's first write to its last.";
+    PAUSED = Gauge "leadsman_scaling_paused" ["data_set"]
+        "1 while the data set is paused.";
+    AT_CEILING = Gauge "leadsman_scaling_at_ceiling" ["data_set"]
+        "1 while more is needed than the bounds allow.";
+    STUCK = Gauge "leadsman_scaling_stuck" ["data_set"]
+        "1 while a resize is past stepTimeout, or was given up for a cause that may remain.";
+    WAITING = Gauge "leadsman_scaling_waiting" ["data_set", "reason"]
+        "1 for why the recommendation is not begun, or for what its resize waits for.";
+    WARNING = Gauge "leadsman_scaling_warning" ["data_set", "reason"]
+        "1 for each thing that stops no resize but should be seen to.";
+}
+
+impl Status for DataSetStatus {
+    fn measure(&self, samples: &mut Samples) {
+        let name = self.name.as_str();
+        samples.set(&DECISION, &[name, self.direction.into(), self.reason], 1);
+        self.current_nodes.inspect(|nodes| samples.set(&NODES, &[name], *nodes));
+        self.nodes.inspect(|nodes| samples.set(&RECOMMENDED_NODES, &[name], *nodes));
+        self.cpu_percent.inspect(|percent| samples.set(&CPU, &[name], percent / 100.0));
+        for (index, replicas) in self.index_replicas.iter().flatten() {
+            samples.set(&RECOMMENDED_REPLICAS, &[name, index], *replicas);
+        }
+        self.load.inspect(|load| samples.set(&LOAD, &[name], *load));
+        if let Some((history, outlook)) = self.forecast {
+            samples.set(&FORECAST_HISTORY, &[name], history.as_secs() as f64);
+            if let Some(outlook) = outlook {
+                samples.set(&FORECAST, &[name], outlook.load);
+                samples.set(&FORECAST_MARGIN, &[name], outlook.margin);
+                samples.set(&FORECAST_ERROR, &[name], outlook.error);
+            }
+        }
+        samples.set(&IN_PROGRESS, &[name], self.step.is_some());
+        samples.set(&PAUSED, &[name], self.paused);
+        samples.set(&AT_CEILING, &[name], self.reason == "at-ceiling");
+        samples.set(&STUCK, &[name], self.stuck.is_some());
+        self.waiting.iter().for_each(|wait| samples.set(&WAITING, &[name, wait.reason], 1));
+        self.warnings.iter().for_each(|warning| samples.set(&WARNING, &[name, warning.reason], 1));
+    }
+}

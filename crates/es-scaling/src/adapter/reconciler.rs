@@ -1,0 +1,276 @@
+//! One live data set, from one reconcile to the next.
+
+use std::{sync::Arc, time::Duration};
+
+use leadsman_clients::{Error, kubernetes::state::Entry};
+use leadsman_control::Controller;
+use leadsman_runtime::{
+    Context, KUBERNETES, Kubernetes, METRICS_API, ManagedResource, RecordWatch, Report,
+    cluster_source, source_at_fault,
+};
+
+use super::{
+    DataSetStatus, JOB, Note, StatefulSetWatch,
+    backfill::Backfill,
+    readings::{Reading, Readings},
+    reporter::Reporter,
+};
+use crate::{
+    CpuSource, DataSet, Obstacle, Plan, Snapshot, State, plan, plan_from_one_sample,
+    snapshot::Owner,
+};
+
+const INTERVAL_DURING_A_RESIZE: Duration = Duration::from_secs(5);
+
+/// Sizes one data set: it observes, plans and, given a permit, resizes.
+#[derive(Default)]
+pub struct Reconciler {
+    /// The cluster and the nodes that the fields below are about.
+    subject: Option<Subject>,
+    watch: Option<StatefulSetWatch>,
+    readings: Option<Arc<Readings>>,
+    state: State,
+    /// The revision of the stored state that `state` goes back to.
+    revision: Option<String>,
+    reporter: Reporter,
+    backfill: Backfill,
+}
+
+#[derive(PartialEq)]
+struct Subject {
+    name: String,
+    cluster: String,
+    stateful_set: Option<String>,
+    nodes: Option<String>,
+}
+
+/// What a plan is made from, and applied through.
+#[cfg_attr(not(feature = "act"), expect(dead_code))]
+struct Observation {
+    readings: Arc<Readings>,
+    reading: Reading,
+    /// Absent for a data set that can only be advised.
+    record: Option<Record>,
+}
+
+#[cfg_attr(not(feature = "act"), expect(dead_code))]
+struct Record {
+    kubernetes: Kubernetes,
+    entry: Entry<State>,
+}
+
+impl leadsman_runtime::Reconciler for Reconciler {
+    const JOB: &'static str = JOB;
+    type Config = DataSet;
+    type Status = DataSetStatus;
+
+    async fn reconcile(
+        &mut self,
+        config: &DataSet,
+        context: &Context,
+        report: &mut Report,
+    ) -> DataSetStatus {
+        let subject = Some(Subject::of(config));
+        if self.subject != subject {
+            *self = Self { subject, ..Self::default() };
+        }
+        let mut snapshot = Snapshot::default();
+        let observation = self.observe(config, &mut snapshot, context, report).await;
+        self.backfill.offer(config, self.state.advisor_mut(), context, report).await;
+        let mut status = match observation {
+            Ok(observation) => {
+                let plan = self.plan(config, &mut snapshot, &observation, context).await;
+                #[cfg(feature = "act")]
+                self.act(config, &plan, &snapshot, observation, context, report).await;
+                DataSetStatus::planned(config, &plan, &self.state)
+            }
+            Err(error) => self.without_source(config, &error, context),
+        };
+        let is_owned =
+            snapshot.stateful_set.as_ref().is_some_and(|set| matches!(set.owner, Owner::Other(_)));
+        status.acting = context.told_to_act && config.uses_kubernetes() && !is_owned;
+        status.paused = snapshot.hold.is_paused(context.now);
+        if self.state.step().is_some() && context.permit.is_some() {
+            report.again_in(INTERVAL_DURING_A_RESIZE);
+        }
+        self.reporter.publish(status, context.now, report)
+    }
+
+    async fn managed_resources(
+        configs: &[Arc<DataSet>],
+        context: &Context,
+    ) -> Option<Vec<ManagedResource>> {
+        let store = context.sources.store().await.ok()?;
+        let records = context.sources.shared::<RecordWatch<State>>().all(store).await.ok()?;
+        let resource = |entry: Entry<State>| {
+            let operation = entry.value()?.step()?;
+            let is_configured =
+                configs.iter().any(|it| it.name == entry.name() && operation.is_of(it));
+            Some(ManagedResource::new(format!("the resize of {}", entry.name()), is_configured))
+        };
+        Some(records.into_iter().flatten().filter_map(resource).collect())
+    }
+
+    #[cfg(feature = "act")]
+    async fn release(_: &[Arc<DataSet>], context: &Context) -> Vec<leadsman_runtime::Entry> {
+        super::release::all(context).await
+    }
+}
+
+impl Subject {
+    fn of(config: &DataSet) -> Self {
+        Self {
+            name: config.name.clone(),
+            cluster: config.cluster.clone(),
+            stateful_set: config.stateful_set.clone(),
+            nodes: config.nodes.clone(),
+        }
+    }
+}
+
+impl Reconciler {
+    /// The search cluster is read last, so that a slow metrics API cannot make its reading old.
+    async fn observe(
+        &mut self,
+        config: &DataSet,
+        snapshot: &mut Snapshot,
+        context: &Context,
+        report: &mut Report,
+    ) -> Result<Observation, Error> {
+        let record = if config.uses_kubernetes() {
+            self.observe_kubernetes(config, snapshot, context, report).await
+        } else {
+            Ok(None)
+        };
+        let readings = Readings::of(&config.cluster, &context.sources)?;
+        self.readings = Some(Arc::clone(&readings));
+        let reading = readings.cluster(self.max_age(context), context.now).await;
+        report.source(cluster_source(&config.cluster), &reading);
+        let observation = Observation { record: record?, reading: reading?, readings };
+        snapshot.cluster = Arc::clone(&observation.reading.cluster);
+        Ok(observation)
+    }
+
+    /// How old another data set's reading may be. A resize under way takes none.
+    fn max_age(&self, context: &Context) -> Duration {
+        if self.state.step().is_some() { Duration::ZERO } else { context.interval.duration() / 2 }
+    }
+
+    /// Fills in what Kubernetes knows, and takes up the stored state if someone else has written it.
+    async fn observe_kubernetes(
+        &mut self,
+        config: &DataSet,
+        snapshot: &mut Snapshot,
+        context: &Context,
+        report: &mut Report,
+    ) -> Result<Option<Record>, Error> {
+        let kubernetes = context.kubernetes(report).await?;
+        let name = config.stateful_set.as_deref().unwrap_or_default();
+        let watch =
+            self.watch.get_or_insert_with(|| StatefulSetWatch::start(&kubernetes.kube, name));
+        let set = watch.read().await;
+        report.source(KUBERNETES, &set);
+        snapshot.stateful_set = set?;
+        if let Some(set) = &mut snapshot.stateful_set
+            && config.effective_cpu_source() == CpuSource::MetricsApi
+        {
+            report.source(METRICS_API, &watch.add_cpu(set).await);
+        }
+        let records = futures::try_join!(
+            kubernetes.store.load::<State>(&config.name),
+            kubernetes.store.pause(Controller::EsScaling, &config.name),
+            kubernetes.store.disruption_lock(&config.cluster)
+        );
+        let entry;
+        (entry, snapshot.hold, snapshot.budget) = match records {
+            Ok(records) => records,
+            // Advice is still worth giving where Leadsman may not read ConfigMaps.
+            Err(error) if error.status() == Some(403) && !context.told_to_act => return Ok(None),
+            Err(error) => {
+                report.source(source_at_fault(&config.name, &error), &Err::<(), _>(&error));
+                return Err(error);
+            }
+        };
+        if entry.revision() != self.revision.as_deref() {
+            self.state = entry.value().cloned().unwrap_or_default();
+            self.revision = entry.revision().map(str::to_owned);
+        }
+        Ok(Some(Record { kubernetes, entry }))
+    }
+
+    async fn plan(
+        &mut self,
+        config: &DataSet,
+        snapshot: &mut Snapshot,
+        observation: &Observation,
+        context: &Context,
+    ) -> Plan {
+        self.state.advisor_mut().set_interval(context.interval);
+        let planner = if context.only_once { plan_from_one_sample } else { plan };
+        let mut plan = planner(config, &self.state, snapshot, context.now);
+        if matches!(plan.obstacle, Some(Obstacle::ShardSizeUnknown { .. })) {
+            match observation.readings.sizes(self.max_age(context)).await {
+                Ok(sizes) => {
+                    sizes.add_to(Arc::make_mut(&mut snapshot.cluster));
+                    plan = planner(config, &self.state, snapshot, context.now);
+                }
+                Err(error) => {
+                    plan.recommendation.explanation += &format!(" Asking for it failed: {error}.");
+                }
+            }
+        }
+        if context.only_once && plan.reason.is_some() && plan.cpu_percent.is_some() {
+            plan.recommendation.explanation += " Based on one CPU sample.";
+        }
+        self.state.clone_from(&plan.state);
+        plan
+    }
+
+    #[cfg(feature = "act")]
+    async fn act(
+        &mut self,
+        config: &DataSet,
+        plan: &Plan,
+        snapshot: &Snapshot,
+        observation: Observation,
+        context: &Context,
+        report: &mut Report,
+    ) {
+        let Observation { readings, reading, record } = observation;
+        let Some(Record { kubernetes, mut entry }) = record else { return };
+        let Some(permit) = &context.permit else { return };
+        let Kubernetes { kube, store, .. } = &kubernetes;
+        let writer = super::Writer::new(permit, config, &readings.search, kube, store, &mut entry);
+        let applied = writer.observed_at(reading.began).apply(plan, snapshot).await;
+        if plan.actions.iter().any(crate::Action::changes_the_cluster) {
+            readings.note_write();
+        }
+        for entry in super::audit::entries(&config.name, plan, &applied) {
+            report.record(entry);
+        }
+        let phase = |state: &State| state.step().map(|operation| operation.phase());
+        if applied.error.is_none() && phase(&applied.state) != phase(&self.state) {
+            report.again_in(Duration::ZERO);
+        }
+        self.state = applied.state;
+        self.revision = entry.revision().map(str::to_owned);
+    }
+
+    fn without_source(
+        &mut self,
+        config: &DataSet,
+        error: &Error,
+        context: &Context,
+    ) -> DataSetStatus {
+        self.state.note_failed_reading(config, context.now);
+        let is_state = matches!(error, Error::UnusableState(_));
+        let reason = if is_state { "unusable-state" } else { "source-down" };
+        let cause = Note::new(reason, format!("No advice: {error}."));
+        let due = self.state.step().map(|it| config.step_timeout.after(it.started()));
+        let is_overdue = due.is_some_and(|due| due < context.now);
+        DataSetStatus {
+            stuck: (is_overdue || is_state).then(|| cause.clone()),
+            ..DataSetStatus::unknown(config, &self.state, cause)
+        }
+    }
+}

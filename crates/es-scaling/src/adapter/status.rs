@@ -1,0 +1,164 @@
+//! What a reconcile found, and would do.
+
+use std::{collections::BTreeMap, fmt::Display};
+
+use jiff::Timestamp;
+use leadsman_control::Period;
+use serde::Serialize;
+
+use crate::{Action, DataSet, Direction, Operation, Outlook, Plan, State};
+
+/// One data set after a reconcile. It serialises as an entry of `/api/v1/recommendations`.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct DataSetStatus {
+    /// Its name in the configuration.
+    pub name: String,
+    /// The name of its search cluster.
+    pub cluster: String,
+    /// The median CPU use of its nodes, if known.
+    pub cpu_percent: Option<f64>,
+    /// The nodes that it has, if known.
+    pub current_nodes: Option<u32>,
+    /// Which way it should move.
+    pub direction: Direction,
+    /// The nodes that it should have. `None` while a source is down.
+    pub nodes: Option<u32>,
+    /// The replicas that each index should have.
+    pub index_replicas: Option<BTreeMap<String, u32>>,
+    /// The code of the reason.
+    pub reason: &'static str,
+    /// The reason, with its numbers.
+    pub explanation: String,
+    /// Whether its recommendations are carried out.
+    pub acting: bool,
+    /// Whether someone has paused it.
+    pub paused: bool,
+    /// The resize under way.
+    pub step: Option<OperationStatus>,
+    /// Why the recommendation is not begun, or what the resize waits for.
+    pub waiting: Option<Note>,
+    /// Why a person is needed.
+    pub stuck: Option<Note>,
+    /// What else people should see to.
+    pub warnings: Vec<Note>,
+    /// The writes that come next, or would if the job acted.
+    pub next: Vec<String>,
+    /// The CPU percentage above which nodes are added.
+    #[serde(skip)]
+    pub cpu_ceiling: f64,
+    /// The CPU of all nodes together, in fully busy nodes.
+    #[serde(skip)]
+    pub load: Option<f64>,
+    /// How much history the forecast has, and what it expects.
+    #[serde(skip)]
+    pub(super) forecast: Option<(Period, Option<Outlook>)>,
+    /// Up to a day of reconciles, oldest first, thinned to at most 720.
+    #[serde(skip)]
+    pub recent: Vec<Point>,
+}
+
+/// A resize under way.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OperationStatus {
+    /// How far it has come.
+    pub phase: &'static str,
+    /// When it began.
+    pub started: Timestamp,
+}
+
+/// A wait, a warning or a failure.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// Its code.
+    pub reason: &'static str,
+    /// A sentence for people.
+    pub explanation: String,
+}
+
+/// One reconcile, for a chart.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Point {
+    /// When it was.
+    pub time: Timestamp,
+    /// The median CPU use.
+    pub cpu_percent: Option<f64>,
+    /// The nodes that there were.
+    pub nodes: Option<u32>,
+    /// The nodes that there should have been.
+    pub recommended_nodes: Option<u32>,
+}
+
+impl Note {
+    pub(super) fn new(reason: &'static str, explanation: impl Display) -> Self {
+        Self { reason, explanation: explanation.to_string() }
+    }
+}
+
+impl DataSetStatus {
+    /// `state` is the one after whatever was applied of `plan`. A resize shows from its first plan
+    /// to its last.
+    pub(super) fn planned(config: &DataSet, plan: &Plan, state: &State) -> Self {
+        let state = if state.step().is_some() { state } else { &plan.state };
+        let advice = &plan.recommendation;
+        let changes = plan.actions.iter().filter(|action| action.changes_the_cluster());
+        Self {
+            cpu_percent: plan.cpu_percent,
+            current_nodes: Some(plan.current_nodes.0),
+            direction: advice.direction,
+            nodes: Some(advice.nodes.0),
+            index_replicas: Some(
+                advice
+                    .index_replicas
+                    .iter()
+                    .map(|(index, count)| (index.clone(), count.0))
+                    .collect(),
+            ),
+            waiting: plan.wait.as_ref().map(|wait| Note::new(wait.code(), wait)),
+            stuck: plan.stuck.as_ref().map(|failure| Note::new(failure.code(), failure)),
+            warnings: plan
+                .warnings
+                .iter()
+                .map(|warning| Note::new(warning.code(), warning))
+                .collect(),
+            next: changes.map(Action::to_string).collect(),
+            ..Self::unknown(config, state, Note::new(advice.reason, &advice.explanation))
+        }
+    }
+
+    /// A status that recommends nothing, because of `cause`.
+    pub(super) fn unknown(config: &DataSet, state: &State, cause: Note) -> Self {
+        Self {
+            name: config.name.clone(),
+            cluster: config.cluster.clone(),
+            cpu_percent: None,
+            current_nodes: None,
+            direction: Direction::None,
+            nodes: None,
+            index_replicas: None,
+            reason: cause.reason,
+            explanation: cause.explanation,
+            acting: false,
+            paused: false,
+            step: state.step().map(|step: &Operation| OperationStatus {
+                phase: step.phase(),
+                started: step.started(),
+            }),
+            waiting: None,
+            stuck: None,
+            warnings: Vec::new(),
+            next: Vec::new(),
+            cpu_ceiling: config.scaling.cpu_ceiling(),
+            load: state.advisor().load(),
+            forecast: state
+                .advisor()
+                .history()
+                .map(|history| (history.length(), state.advisor().outlook())),
+            recent: Vec::new(),
+        }
+    }
+}
