@@ -21,6 +21,7 @@ pub struct Launch {
     args: Vec<String>,
     env: Vec<(String, OsString)>,
     config: Option<PathBuf>,
+    is_previous_release: bool,
 }
 
 impl Lab {
@@ -36,6 +37,7 @@ impl Lab {
             args: vec![],
             env: vec![],
             config: None,
+            is_previous_release: false,
         }
     }
 
@@ -58,6 +60,11 @@ impl Launch {
         Self { subcommand: name.to_owned(), ..self }
     }
 
+    /// Runs the last release in place of the binary under test.
+    pub fn previous_release(self) -> Self {
+        Self { is_previous_release: true, ..self }
+    }
+
     /// Adds arguments for the server.
     pub fn args(mut self, args: &[&str]) -> Self {
         self.args.extend(args.iter().map(|&arg| arg.to_owned()));
@@ -77,7 +84,10 @@ impl Launch {
 
     /// A command such as `["plan", "--output", "json"]`, with this configuration and environment.
     pub fn command(&self, args: &[&str]) -> Result<Command> {
-        let mut command = Command::new(self.lab.binary()?);
+        let mut command = Command::new(match self.is_previous_release {
+            true => workspace::previous_leadsman()?,
+            false => self.lab.binary()?,
+        });
         // The scenario's own kubeconfig is the administrator's, whose requests the audit log leaves
         // out.
         command
@@ -98,7 +108,7 @@ impl Launch {
         Ok(Leadsman { url: format!("http://127.0.0.1:{}", self.port), process })
     }
 
-    /// Starts the server, and waits for the end of its first look.
+    /// Starts the server, and waits for the end of its first reconcile.
     pub fn start(&self) -> Result<Leadsman> {
         let mut server = self.spawn()?;
         let ready = if self.subcommand == "hits" { "/metrics" } else { "/readyz" };
