@@ -1,12 +1,14 @@
 //! Reads a trace as Grafana, a spreadsheet or a script saves it.
 
+mod cell;
 mod number;
 mod table;
 #[cfg(test)]
 mod tests;
 mod time;
+mod unit;
 
-use self::table::Table;
+use self::{cell::Cell, table::Table};
 pub use self::{number::DecimalMark, time::DateOrder};
 use super::trace::{Row, Trace, TraceError};
 
@@ -22,9 +24,6 @@ pub struct CsvFormat {
     pub decimal_mark: Option<DecimalMark>,
 }
 
-/// The text of a time or a load, and its line.
-type Cell<'a> = (u64, &'a str);
-
 impl Trace {
     /// Reads rows of a time and a load. Times without an offset are UTC, and a row without a load
     /// is a gap.
@@ -32,11 +31,9 @@ impl Trace {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let table = Table::find(&text, format.column.as_deref())?;
         let entries = table.entries()?;
-        let times = time::column(
-            entries.iter().map(|entry| (entry.line, entry.time.as_str())),
-            format.date_order,
-        )?;
-        let loads = entries.iter().map(|entry| (entry.line, entry.load.as_str()));
+        let times = entries.iter().map(|entry| Cell { line: entry.line, text: &entry.time });
+        let times = time::column(times, format.date_order)?;
+        let loads = entries.iter().map(|entry| Cell { line: entry.line, text: &entry.load });
         let loads = number::column(loads, table.separator, format.decimal_mark)?;
         let rows = entries.iter().zip(times).zip(loads);
         Self::of_rows(
@@ -46,9 +43,4 @@ impl Trace {
             .collect(),
         )
     }
-}
-
-/// A cell for a message: short, and with nothing that steers a terminal.
-fn quoted(text: &str) -> String {
-    format!("{:?}", text.chars().take(60).collect::<String>())
 }

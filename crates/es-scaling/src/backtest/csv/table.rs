@@ -1,8 +1,11 @@
 //! Finds the separator, the first row of data, and the columns of the time and the load.
 
+use std::{collections::BTreeSet, ops::RangeInclusive};
+
 use ::csv::{ReaderBuilder, StringRecord};
 
-use super::{TraceError, number, quoted, time};
+use super::{cell::quoted, number, time};
+use crate::backtest::trace::TraceError;
 
 /// In this order, since a comma may also be a decimal mark.
 const SEPARATORS: [u8; 4] = *b"\t;|,";
@@ -18,7 +21,7 @@ pub(super) struct Table<'a> {
     /// How many columns there are, by the headings or else the first row.
     width: usize,
     /// A date may have its time of day in the next column.
-    time_columns: std::ops::RangeInclusive<usize>,
+    time_columns: RangeInclusive<usize>,
     load_column: usize,
 }
 
@@ -57,6 +60,7 @@ impl<'a> Table<'a> {
             .rposition(|row| !row.resembles_data(time_column))
             .map_or(0, |at| at + 1);
         if let [.., headings, row] = &sample[..first]
+            && row.filled().any(|(_, cell)| number::with_either_mark(cell).is_some())
             && row.has_number_beside(time_column)
             && !headings.has_number_beside(time_column)
             && headings.filled().count() == row.filled().count()
@@ -66,9 +70,7 @@ impl<'a> Table<'a> {
         let (above, rows) = sample.split_at(first);
         let headings =
             above.last().filter(|row| row.filled().count() > 1 || row.cell(time_column).is_empty());
-        let has_clock =
-            rows.iter().any(|row| time::is_split(row.cell(time_column), row.cell(time_column + 1)));
-        let time_columns = time_column..=time_column + usize::from(has_clock);
+        let time_columns = time_columns(rows, &sample[at], time_column);
         let width = headings.unwrap_or(&sample[at]).cells.len();
         let columns: Vec<_> =
             (0..width.max(2)).filter(|column| !time_columns.contains(column)).collect();
@@ -139,6 +141,27 @@ impl Record {
             || (self.cell(time_column).contains(|c: char| c.is_ascii_digit())
                 && self.has_number_beside(time_column))
     }
+}
+
+/// The first time that changes from row to row. Exports also hold the range of their query, or the
+/// day beside the full time.
+fn time_columns(rows: &[Record], model: &Record, likeliest: usize) -> RangeInclusive<usize> {
+    let with_clock = |column: usize| {
+        let has_clock =
+            rows.iter().any(|row| time::is_split(row.cell(column), row.cell(column + 1)));
+        column..=column + usize::from(has_clock)
+    };
+    let others = model.filled().filter(|(_, cell)| time::doubt(cell).is_some_and(|it| it <= 1));
+    let candidates = [likeliest].into_iter().chain(others.map(|(column, _)| column));
+    let mut candidates = candidates.map(with_clock);
+    let varying = candidates.find(|columns| distinct(rows, *columns.end()) * 2 > rows.len());
+    // A time of day alone repeats, so a date with one is trusted as it is.
+    let first = with_clock(likeliest);
+    varying.filter(|_| first.start() == first.end()).unwrap_or(first)
+}
+
+fn distinct(rows: &[Record], column: usize) -> usize {
+    rows.iter().map(|row| row.cell(column)).collect::<BTreeSet<_>>().len()
 }
 
 fn check_size(text: &str) -> Result<(), TraceError> {
@@ -224,6 +247,18 @@ fn only_column(
     rows: &[Record],
 ) -> Result<usize, TraceError> {
     columns.retain(|column| rows.iter().any(|row| number::is_number(row.cell(*column))));
+    // A series' name such as `5xx` reads like a number with a unit.
+    let is_name = |column: &usize| {
+        distinct(rows, *column) == 1 && number::with_either_mark(rows[0].cell(*column)).is_none()
+    };
+    if !columns.iter().all(is_name) {
+        columns.retain(|column| !is_name(column));
+    }
+    // InfluxDB numbers its tables beside the value.
+    let heading = |column: &usize| headings.map_or("", |row| row.cell(*column));
+    if columns.iter().any(|column| heading(column) == "_value") {
+        columns.retain(|column| heading(column) == "_value");
+    }
     // Data frames are saved with their row numbers first, under no heading.
     if columns.len() > 1 && headings.is_some_and(|row| row.cell(0).is_empty()) {
         columns.retain(|column| *column != 0);

@@ -24,6 +24,11 @@ fn every_layout_gives_the_clean_answer() {
         "Series;Time;Value\nweb;A;1250.5\nweb;B;80\n",
         "time|load\n2026-03-12T23:00:00Z|\nA|1250.5\nA|1250.5\n2026-03-12T23:45:00Z|null\nB|80\n",
         "date,time,load\n2026-03-12,23:30,1250.5\n2026-03-13,0:00,80\n",
+        ",table,_start,_time,_value\n,0,2026-03-01T00:00:00Z,A,1250.5\n,0,2026-03-01T00:00:00Z,B,80",
+        "exported,time,load\n2026-04-01,A,1250.5\n2026-04-01,B,80\n",
+        "from,to,load\nA,B,1250.5\nB,2026-03-13 00:30:00,80\n",
+        "series,time,load\n5xx,A,1250.5\n5xx,B,80\n",
+        "Errors,shop\nTime,5xx\nA,1250.5\nB,80\n",
     ] {
         let text = text.replace('A', "2026-03-12 23:30:00").replace('B', "2026-03-13 00:00:00");
         assert_eq!(read(&text, &CsvFormat::default()), clean(), "{text}");
@@ -51,14 +56,50 @@ fn every_spelling_of_time_gives_the_clean_answer() {
 }
 
 #[test]
+fn a_unit_is_dropped_and_its_multiple_applied() {
+    for (first, second, expected) in [
+        ("1500 req/s", "0", [1500.0, 0.0]),
+        ("1.50K req/s", "851 req/s", [1500.0, 851.0]),
+        ("1.5 K", "2 Mil", [1500.0, 2e6]),
+        ("1.5B ops/s", "2M ops/s", [1.5e9, 2e6]),
+        ("900 B/s", "1.5 kB/s", [900.0, 1500.0]),
+        ("900 B", "2 MiB", [900.0, 2_097_152.0]),
+        ("45.5%", "50%", [45.5, 50.0]),
+        ("3 Messages", "4 Messages", [3.0, 4.0]),
+        ("1,5 K", "851", [1500.0, 851.0]),
+        ("12,34,567", "1,000", [1_234_567.0, 1000.0]),
+        ("1.500", "1.734", [1.5, 1.734]),
+    ] {
+        let text = format!("Time,load\n1773358200,\"{first}\"\n1773360000,\"{second}\"\n");
+        let points = read(&text, &CsvFormat::default()).unwrap();
+        assert_eq!([points[0].1, points[1].1], expected, "{text}");
+    }
+}
+
+#[test]
+fn every_spelling_of_no_value_is_a_gap() {
+    for missing in ["NaN", "n/a", "N/A", "#N/A", "NA", "-", "—", "None", "NULL", "No data", "\\N"]
+    {
+        let text = format!(
+            "t,v\n1773358000,{missing}\n1773358200,1250.5\n1773359000,{missing}\n1773360000,80\n"
+        );
+        assert_eq!(read(&text, &CsvFormat::default()), clean(), "{text}");
+    }
+}
+
+#[test]
 fn a_fault_names_its_line_and_its_cause() {
     for (text, expected) in [
-        ("t,v\r\n\r\nA,1\r\n\r\n\r\nB,n/a\r\n", "line 6: the load \"n/a\" is not a number"),
+        ("t,v\r\n\r\nA,1\r\n\r\n\r\nB,?\r\n", "line 6: the load \"?\" is not a number"),
         ("t,v\nA,many\nB,1\n", "line 2: the load \"many\""),
-        ("A,NaN\nB,1\n", "line 1: the load \"NaN\""),
+        ("A,+Inf\nB,1\n", "line 1: the load \"+Inf\""),
         ("A,1\nB,1e999\n", "line 2: the load \"1e999\""),
-        ("A,1\nB,1.2 K\n", "line 2: the load \"1.2 K\""),
-        ("t,v\nA,1 K\nB,2 K\n", "line 2: \"2026-03-12 23:30:00,1 K\" is not a time and a number"),
+        ("A,900 ms\nB,1.2 s\n", "line 2: the load \"1.2 s\" has another unit than \"900 ms\""),
+        ("A,2\nB,500m\n", "line 2: the load \"500m\" has another unit"),
+        ("t,v\nA,low\nB,high\n", "line 2: \"2026-03-12 23:30:00,low\" is not a time and a number"),
+        ("A;1,500\nB;851\n", "line 1: \"1,500\" could have decimals or thousands"),
+        ("A\t1.500\nB\t1.734\n", "line 1: \"1.500\" could have decimals or thousands"),
+        ("A,1.500 req/s\nB,851 req/s\n", "line 1: \"1.500 req/s\" could have decimals or"),
         ("A,1\nB,-1\n", "line 2: the load at 2026-03-13T00:00:00Z is -1"),
         ("t,v\n2026-02-30 00:00,1\nA,1\nB,1\n", "line 2: \"2026-02-30 00:00\" is not a time"),
         ("t,v\nyesterday,1\nA,1\nB,1\n", "line 2: \"yesterday\" is not a time"),

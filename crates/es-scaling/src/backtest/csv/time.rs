@@ -7,7 +7,8 @@ use jiff::{
     tz::Offset,
 };
 
-use super::{Cell, DecimalMark, TraceError, number, quoted};
+use super::{cell::Cell, number};
+use crate::backtest::trace::TraceError;
 
 /// Which comes first in a date such as `01/02/2026`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
@@ -52,15 +53,11 @@ pub(super) fn column<'a>(
     cells: impl Iterator<Item = Cell<'a>> + Clone,
     order: Option<DateOrder>,
 ) -> Result<Vec<Timestamp>, TraceError> {
-    let no_time = |(line, text): Cell| {
-        TraceError::at(
-            line,
-            format!("{} is not a time such as 2026-03-01T09:00:00Z or 1772355600", quoted(text)),
-        )
-    };
+    let no_time =
+        |cell: Cell| cell.error("", "is not a time such as 2026-03-01T09:00:00Z or 1772355600");
     let readings: Vec<_> = cells
         .clone()
-        .map(|cell| read(cell.1).ok_or_else(|| no_time(cell)))
+        .map(|cell| read(cell.text).ok_or_else(|| no_time(cell)))
         .collect::<Result<_, _>>()?;
     let order = order.or_else(|| {
         readings.iter().find_map(|reading| match reading {
@@ -74,9 +71,7 @@ pub(super) fn column<'a>(
         .all(|it| matches!(it, Reading::Count(count) if SERIAL_DAYS.contains(count)))
         && readings.iter().any(|it| matches!(it, Reading::Count(count) if count.fract() != 0.0));
     let settle = |(reading, cell): (&Reading, Cell)| {
-        let fault = |message: &str| {
-            TraceError::at(cell.0, format!("the date {} {message}", quoted(cell.1)))
-        };
+        let fault = |problem| cell.error("the date", problem);
         match (*reading, order) {
             (Reading::Certain(time), _) => Ok(time),
             (Reading::Count(days), _) if are_days => {
@@ -118,9 +113,7 @@ fn read(text: &str) -> Option<Reading> {
             return Offset::UTC.to_timestamp(local).ok().map(Reading::Certain);
         }
     }
-    if let Some(count) =
-        number::parse(text, DecimalMark::Point).or_else(|| number::parse(text, DecimalMark::Comma))
-    {
+    if let Some(count) = number::with_either_mark(text) {
         return (count >= 0.0).then_some(Reading::Count(count));
     }
     let standard =
