@@ -1,6 +1,7 @@
 //! Runs the binary on a folder of cases and recordings that is kept outside the repository.
 
 mod exporter;
+mod field;
 mod forecast;
 mod idle;
 mod jvm;
@@ -24,6 +25,7 @@ const SUITES: &[(&str, Cases)] = &[
     ("forecast", forecast::run),
     ("idle", idle::run),
     ("jvm", jvm::run),
+    ("field", field::run),
 ];
 
 /// What one job's cases are run with.
