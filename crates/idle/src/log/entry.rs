@@ -2,13 +2,22 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 
+use super::time::LogTime;
+
+/// The target of a request or connection whose path the log does not give.
+pub(super) const UNKNOWN_TARGET: &str = "-";
+
 /// One request, as a line of an access log tells it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Entry<'a> {
     /// The line's own time.
     pub time: Timestamp,
-    /// The path with its query, escaped as the server logged it.
+    /// Whether the line has no offset, so that `time` is right only if the server is in the
+    /// [format's zone](super::Format::in_zone).
+    pub time_is_local: bool,
+    /// The path or URL with its query, escaped as the server logged it. It is empty if the client
+    /// asked for nothing, and `-` if the log does not say, as for a TCP connection.
     pub target: Cow<'a, str>,
     /// The `User-Agent` header.
     pub agent: Option<Cow<'a, str>>,
@@ -21,8 +30,35 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub(super) fn new(time: Timestamp, target: impl Into<Cow<'a, str>>) -> Self {
-        Self { time, target: target.into(), agent: None, host: None, upstream: None, address: None }
+    pub(super) fn new(time: LogTime, target: impl Into<Cow<'a, str>>) -> Self {
+        Self {
+            time: time.instant,
+            time_is_local: time.is_local,
+            target: target.into(),
+            agent: None,
+            host: None,
+            upstream: None,
+            address: None,
+        }
+    }
+
+    /// When to count a request that is read from a live log at `now`: never in the future, and at
+    /// `now` if the line has no offset. A server in another zone would otherwise seem hours idle.
+    pub fn time_when_read_at(&self, now: Timestamp) -> Timestamp {
+        if self.time_is_local { now } else { self.time.min(now) }
+    }
+
+    pub(super) fn into_owned(self) -> Entry<'static> {
+        let own = |field: Cow<'_, str>| Cow::Owned(field.into_owned());
+        Entry {
+            time: self.time,
+            time_is_local: self.time_is_local,
+            target: own(self.target),
+            agent: self.agent.map(own),
+            host: self.host.map(own),
+            upstream: self.upstream.map(own),
+            address: self.address.map(own),
+        }
     }
 }
 
@@ -37,45 +73,4 @@ pub(super) fn target_of(request: &str) -> Option<&str> {
     let is_method =
         !method.is_empty() && method.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-');
     is_method.then(|| rest.rsplit_once(" HTTP/").map_or(rest, |(target, _)| target))
-}
-
-/// A time in the common log format, in RFC 3339, or in seconds or milliseconds since 1970.
-pub(super) fn time_of(text: &str) -> Option<Timestamp> {
-    if text.as_bytes().get(2) == Some(&b'/') {
-        return Timestamp::strptime("%d/%b/%Y:%H:%M:%S%.f %z", text).ok();
-    }
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    match (whole.parse(), whole.len()) {
-        _ if !fraction.bytes().all(|byte| byte.is_ascii_digit()) => text.parse().ok(),
-        (Ok(seconds), 10) => Timestamp::from_second(seconds).ok(),
-        (Ok(milliseconds), 13) => Timestamp::from_millisecond(milliseconds).ok(),
-        _ => text.parse().ok(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_way_to_write_a_time_gives_the_same_instant() {
-        let expected = Timestamp::from_second(1_772_356_500).ok();
-        for text in [
-            "01/Mar/2026:12:15:00 +0300",
-            "2026-03-01T04:15:00-05:00",
-            "1772356500.25",
-            "1772356500000",
-        ] {
-            assert_eq!(time_of(text), expected, "{text}");
-        }
-    }
-
-    #[test]
-    fn a_time_without_an_offset_is_not_guessed_at() {
-        for text in
-            ["01/Mar/2026:12:15:00", "2026-03-01 09:15:00", "200", "31/Feb/2026:12:15:00 +0000"]
-        {
-            assert_eq!(time_of(text), None, "{text}");
-        }
-    }
 }

@@ -1,18 +1,18 @@
-use std::{borrow::Cow, fmt, str::FromStr};
+use std::{borrow::Cow, fmt, str::FromStr, sync::LazyLock};
 
-use regex::{Regex, RegexBuilder};
+use jiff::tz::TimeZone;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    entry::{Entry, present, target_of, time_of},
-    json::{self, Object},
-    text,
+    entry::Entry,
+    fields::Fields,
+    lines::{Line, MAX_LINE_BYTES},
+    pattern, text,
 };
 
-const NAMES: &str =
-    "auto, common, combined, vhost, apache, nginx, ingress-nginx, traefik, envoy or json";
-const GROUPS: [&str; 7] = ["time", "path", "request", "agent", "host", "upstream", "address"];
-const MAX_COMPILED_BYTES: usize = 1 << 20;
+const NAMES: &str = "auto, common, combined, vhost, apache, nginx, ingress-nginx, traefik, envoy, \
+                     haproxy, caddy, alb, jupyter or json";
 
 /// How the lines of a log are laid out. By default each line is recognised by its shape.
 ///
@@ -28,6 +28,7 @@ const MAX_COMPILED_BYTES: usize = 1 << 20;
 pub struct Format {
     written: String,
     layout: Layout,
+    zone: TimeZone,
 }
 
 #[derive(Clone, Debug)]
@@ -45,86 +46,125 @@ enum Layout {
 pub struct InvalidFormat(String);
 
 impl Format {
+    /// Reads times that have no offset in `zone`, and not in UTC.
+    #[must_use]
+    pub fn in_zone(self, zone: TimeZone) -> Self {
+        Self { zone, ..self }
+    }
+
     /// The request on a line. `None` if it holds none, as with an error message or a line that was
     /// cut off.
     pub fn read<'a>(&self, line: &'a str) -> Option<Entry<'a>> {
-        let line = line.trim_start_matches('\u{feff}').trim();
-        if line.starts_with('{') {
-            match (json::object(line), &self.layout) {
-                (Some(Object::Wrapped(inner)), _) => {
-                    return self.read_bare(inner.trim()).map(owned);
-                }
-                (Some(Object::Request(entry)), Layout::Any | Layout::Json) => return Some(entry),
-                _ => {}
-            }
-        }
-        self.read_bare(line)
-    }
-
-    fn read_bare<'a>(&self, line: &'a str) -> Option<Entry<'a>> {
-        match &self.layout {
-            Layout::Pattern(pattern) => captured(pattern, line),
-            Layout::Any | Layout::Json if line.starts_with('{') => match json::object(line)? {
-                Object::Request(entry) => Some(entry),
-                Object::Wrapped(_) => None,
+        let line = trimmed(line);
+        let Some(fields) = json(line) else { return self.read_text(line) };
+        let entry = match fields.wrapped_line().map(trimmed) {
+            Some(inner) => match json(inner) {
+                Some(fields) => return self.read_object(inner, &fields).map(Entry::into_owned),
+                None => self.read_text(inner),
             },
-            Layout::Any => text::envoy(line).or_else(|| text::common(line)),
-            Layout::Common => text::common(line),
-            Layout::Envoy => text::envoy(line),
-            Layout::Json => None,
+            None => self.read_object(line, &fields),
+        };
+        entry.map(Entry::into_owned)
+    }
+
+    /// Why [`read`](Self::read) finds no request on `line`, and what to do. It quotes nothing of
+    /// the line, which may hold a secret.
+    pub fn why_unreadable(&self, line: Line<'_>) -> String {
+        let Line::Text(line) = line else {
+            return format!("it is longer than {} KiB", MAX_LINE_BYTES >> 10);
+        };
+        let line = trimmed(line);
+        let wrapper = json(line);
+        let line = wrapper.as_ref().and_then(Fields::wrapped_line).map_or(line, trimmed);
+        let cause = match (&self.layout, json(line)) {
+            _ if line.starts_with("\u{1f}\u{fffd}") => "it is compressed; pipe it through zcat",
+            _ if line.contains('\0') => "it is not text in UTF-8",
+            (Layout::Pattern(pattern), _) if pattern.is_match(line) => {
+                "the format's group `time` does not hold a date and a time such as \
+                 2026-03-01T09:15:00Z or 01/Mar/2026:09:15:00 +0000"
+            }
+            _ if Self::default().read(line).is_some() => {
+                "it is not in the format that was given; the format `auto` reads it"
+            }
+            (Layout::Pattern(_), _) => "it does not match the format's regular expression",
+            (_, Some(fields)) if fields.time(&self.zone).is_none() => {
+                "it is JSON with no readable time in a field such as `time` or `timestamp`"
+            }
+            (_, Some(_)) => "it is JSON with no field such as `path`, `uri` or `request`",
+            _ if line.starts_with('{') => "it is part of a JSON object; each must be on one line",
+            _ if !has_time_of_day(line) => "it has no time; have the server log one",
+            _ => {
+                "it is in no known format; give a regular expression with the groups `time` and \
+                 `path` as the format"
+            }
+        };
+        cause.to_owned()
+    }
+
+    fn read_object<'a>(&self, line: &'a str, fields: &'a Fields) -> Option<Entry<'a>> {
+        match &self.layout {
+            Layout::Pattern(pattern) => pattern::read(pattern, line, &self.zone),
+            _ => fields.entry(&self.zone),
+        }
+    }
+
+    fn read_text<'a>(&self, line: &'a str) -> Option<Entry<'a>> {
+        if let Layout::Pattern(pattern) = &self.layout {
+            return pattern::read(pattern, line, &self.zone);
+        }
+        match tidied(line) {
+            Cow::Borrowed(line) => self.read_tidy(line),
+            Cow::Owned(line) => self.read_tidy(&line).map(Entry::into_owned),
+        }
+    }
+
+    fn read_tidy<'a>(&self, line: &'a str) -> Option<Entry<'a>> {
+        let zone = &self.zone;
+        // Syslog and `kubectl logs --prefix` put text before an object.
+        let prefixed_json = || {
+            let fields = Fields::of_json(&line[line.find("{\"")?..])?;
+            fields.entry(zone).map(Entry::into_owned)
+        };
+        match self.layout {
+            Layout::Any => text::envoy(line, zone)
+                .or_else(|| text::common(line, zone))
+                .or_else(|| pattern::stock(line, zone))
+                .or_else(prefixed_json)
+                .or_else(|| Fields::of_logfmt(line).entry(zone).map(Entry::into_owned)),
+            Layout::Common => text::common(line, zone),
+            Layout::Envoy => text::envoy(line, zone),
+            _ => prefixed_json(),
         }
     }
 }
 
-fn owned(entry: Entry<'_>) -> Entry<'static> {
-    let own = |field: Cow<'_, str>| Cow::Owned(field.into_owned());
-    Entry {
-        time: entry.time,
-        target: own(entry.target),
-        agent: entry.agent.map(own),
-        host: entry.host.map(own),
-        upstream: entry.upstream.map(own),
-        address: entry.address.map(own),
-    }
+fn trimmed(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim()
 }
 
-fn captured<'a>(pattern: &Regex, line: &'a str) -> Option<Entry<'a>> {
-    let groups = pattern.captures(line)?;
-    let group = |name| groups.name(name).map(|found| found.as_str());
-    let target = group("path").or_else(|| target_of(group("request")?))?;
-    let [agent, host, upstream, address] =
-        ["agent", "host", "upstream", "address"].map(|name| present(group(name)?));
-    Some(Entry {
-        time: time_of(group("time")?)?,
-        target: target.into(),
-        agent,
-        host,
-        upstream,
-        address,
+fn json(line: &str) -> Option<Fields> {
+    line.starts_with('{').then(|| Fields::of_json(line))?
+}
+
+/// `line` without a terminal's colours, and with one blank for each run of blanks and tabs.
+fn tidied(line: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("a fixed pattern"));
+    if memchr::memchr2(b'\t', 0x1b, line.as_bytes()).is_none() && !line.contains("  ") {
+        return line.into();
+    }
+    COLOUR.replace_all(line, "").split_ascii_whitespace().collect::<Vec<_>>().join(" ").into()
+}
+
+fn has_time_of_day(line: &str) -> bool {
+    line.as_bytes().windows(6).any(|text| {
+        matches!(text, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5'])
     })
-}
-
-fn pattern(text: &str) -> Result<Regex, String> {
-    if !text.contains("(?") {
-        return Err(format!("a log format is {NAMES}, or a regular expression with named groups"));
-    }
-    let pattern = RegexBuilder::new(text)
-        .size_limit(MAX_COMPILED_BYTES)
-        .build()
-        .map_err(|error| error.to_string())?;
-    let names: Vec<&str> = pattern.capture_names().flatten().collect();
-    if !names.contains(&"time") || !(names.contains(&"path") || names.contains(&"request")) {
-        let known = GROUPS.join(", ");
-        return Err(format!(
-            "the expression needs the groups (?<time>...) and (?<path>...); it may use {known}"
-        ));
-    }
-    Ok(pattern)
 }
 
 impl Default for Format {
     fn default() -> Self {
-        Self { written: "auto".to_owned(), layout: Layout::Any }
+        Self { written: "auto".to_owned(), layout: Layout::Any, zone: TimeZone::UTC }
     }
 }
 
@@ -133,14 +173,22 @@ impl FromStr for Format {
 
     fn from_str(text: &str) -> Result<Self, InvalidFormat> {
         let layout = match text.trim().to_ascii_lowercase().as_str() {
-            // These servers write either text or JSON.
-            "auto" | "nginx" | "ingress-nginx" | "traefik" => Layout::Any,
+            // These servers have several layouts each.
+            "auto" | "nginx" | "ingress-nginx" | "traefik" | "haproxy" | "caddy" | "alb"
+            | "jupyter" => Layout::Any,
             "common" | "combined" | "vhost" | "vhost_combined" | "apache" => Layout::Common,
             "envoy" => Layout::Envoy,
             "json" => Layout::Json,
-            _ => Layout::Pattern(pattern(text).map_err(InvalidFormat)?),
+            _ if text.contains("(?") => {
+                Layout::Pattern(pattern::compile(text).map_err(InvalidFormat)?)
+            }
+            _ => {
+                return Err(InvalidFormat(format!(
+                    "a log format is {NAMES}, or a regular expression with named groups"
+                )));
+            }
         };
-        Ok(Self { written: text.to_owned(), layout })
+        Ok(Self { written: text.to_owned(), layout, zone: TimeZone::UTC })
     }
 }
 
@@ -166,118 +214,8 @@ impl fmt::Display for Format {
 
 impl PartialEq for Format {
     fn eq(&self, other: &Self) -> bool {
-        self.written == other.written
+        self.written == other.written && self.zone == other.zone
     }
 }
 
 impl Eq for Format {}
-
-#[cfg(test)]
-mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
-
-    use super::*;
-
-    /// Each line, and its target, agent, host, upstream and address.
-    const LINES: &[(&str, &str)] = &[
-        (r#"::1 - - [01/Mar/2026:09:15:00 +0000] "GET /a?b HTTP/1.1" 200 -"#, "/a?b||||"),
-        (
-            r#"10.0.0.1 - mary [ann] b [01/Mar/2026:10:15:00 +0100] "GET / HTTP/1.0" 200 5 "-" "-""#,
-            "/||||",
-        ),
-        (
-            r#"a.test:443 ::1 - - [01/Mar/2026:09:15:00 +0000] "GET / HTTP/2.0" 200 5 "-" "x""#,
-            "/|x|a.test:443||",
-        ),
-        (
-            r#"::1 - - [01/Mar/2026:09:15:00 +0000] "GET /\" 1 2 HTTP/1.1" 200 5 "-" "x" "-""#,
-            r#"/\" 1 2|x|||"#,
-        ),
-        (r#"::1 - - [01/Mar/2026:09:15:00 +0000] "-" 408 0 "-" "-""#, "||||"),
-        (
-            r#"::1 - - [01/Mar/2026:09:15:00 +0000] "GET / HTTP/1.1" 200 5 "-" "x" 9 0.1 [n-s-80] [] 10.1.0.2:81 5 0.1 200 f"#,
-            "/|x||n-s-80|10.1.0.2:81",
-        ),
-        (
-            r#"::1 - - [01/Mar/2026:09:15:00 +0000] "GET /"q" HTTP/1.1" 200 5 "-" "x("y")" 7 "r@k" "http://10.1.0.2:81" 3ms"#,
-            r#"/"q"|x("y")|||http://10.1.0.2:81"#,
-        ),
-        (
-            r#"[2026-03-01T09:15:00.000Z] "GET /a HTTP/2" 200 - 0 9 1 1 "-" "x" "id" "a.test" "10.1.0.2:81""#,
-            "/a|x|a.test||10.1.0.2:81",
-        ),
-        (
-            r#"[2026-03-01T09:15:00Z] "GET / HTTP/2" 200 - via - "-" 0 9 1 1 "-" "x" "id" "h" "-" outbound|80||s.n.svc - -"#,
-            "/|x|h|outbound|80||s.n.svc|",
-        ),
-        (
-            r#"{"msec":1772356500.0,"request":"PUT /a HTTP/1.1","http_user_agent":"x","host":"h"}"#,
-            "/a|x|h||",
-        ),
-        (
-            r#"{"log":"::1 - - [01/Mar/2026:09:15:00 +0000] \"GET /a HTTP/1.1\" 200 5\n","stream":"stdout"}"#,
-            "/a||||",
-        ),
-    ];
-
-    fn fields(entry: Entry<'_>) -> String {
-        assert_eq!(entry.time.to_string(), "2026-03-01T09:15:00Z");
-        let Entry { target, agent, host, upstream, address, .. } = entry;
-        [Some(target), agent, host, upstream, address].map(Option::unwrap_or_default).join("|")
-    }
-
-    #[test]
-    fn each_known_layout_is_recognised() {
-        for (line, expected) in LINES {
-            assert_eq!(
-                Format::default().read(line).map(fields).as_deref(),
-                Some(*expected),
-                "{line}"
-            );
-        }
-    }
-
-    #[test]
-    fn a_line_cut_inside_a_field_is_unreadable() {
-        let start = r#"::1 - - [01/Mar/2026:09:15:00 +0000] "GET / HTTP/1.1""#;
-        for end in
-            ["", " 200", r#" 200 5 "-"#, r#" 200 5 "-" "kube-pro"#, r#" 200 5 "-" "x" 7 "rout"#]
-        {
-            assert_eq!(Format::default().read(&format!("{start}{end}")), None, "{end}");
-        }
-    }
-
-    #[test]
-    fn an_expression_reads_any_other_layout() {
-        let format: Format = r"^(?<time>\S+) (?<host>\S+) (?<path>\S+)".parse().unwrap();
-        assert_eq!(
-            format.read("2026-03-01T09:15:00Z h /a").map(fields).as_deref(),
-            Some("/a||h||")
-        );
-        assert_eq!(format.read("yesterday h /a"), None);
-    }
-
-    #[test]
-    fn a_format_that_cannot_work_says_why() {
-        for (text, cause) in
-            [("combnied", "combined"), ("(?<path>.*)", "(?<time>"), ("(?<time>", "unclosed")]
-        {
-            assert!(text.parse::<Format>().unwrap_err().to_string().contains(cause), "{text}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
-
-        #[test]
-        fn damage_to_a_line_never_invents_a_target(
-            sample in 0..LINES.len() - 2, at in 0..140usize, cut in 0..9usize, junk in r#"[\]\["\\ 0é-]{0,4}"#
-        ) {
-            let chars = || LINES[sample].0.chars();
-            let line: String = chars().take(at).chain(junk.chars()).chain(chars().skip(at + cut)).collect();
-            if let Some(entry) = Format::default().read(&line) {
-                prop_assert!(line.contains(&*entry.target));
-            }
-        }
-    }
-}

@@ -1,12 +1,16 @@
 //! Access logs: what a line says, and whether a person made that request.
 
 mod entry;
+mod fields;
 mod format;
-mod json;
 mod lines;
 mod noise;
+mod pattern;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod text;
+mod time;
 mod traffic;
 
 pub use entry::Entry;

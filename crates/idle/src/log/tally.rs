@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Format, Line, Noise};
+use super::{Entry, Format, Line, Noise};
 
 /// What one application's log has held so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -23,6 +23,16 @@ pub struct Tally {
 impl Tally {
     /// Counts one line. Returns its time if it is a hit.
     pub fn count(&mut self, line: Line<'_>, format: &Format, noise: &Noise) -> Option<Timestamp> {
+        self.count_entry(line, format, noise).map(|hit| hit.time)
+    }
+
+    /// Counts one line. Returns its request if it is a hit.
+    pub(crate) fn count_entry<'a>(
+        &mut self,
+        line: Line<'a>,
+        format: &Format,
+        noise: &Noise,
+    ) -> Option<Entry<'a>> {
         self.lines += 1;
         let entry = match line {
             Line::Text(text) => format.read(text),
@@ -35,7 +45,7 @@ impl Tally {
                 self.hits += 1;
                 self.last_hit =
                     self.last_hit.max(Timestamp::from_second(entry.time.as_second()).ok());
-                return Some(entry.time);
+                return Some(entry);
             }
         }
         None

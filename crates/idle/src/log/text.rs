@@ -1,24 +1,31 @@
 //! The common log format with what servers append to it, and Envoy's default format.
 
-use super::entry::{Entry, present, target_of, time_of};
+use jiff::tz::TimeZone;
+
+use super::{
+    entry::{Entry, present, target_of},
+    time,
+};
 
 /// `[vhost:port] client identity user [time] "request" status bytes ["referrer" "agent" [more]]`
-pub(super) fn common(line: &str) -> Option<Entry<'_>> {
+pub(super) fn common<'a>(line: &'a str, zone: &TimeZone) -> Option<Entry<'a>> {
     let (head, rest) = line.split_once("] \"")?;
-    let (who, time) = head.rsplit_once(" [")?;
-    let (request, rest) = request_and_rest(rest)?;
-    let (bytes, rest) = rest.split_once(' ').unwrap_or((rest, ""));
-    if !is_count(bytes) {
-        return None;
+    let (who, time) = head.rsplit_once('[')?;
+    let (request, mut rest) = request_and_rest(rest)?;
+    if !rest.starts_with('"') {
+        let (bytes, after) = rest.split_once(' ').unwrap_or((rest, ""));
+        rest = is_count(bytes).then_some(after)?;
     }
-    let mut entry = Entry::new(time_of(time)?, target_of(request).unwrap_or_default());
+    let mut entry = Entry::new(time::read(time, zone)?, target_of(request).unwrap_or_default());
     entry.host = virtual_host(who).and_then(present);
     if let Some(headers) = rest.strip_prefix('"') {
-        let (_referrer, rest) = headers.split_once("\" \"")?;
+        // Some formats leave out the referrer.
+        let rest = headers.split_once("\" \"").map_or(headers, |(_referrer, rest)| rest);
         let (agent, more) = rest.split_at(closing_quotes(rest).next()?);
         entry.agent = present(agent);
-        if let Some((upstream, address)) = ingress_nginx_tail(more).or_else(|| traefik_tail(more)) {
-            (entry.upstream, entry.address) = (present(upstream), present(address));
+        if let Some(backend) = ingress_nginx_tail(more).or_else(|| traefik_tail(more)) {
+            entry.upstream = present(backend.upstream);
+            entry.address = present(backend.address);
         } else if more.matches('"').count() % 2 == 0 && !more.ends_with('"') {
             return None;
         }
@@ -28,7 +35,7 @@ pub(super) fn common(line: &str) -> Option<Entry<'_>> {
 
 /// `[time] "request" status flags ... "forwarded-for" "agent" "id" "authority" "upstream host"
 /// [Istio's additions]`
-pub(super) fn envoy(line: &str) -> Option<Entry<'_>> {
+pub(super) fn envoy<'a>(line: &'a str, zone: &TimeZone) -> Option<Entry<'a>> {
     let (time, rest) = line.strip_prefix('[')?.split_once("] \"")?;
     let (request, rest) = request_and_rest(rest)?;
     let (quoted, more) = rest.rsplit_once('"')?;
@@ -37,10 +44,11 @@ pub(super) fn envoy(line: &str) -> Option<Entry<'_>> {
     let host = fields.next()?;
     let _id = fields.next()?;
     let before = fields.next()?;
-    let mut entry = Entry::new(time_of(time)?, target_of(request).unwrap_or_default());
+    let mut entry = Entry::new(time::read(time, zone)?, target_of(request).unwrap_or_default());
     entry.agent = present(before.split_once("\" \"")?.1);
     entry.upstream = more.split_whitespace().next().and_then(present);
-    (entry.host, entry.address) = (present(host), present(address));
+    entry.host = present(host);
+    entry.address = present(address);
     Some(entry)
 }
 
@@ -49,6 +57,7 @@ pub(super) fn envoy(line: &str) -> Option<Entry<'_>> {
 fn request_and_rest(text: &str) -> Option<(&str, &str)> {
     closing_quotes(text).find_map(|end| {
         let (status, rest) = text.get(end + 2..)?.split_once(' ')?;
+        let status = status.trim_matches('"');
         (status.len() <= 3 && is_count(status)).then_some((&text[..end], rest))
     })
 }
@@ -66,25 +75,33 @@ fn is_count(text: &str) -> bool {
     text == "-" || (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// A fourth word may also be half of a user's name, but then the second is the identity, which is
-/// `-`.
+/// The first of `vhost client - user`. Other words in that place are a list of forwarded
+/// addresses, or what syslog or `kubectl logs` put before the line.
 fn virtual_host(who: &str) -> Option<&str> {
     let mut words = who.split(' ');
     let first = words.next()?;
-    let second = words.next()?;
-    (second != "-" && words.nth(1).is_some()).then_some(first)
+    let client = words.next()?;
+    let name = first.rsplit_once(':').map_or(first, |(name, _port)| name);
+    let is_host = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
+    (is_host && !first.ends_with(':') && client != "-" && words.next()? == "-").then_some(first)
+}
+
+/// Where a proxy sent a request.
+struct Backend<'a> {
+    upstream: &'a str,
+    address: &'a str,
 }
 
 /// `" length seconds [upstream] [alternative] address ...`
-fn ingress_nginx_tail(more: &str) -> Option<(&str, &str)> {
+fn ingress_nginx_tail(more: &str) -> Option<Backend<'_>> {
     let (before, after) = more.rsplit_once("] [")?;
     let (alternative, rest) = after.split_once("] ")?;
     let upstream = if alternative.is_empty() { before.rsplit_once(" [")?.1 } else { alternative };
-    Some((upstream, rest.split([' ', ',']).next()?))
+    Some(Backend { upstream, address: rest.split([' ', ',']).next()? })
 }
 
 /// `" count "router" "server" 2ms`. A router's name tells no Service.
-fn traefik_tail(more: &str) -> Option<(&str, &str)> {
+fn traefik_tail(more: &str) -> Option<Backend<'_>> {
     let (before, _milliseconds) = more.strip_suffix("ms")?.rsplit_once("\" ")?;
-    Some(("", before.rsplit_once('"')?.1))
+    Some(Backend { upstream: "", address: before.rsplit_once('"')?.1 })
 }

@@ -61,9 +61,9 @@ impl Traffic {
             apps.iter().map(|app| (app.workload.id.clone(), last_hit(&app.workload.id))).collect();
     }
 
-    /// Takes in one request. A time after `now` counts as `now`.
+    /// Takes in one request, which is [read at](Entry::time_when_read_at) `now`.
     pub fn record(&mut self, entry: &Entry<'_>, noise: &Noise, now: Timestamp) {
-        let time = entry.time.min(now);
+        let time = entry.time_when_read_at(now);
         self.span =
             Some(self.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
         self.names_upstreams |= entry.upstream.is_some() || entry.address.is_some();
