@@ -16,7 +16,6 @@ pub(crate) enum Rows {
     None,
     Rollouts(Arc<[rollout::view::RolloutRow]>),
     Apps(Arc<[idle::view::AppRow]>),
-    Jvm(Arc<[jvm::view::FindingRow]>),
 }
 
 #[derive(Clone, Default, Serialize)]
@@ -25,7 +24,7 @@ pub(crate) struct Recommendations {
     pub(crate) data_sets: Arc<[DataSetStatus]>,
     pub(crate) rollouts: Arc<[rollout::view::RolloutRow]>,
     pub(crate) apps: Arc<[idle::view::AppRow]>,
-    pub(crate) jvm: Arc<[jvm::view::FindingRow]>,
+    pub(crate) jvm: Arc<[leadsman_jvm_options::adapter::ClusterFinding]>,
     pub(crate) sources: Vec<SourceStatus>,
 }
 
@@ -39,6 +38,8 @@ impl Recommendations {
             all.add(status.rows.clone());
         }
 
+        all.jvm = jvm::findings(store);
+
         all
     }
 
@@ -47,7 +48,6 @@ impl Recommendations {
             Rows::None => {}
             Rows::Rollouts(rows) => self.rollouts = rows,
             Rows::Apps(rows) => self.apps = rows,
-            Rows::Jvm(rows) => self.jvm = rows,
         }
     }
 
@@ -56,7 +56,7 @@ impl Recommendations {
             (!self.data_sets.is_empty()).then(|| scaling::view::for_people(&self.data_sets)),
             (!self.rollouts.is_empty()).then(|| rollout::view::for_people(&self.rollouts)),
             (!self.apps.is_empty()).then(|| idle::view::for_people(&self.apps)),
-            (!self.jvm.is_empty()).then(|| jvm::view::for_people(&self.jvm)),
+            (!self.jvm.is_empty()).then(|| jvm::for_people(&self.jvm)),
         ];
         let text = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
         if text.is_empty() && self.sources.iter().any(|source| !source.up) {

@@ -6,6 +6,8 @@ mod app;
 mod config;
 #[cfg(test)]
 mod fixtures;
+#[cfg(feature = "adapter")]
+pub mod hits;
 pub mod log;
 mod plan;
 mod record;

@@ -1,6 +1,9 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "adapter")]
+pub mod adapter;
 mod argument;
+mod assessment;
 mod check;
 mod finding;
 mod flags;
@@ -9,6 +12,7 @@ mod launcher;
 mod lines;
 mod product;
 mod resolution;
+mod roles;
 mod running;
 mod secret;
 mod setup;
@@ -16,10 +20,12 @@ mod size;
 mod table;
 mod tuning;
 
+pub use assessment::{Assessment, Verdict};
 pub use finding::{Code, Finding, Severity};
 pub use lines::LineError;
 pub use product::{InvalidValue, Product, Version};
 pub use resolution::{JvmOption, Origin, Resolution};
+pub use roles::{Roles, UnknownRole};
 pub use running::{NodesInfo, NodesStats, RunningCluster};
 pub use setup::{Setup, TooLarge};
 pub use size::Size;

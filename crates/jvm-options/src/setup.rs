@@ -6,7 +6,7 @@ use crate::launcher::Launcher;
 use crate::lines::{self, Malformed, is_java_space};
 use crate::{Finding, JvmOption, LineError, Origin, Product, Resolution, Size, Version, heap};
 
-const MAIN_FILE: &str = "jvm.options";
+pub(crate) const MAIN_FILE: &str = "jvm.options";
 const MAX_WORDS: usize = 5_000;
 
 /// Everything that decides a node's JVM options.
@@ -25,7 +25,10 @@ pub struct Setup {
 
 /// More input than any real node has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the JVM options are too large: the limits are {} and {MAX_WORDS} words in all", Size(Setup::MAX_BYTES as u64))]
+#[error(
+    "the JVM options are too large: the limits are {} and {MAX_WORDS} words in all",
+    Size(Setup::MAX_BYTES as u64)
+)]
 #[non_exhaustive]
 pub struct TooLarge;
 
@@ -137,6 +140,11 @@ impl Setup {
     /// What would stop the node from starting, then what would hurt it once it runs.
     pub fn check(&self) -> Result<Vec<Finding>, TooLarge> {
         Ok(crate::check::findings(self, &self.resolve()?))
+    }
+
+    /// The same, with the directory's placeholder left in the options.
+    pub(crate) fn in_any_config_dir(&self) -> Self {
+        Self { config_dir: None, ..self.clone() }
     }
 
     fn check_limits(&self) -> Result<(), TooLarge> {

@@ -22,7 +22,6 @@ use crate::{config::Config, exposition::Section, recommendations::Rows, sources:
 pub(super) const EXPORTER: usize = 0;
 pub(super) const ROLLOUT: usize = 2;
 pub(super) const IDLE: usize = 3;
-pub(super) const JVM: usize = 4;
 const NAMES: [&str; 5] = ["collect", "es-scaling", "node-upgrade", "idle", "jvm"];
 
 #[derive(Default)]

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use jiff::Timestamp;
+use leadsman_jvm_options::adapter as jvm_options;
 use leadsman_runtime::{Entry, Reconciler, Runtime, Sources, StatusStore, metrics::Metric};
 use tokio::sync::watch;
 
@@ -27,8 +28,8 @@ pub(crate) const METRICS: &[&[Metric]] = &[
     leadsman_es_scaling::adapter::METRICS,
     rollout::view::ALL,
     idle::view::ALL,
-    crate::commands::hits::meter::ALL,
-    jvm::view::ALL,
+    leadsman_idle::hits::metrics::ALL,
+    jvm_options::metrics::ALL,
 ];
 
 /// Puts a configuration into force.
@@ -46,9 +47,7 @@ pub(crate) fn configure(runtime: &mut Runtime, config: &Arc<Config>) {
 
     runtime.configure::<Legacy<{ legacy::IDLE }>>(idle_entries(config));
 
-    runtime.configure::<Legacy<{ legacy::JVM }>>(LegacyConfig::of(config, |_| {
-        Box::new(jvm::Live::default())
-    }));
+    runtime.configure::<jvm_options::Reconciler>(jvm::entries(config));
 }
 
 /// Undoes all that the jobs have changed and not yet put back.
@@ -89,7 +88,7 @@ pub(crate) fn demo(start: Timestamp, store: &StatusStore) -> Simulation {
 
     simulation.add_legacy::<{ legacy::IDLE }>(idle::Demo::new(start));
 
-    simulation.add_legacy::<{ legacy::JVM }>(jvm::Demo::new(start));
+    simulation.add(jvm::Demo::new(start), ());
 
     simulation
 }

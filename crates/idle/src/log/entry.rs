@@ -74,3 +74,10 @@ pub(super) fn target_of(request: &str) -> Option<&str> {
         !method.is_empty() && method.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-');
     is_method.then(|| rest.rsplit_once(" HTTP/").map_or(rest, |(target, _)| target))
 }
+
+/// The target in the place of a request line, where some formats put more fields or only the path.
+/// It is empty if the client asked for nothing.
+pub(super) fn target_among(request: &str) -> &str {
+    let path = || request.split([' ', '"']).find(|word| word.starts_with('/'));
+    target_of(request).or_else(path).unwrap_or_default()
+}

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use regex::{Regex, RegexBuilder};
 
 use super::{
-    entry::{Entry, UNKNOWN_TARGET, present, target_of},
+    entry::{Entry, UNKNOWN_TARGET, present, target_among},
     time,
 };
 
@@ -66,7 +66,7 @@ pub(super) fn stock<'a>(line: &'a str, zone: &TimeZone) -> Option<Entry<'a>> {
 pub(super) fn read<'a>(pattern: &Regex, line: &'a str, zone: &TimeZone) -> Option<Entry<'a>> {
     let groups = pattern.captures(line)?;
     let group = |name| groups.name(name).map(|found| found.as_str());
-    let requested = || Some(target_of(group("request")?).unwrap_or_default());
+    let requested = || group("request").map(target_among);
     let target = group("path").or_else(requested).unwrap_or(UNKNOWN_TARGET);
     let mut entry = Entry::new(time::read(group("time")?, zone)?, target);
     entry.agent = group("agent").and_then(present);

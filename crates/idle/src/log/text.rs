@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 
 use super::{
-    entry::{Entry, present, target_of},
+    entry::{Entry, present, target_among},
     time,
 };
 
@@ -16,7 +16,7 @@ pub(super) fn common<'a>(line: &'a str, zone: &TimeZone) -> Option<Entry<'a>> {
         let (bytes, after) = rest.split_once(' ').unwrap_or((rest, ""));
         rest = is_count(bytes).then_some(after)?;
     }
-    let mut entry = Entry::new(time::read(time, zone)?, target_of(request).unwrap_or_default());
+    let mut entry = Entry::new(time::read(time, zone)?, target_among(request));
     entry.host = virtual_host(who).and_then(present);
     if let Some(headers) = rest.strip_prefix('"') {
         // Some formats leave out the referrer.
@@ -44,7 +44,7 @@ pub(super) fn envoy<'a>(line: &'a str, zone: &TimeZone) -> Option<Entry<'a>> {
     let host = fields.next()?;
     let _id = fields.next()?;
     let before = fields.next()?;
-    let mut entry = Entry::new(time::read(time, zone)?, target_of(request).unwrap_or_default());
+    let mut entry = Entry::new(time::read(time, zone)?, target_among(request));
     entry.agent = present(before.split_once("\" \"")?.1);
     entry.upstream = more.split_whitespace().next().and_then(present);
     entry.host = present(host);

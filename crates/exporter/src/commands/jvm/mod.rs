@@ -1,17 +1,15 @@
 //! `leadsman jvm resolve` and `leadsman jvm check`
 
 mod node;
-mod wording;
+mod text;
 
 use leadsman_clients::search::SearchClient;
-use leadsman_jvm_options::{Finding, Resolution, Severity};
-use serde::Serialize;
+use leadsman_jvm_options::{Assessment, Resolution, Verdict, adapter};
 
 use self::node::NodeFlags;
 use crate::{
     connection_flags::ConnectionFlags,
     failure::{Failure, Outcome},
-    jobs::jvm::read_cluster,
     output::OutputFlag,
 };
 
@@ -43,17 +41,6 @@ pub(crate) struct CheckArgs {
     cluster: ConnectionFlags,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Checked {
-    #[serde(flatten)]
-    resolution: Resolution,
-    findings: Vec<Finding>,
-    /// The running nodes that answered.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    nodes: Option<Vec<String>>,
-}
-
 pub(crate) async fn run(command: Command) -> Outcome {
     match command {
         Command::Resolve(args) => resolve(&args),
@@ -68,43 +55,30 @@ impl Args {
 }
 
 fn resolve(args: &Args) -> Outcome {
-    let setup = args.node.in_place(args.node.read()?)?;
-    let resolution = args.shown(setup.resolve().map_err(Failure::invalid)?);
-    args.output.print(&resolution, || wording::resolution(&args.node, &resolution))?;
-    verdict(resolution.errors.is_empty())
+    let resolution = args.shown(args.node.setup()?.resolve().map_err(Failure::invalid)?);
+    args.output.print(&resolution, || text::resolution(&args.node, &resolution))?;
+    exit_status(resolution.errors.is_empty())
 }
 
 async fn check(CheckArgs { common: args, cluster }: CheckArgs) -> Outcome {
     let connection = cluster.connection(None).map_err(Failure::Invalid)?;
-    let portable = args.node.read()?;
-    let setup = args.node.in_place(portable.clone())?;
-    let resolution = args.shown(setup.resolve().map_err(Failure::invalid)?);
-    let mut checked =
-        Checked { resolution, findings: setup.check().map_err(Failure::invalid)?, nodes: None };
-
-    // What the files hold is worth printing even if the cluster does not answer.
-    let mut asked = Ok(());
+    let setup = args.node.setup()?;
+    let mut observed = Ok(None);
     if let Some(connection) = connection {
         connection.check().map_err(Failure::invalid)?;
         let client = SearchClient::new(connection);
-        match read_cluster(&client).await {
-            Ok(cluster) => {
-                // The nodes keep their files elsewhere than this copy, so the directory must stay a
-                // placeholder.
-                checked.findings.extend(cluster.compare(&portable).map_err(Failure::invalid)?);
-                checked.findings.extend(cluster.audit());
-                checked.nodes = Some(cluster.node_names().map(str::to_owned).collect());
-            }
-            Err(error) => {
-                asked = Err(Failure::bad(format!("{}: {error}", client.connection().uri())))
-            }
-        }
+        let failed = |error| Failure::bad(format!("{}: {error}", client.connection().uri()));
+        observed = adapter::observe(&client).await.map(Some).map_err(failed);
     }
-    args.output.print(&checked, || wording::check(&args.node, &checked))?;
-    asked?;
-    verdict(checked.findings.iter().all(|finding| finding.severity != Severity::Fatal))
+    // What the files hold is worth printing even if the cluster does not answer.
+    let running = observed.as_ref().ok().and_then(Option::as_ref);
+    let mut assessment = Assessment::new(&setup, running).map_err(Failure::invalid)?;
+    assessment.resolution = args.shown(assessment.resolution);
+    args.output.print(&assessment, || text::assessment(&args.node, &assessment))?;
+    observed?;
+    exit_status(assessment.verdict != Verdict::WouldNotStart)
 }
 
-fn verdict(would_start: bool) -> Outcome {
-    if would_start { Ok(()) } else { Err(Failure::Bad(String::new())) }
+fn exit_status(passed: bool) -> Outcome {
+    if passed { Ok(()) } else { Err(Failure::Bad(String::new())) }
 }

@@ -2,23 +2,12 @@
 
 use std::{
     fmt::{self, Display},
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
-use leadsman_jvm_options::{Product, Setup, Size, Version};
+use leadsman_jvm_options::{Product, Roles, Setup, Size, Version, adapter::ConfigDir};
 
-use crate::{failure::Failure, output::printable, yaml};
-
-const DROP_INS: &str = "jvm.options.d";
-
-/// Those of either product. OpenSearch takes any other name as well.
-#[rustfmt::skip]
-const ROLES: [&str; 16] = [
-    "cluster_manager", "data", "data_cold", "data_content", "data_frozen", "data_hot", "data_warm", "index", "ingest",
-    "master", "ml", "remote_cluster_client", "search", "transform", "voting_only", "warm",
-];
+use crate::{failure::Failure, output::printable};
 
 #[derive(clap::Args)]
 pub(super) struct NodeFlags {
@@ -68,15 +57,13 @@ fn memory(text: &str) -> Result<Size, String> {
 }
 
 impl NodeFlags {
-    /// The setup, with the configuration directory's placeholder left in its options.
-    pub(super) fn read(&self) -> Result<Setup, Failure> {
+    pub(super) fn setup(&self) -> Result<Setup, Failure> {
         if self.product == Product::Elasticsearch && self.product_version < Version::new(7, 0, 0) {
-            return Err(Failure::invalid(format!(
-                "{self} is not covered; Elasticsearch is from 7.0"
-            )));
+            let message = format!("{self} is too old; Leadsman knows Elasticsearch 7.0 and later");
+            return Err(Failure::Invalid(message));
         }
         let mut setup = Setup::new(self.product, self.product_version, self.java)
-            .roles(self.roles()?)
+            .roles(self.roles()?.names())
             .java_opts(self.java_opts.as_deref().unwrap_or_default());
         if let Some(memory) = self.memory {
             setup = setup.memory(memory);
@@ -84,34 +71,21 @@ impl NodeFlags {
         if let Some(path) = &self.tmp_dir {
             setup = setup.tmp_dir(path);
         }
-        let mut room = Setup::MAX_BYTES;
-        for (name, path) in self.files()? {
-            let mut contents = Vec::new();
-            let read = File::open(&path)
-                .and_then(|file| file.take(room as u64 + 1).read_to_end(&mut contents));
-            let too_large = || {
-                failed(
-                    &path,
-                    format!("the files pass the limit of {}", Size(Setup::MAX_BYTES as u64)),
-                )
-            };
-            room = room
-                .checked_sub(read.map_err(|error| failed(&path, error))?)
-                .ok_or_else(too_large)?;
-            setup = setup.file(&name, contents);
+        let directory = ConfigDir::read(&self.config_dir)
+            .map_err(|error| Failure::Invalid(printable(&error.to_string())))?;
+        for name in directory.ignored() {
+            eprintln!(
+                "note: {} is not read, as its name does not end in .options",
+                printable(name)
+            );
         }
-        Ok(setup)
+        Ok(directory.add_to(setup))
     }
 
-    /// The roles, which may have been copied from `node.roles` with its brackets and quotes.
-    fn roles(&self) -> Result<Vec<&str>, Failure> {
-        let roles = self.roles.iter().flat_map(|text| text.split([' ', '[', ']', '"', '\'']));
-        let roles: Vec<_> = roles.filter(|role| !role.is_empty()).collect();
-        if let Some(role) = roles.iter().find(|role| !ROLES.contains(role)) {
-            let nearest = yaml::nearest(role, ROLES).unwrap_or_default();
-            let message = printable(&format!(
-                "--roles: `{role}` is no built-in role; the nearest is `{nearest}`"
-            ));
+    fn roles(&self) -> Result<Roles, Failure> {
+        let roles = Roles::new(&self.roles.join(","));
+        if let Some(unknown) = roles.unknown() {
+            let message = printable(&format!("--roles: {unknown}"));
             match self.product {
                 Product::OpenSearch => eprintln!("note: {message}"),
                 _ => return Err(Failure::Invalid(message)),
@@ -119,45 +93,6 @@ impl NodeFlags {
         }
         Ok(roles)
     }
-
-    /// The setup of a node that has its files right here.
-    pub(super) fn in_place(&self, setup: Setup) -> Result<Setup, Failure> {
-        let absolute = std::path::absolute(&self.config_dir)
-            .map_err(|error| failed(&self.config_dir, error))?;
-        Ok(setup.config_dir(absolute.components().collect::<PathBuf>().to_string_lossy()))
-    }
-
-    /// The files that the launcher reads, by name and path.
-    fn files(&self) -> Result<Vec<(String, PathBuf)>, Failure> {
-        if self.config_dir.is_file() {
-            return Err(failed(
-                &self.config_dir,
-                "this is a file; give the directory that holds jvm.options",
-            ));
-        }
-        let mut files = vec![("jvm.options".to_owned(), self.config_dir.join("jvm.options"))];
-        let directory = self.config_dir.join(DROP_INS);
-        if !directory.is_dir() {
-            return Ok(files);
-        }
-        for entry in directory.read_dir().map_err(|error| failed(&directory, error))? {
-            let entry = entry.map_err(|error| failed(&directory, error))?;
-            let name = format!("{DROP_INS}/{}", entry.file_name().display());
-            if Setup::reads(&name) {
-                files.push((name, entry.path()));
-            } else if entry.path().is_file() {
-                eprintln!(
-                    "note: {} is not read, as its name does not end in .options",
-                    printable(&name)
-                );
-            }
-        }
-        Ok(files)
-    }
-}
-
-fn failed(path: &Path, cause: impl Display) -> Failure {
-    Failure::invalid(printable(&format!("{}: {cause}", path.display())))
 }
 
 impl Display for NodeFlags {

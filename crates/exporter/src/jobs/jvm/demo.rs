@@ -1,12 +1,9 @@
 //! The real audit, on the replies of an invented cluster.
 
-use async_trait::async_trait;
 use jiff::Timestamp;
-use leadsman_jvm_options::RunningCluster;
+use leadsman_jvm_options::{RunningCluster, adapter};
+use leadsman_runtime::{Context, Reconciler, Report};
 use serde_json::{Map, Value, json};
-
-use super::{Findings, NAME, publish, view::FindingRow};
-use crate::jobs::{Job, Look, Report};
 
 const CLUSTER: &str = "search";
 const GIB: u64 = 1 << 30;
@@ -18,35 +15,35 @@ const EXPERIMENT: std::ops::Range<i64> = 2..21;
 
 pub(crate) struct Demo {
     start: Timestamp,
+    reconciler: adapter::Reconciler,
     experimenting: Option<bool>,
-    findings: Findings,
+    status: adapter::Status,
 }
 
 impl Demo {
     pub(crate) fn new(start: Timestamp) -> Self {
-        Self { start, experimenting: None, findings: Findings::default() }
+        Self {
+            start,
+            reconciler: adapter::Reconciler::default(),
+            experimenting: None,
+            status: adapter::Status::default(),
+        }
     }
 }
 
-#[async_trait]
-impl Job for Demo {
-    fn name(&self) -> &'static str {
-        NAME
-    }
+impl Reconciler for Demo {
+    const JOB: &'static str = adapter::Reconciler::JOB;
+    type Config = ();
+    type Status = adapter::Status;
 
-    async fn look(&mut self, look: &Look) -> Report {
-        let mut report = Report::default();
-        let experimenting =
-            EXPERIMENT.contains(&((look.now.as_second() - self.start.as_second()) / 3600 % 24));
+    async fn reconcile(&mut self, (): &(), context: &Context, report: &mut Report) -> Self::Status {
+        let hour = context.now.duration_since(self.start).as_hours() % 24;
+        let experimenting = EXPERIMENT.contains(&hour);
         if self.experimenting.replace(experimenting) != Some(experimenting) {
-            let rows = cluster(experimenting)
-                .audit()
-                .into_iter()
-                .map(|finding| FindingRow::new(CLUSTER, finding));
-            report.history = self.findings.replace(rows.collect(), look.now);
+            let cluster = cluster(experimenting);
+            self.status = self.reconciler.audit(CLUSTER, &cluster, context.now, report);
         }
-        publish([&self.findings], &mut report);
-        report
+        self.status.clone()
     }
 }
 
@@ -69,7 +66,10 @@ fn cluster(experimenting: bool) -> RunningCluster {
         .map(|number| node("data", number, 64, if experimenting && number == 7 { 36 } else { 30 }));
     let ingest = Node { options: "-XX:+UseG1GC", breaker_trips: 214, ..node("ingest", 0, 32, 16) };
     let nodes: Vec<Node> = masters.chain(data).chain([ingest]).collect();
-    let reply = |part: fn(&Node) -> Value| json!({"nodes": nodes.iter().map(|node| (node.name.clone(), part(node))).collect::<Map<_, _>>()});
+    let reply = |part: fn(&Node) -> Value| {
+        let parts: Map<_, _> = nodes.iter().map(|node| (node.name.clone(), part(node))).collect();
+        json!({"nodes": parts})
+    };
     const SHAPED: &str = "the demo's replies have the shape of real ones";
     let info = serde_json::from_value(reply(Node::info)).expect(SHAPED);
     RunningCluster::new(&info, &serde_json::from_value(reply(Node::stats)).expect(SHAPED))
@@ -86,9 +86,10 @@ impl Node {
     }
 
     fn stats(&self) -> Value {
+        let limit = self.heap_gib * GIB / 100 * 95;
         json!({
             "os": {"mem": {"total_in_bytes": self.memory_gib * GIB}},
-            "breakers": {"parent": {"limit_size_in_bytes": self.heap_gib * GIB / 100 * 95, "tripped": self.breaker_trips}},
+            "breakers": {"parent": {"limit_size_in_bytes": limit, "tripped": self.breaker_trips}},
         })
     }
 }

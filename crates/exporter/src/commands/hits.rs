@@ -1,23 +1,20 @@
 //! `leadsman hits`
 
-mod connections;
-pub(crate) mod meter;
-
 use std::{
     fs::File,
-    io::{self, Read},
+    io,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
 use axum::{Router, extract::State, http::HeaderMap, routing::get};
+use jiff::tz::TimeZone;
 use leadsman_idle::{
-    adapter::Follower,
-    log::{Format, Lines, Noise},
+    hits::Meter,
+    log::{Format, Noise},
 };
 
-use self::meter::Meter;
 use crate::{
     exposition,
     failure::{Failure, Outcome},
@@ -25,7 +22,7 @@ use crate::{
     server,
 };
 
-const POLL: Duration = Duration::from_millis(200);
+const EXPLAIN_INTERVAL: Duration = Duration::from_secs(5);
 const BIND_RETRY: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
@@ -33,8 +30,9 @@ pub(crate) struct Args {
     /// The log to follow through rotation and truncation [default: standard input]
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
-    /// auto, common, combined, vhost, nginx, ingress-nginx, traefik, envoy or json; or a regular
-    /// expression with the groups `time` and `path` (or `request`), and optionally `agent`
+    /// auto, common, combined, vhost, apache, nginx, ingress-nginx, traefik, envoy, haproxy, caddy,
+    /// alb, jupyter or json; or a regular expression with the groups `time` and `path` (or
+    /// `request`), and optionally `agent`
     #[arg(long, value_name = "NAME|REGEX", default_value = "auto")]
     format: Format,
     /// More paths that are noise, with * and ?; may be repeated
@@ -44,7 +42,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TEXT")]
     ignore_agent: Vec<String>,
     /// Count a connection to this port of the pod as activity while it lasts, such as a WebSocket
-    #[arg(long, value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..), conflicts_with = "once")]
+    #[arg(long, value_name = "PORT", conflicts_with = "once")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     app_port: Option<u16>,
     /// Where /metrics is served
     #[arg(long = "web.listen-address", value_name = "[HOST]:PORT", default_value = ":9115")]
@@ -58,11 +57,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {
-    let meter =
-        Arc::new(Meter::new(args.format, Noise::with(&args.ignore_path, &args.ignore_agent)));
+    let noise = Noise::with(&args.ignore_path, &args.ignore_agent);
+    let meter = Arc::new(Meter::new(args.format.in_zone(TimeZone::system()), noise));
     let file = args.file.filter(|path| path != Path::new("-"));
     if args.once {
         read_stream(file.as_deref(), &meter)?;
+        if let Some(why) = meter.why_unreadable() {
+            eprintln!("warning: {why}");
+        }
         let tally = meter.tally();
         return output::OutputFlag { format: args.output }.print(&tally, || {
             let counts = [tally.lines, tally.hits, tally.noise, tally.unreadable]
@@ -78,11 +80,13 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let reading = tokio::task::spawn_blocking({
         let meter = Arc::clone(&meter);
         let file = file.clone();
-        move || file.map_or_else(|| read_stream(None, &meter), |path| follow(&path, &meter))
+        move || file.map_or_else(|| read_stream(None, &meter), |path| meter.follow(&path))
     });
     if let Some(port) = args.app_port {
-        tokio::spawn(connections::watch(port, Arc::clone(&meter)));
+        let meter = Arc::clone(&meter);
+        tokio::spawn(async move { meter.watch_connections(port).await });
     }
+    tokio::spawn(log_why_unreadable(Arc::clone(&meter)));
     tokio::select! {
         ended = reading => ended.map_err(Failure::bad)?,
         failed = serve(&args.listen_address, meter, file.is_none()) => failed,
@@ -114,51 +118,25 @@ async fn serve(address: &str, meter: Arc<Meter>, is_piped: bool) -> Outcome {
     Ok(())
 }
 
-/// Reads a file, or standard input, to its end.
-fn read_stream(path: Option<&Path>, meter: &Meter) -> Outcome {
-    let failed = |error: io::Error| {
-        Failure::invalid(format!("{}: {error}", path.unwrap_or(Path::new("-")).display()))
-    };
-    let mut input: Box<dyn Read> = match path {
-        Some(path) => Box::new(File::open(path).map_err(failed)?),
-        None => Box::new(io::stdin().lock()),
-    };
-    let mut lines = Lines::default();
-    let mut chunk = vec![0; 64 << 10];
+/// Logs the cause once, and again if it changes.
+async fn log_why_unreadable(meter: Arc<Meter>) {
+    let mut logged = None;
     loop {
-        match input.read(&mut chunk) {
-            Ok(0) => break,
-            Ok(length) => lines.feed(&chunk[..length], |line| meter.count(line)),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(failed(error)),
+        tokio::time::sleep(EXPLAIN_INTERVAL).await;
+        let why = meter.why_unreadable();
+        if let Some(why) = why.as_ref().filter(|_| why != logged) {
+            tracing::warn!("{why}");
         }
+        logged = why;
     }
-    lines.finish(|line| meter.count(line));
-    Ok(())
 }
 
-/// Never ends: a sidecar may start before its server has made the log.
-fn follow(path: &Path, meter: &Meter) -> Outcome {
-    use std::os::unix::fs::FileTypeExt;
-
-    let mut follower = Follower::new(path);
-    loop {
-        let polled = match follower.poll(|line| meter.count(line)) {
-            Err(_) if path.metadata().is_ok_and(|about| about.file_type().is_fifo()) => {
-                meter.set_log_up(true);
-                read_stream(Some(path), meter)
-                    .map(|()| false)
-                    .map_err(|failure| failure.message().to_owned())
-            }
-            polled => polled.map_err(|error| format!("{}: {error}", path.display())),
-        };
-        if meter.set_log_up(polled.is_ok())
-            && let Err(cause) = &polled
-        {
-            tracing::warn!("{cause}; waiting for it");
-        }
-        if polled != Ok(true) {
-            std::thread::sleep(POLL);
-        }
-    }
+/// Reads a file, or standard input, to its end.
+fn read_stream(path: Option<&Path>, meter: &Meter) -> Outcome {
+    let read = match path {
+        Some(path) => File::open(path).and_then(|file| meter.read_to_end(file)),
+        None => meter.read_to_end(io::stdin().lock()),
+    };
+    let name = path.unwrap_or(Path::new("-")).display();
+    read.map_err(|error| Failure::invalid(format!("{name}: {error}")))
 }

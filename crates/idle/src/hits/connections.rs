@@ -1,28 +1,30 @@
 //! Connections to the application's port. A WebSocket or a download is logged only when it ends.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::HashSet, time::Duration};
 
-use super::meter::Meter;
+use super::meter::{Connections, Meter};
 
 /// A connection lasts if two samples in a row hold it, which a probe's hardly ever does.
 const BETWEEN_SAMPLES: Duration = Duration::from_secs(5);
 const ESTABLISHED: &str = "01";
 
-pub(super) async fn watch(port: u16, meter: Arc<Meter>) {
-    let mut earlier = HashSet::new();
-    loop {
-        let (v4, v6) = tokio::join!(
-            tokio::fs::read_to_string("/proc/net/tcp"),
-            tokio::fs::read_to_string("/proc/net/tcp6")
-        );
-        // A kernel without IPv6 has no second table.
-        let open = v4.ok().map(|v4| peers(&(v4 + &v6.unwrap_or_default()), port));
-        meter.set_connections(
-            open.as_ref().map(HashSet::len),
-            open.iter().any(|open| !open.is_disjoint(&earlier)),
-        );
-        earlier = open.unwrap_or_default();
-        tokio::time::sleep(BETWEEN_SAMPLES).await;
+impl Meter {
+    /// Counts a lasting connection to `port` in this network namespace as a hit. It never ends, and
+    /// works on Linux only.
+    pub async fn watch_connections(&self, port: u16) {
+        let mut earlier = HashSet::new();
+        loop {
+            let v4 = tokio::fs::read_to_string("/proc/net/tcp").await;
+            // A kernel without IPv6 has no second table.
+            let v6 = tokio::fs::read_to_string("/proc/net/tcp6").await.unwrap_or_default();
+            let open = v4.ok().map(|v4| peers(&(v4 + &v6), port));
+            self.set_connections(
+                open.as_ref().map_or(Connections::Unknown, |open| Connections::Open(open.len())),
+                open.iter().any(|open| !open.is_disjoint(&earlier)),
+            );
+            earlier = open.unwrap_or_default();
+            tokio::time::sleep(BETWEEN_SAMPLES).await;
+        }
     }
 }
 

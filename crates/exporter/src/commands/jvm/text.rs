@@ -1,8 +1,10 @@
 //! The two results, for people.
 
-use leadsman_jvm_options::{Finding, Origin, Product, Resolution, Severity, Size};
+use leadsman_jvm_options::{
+    Assessment, Finding, Origin, Product, Resolution, Severity, Size, Verdict,
+};
 
-use super::{Checked, node::NodeFlags};
+use super::node::NodeFlags;
 use crate::output::{printable, table};
 
 /// More of a line than this is no help in finding it.
@@ -39,23 +41,26 @@ pub(super) fn resolution(node: &NodeFlags, resolution: &Resolution) -> String {
     text
 }
 
-pub(super) fn check(node: &NodeFlags, checked: &Checked) -> String {
-    let fatal =
-        checked.findings.iter().filter(|finding| finding.severity == Severity::Fatal).count();
+pub(super) fn assessment(node: &NodeFlags, assessment: &Assessment) -> String {
+    let findings = &assessment.findings;
+    let fatal = findings.iter().filter(|finding| finding.severity == Severity::Fatal).count();
     let java = node.java;
-    let warnings = counted(checked.findings.len() - fatal, "warning");
-    let mut text: String = checked.findings.iter().map(finding).collect();
-    if let Some(nodes) = &checked.nodes {
+    let warnings = counted(findings.len() - fatal, "warning");
+    let heap = heap(node, &assessment.resolution);
+    let mut text: String = findings.iter().map(finding).collect();
+    if let Some(nodes) = &assessment.nodes {
         text += &format!("Asked {}.\n", counted(nodes.len(), "running node"));
     }
-    text + &match fatal {
-        0 => format!(
-            "{node} would start on Java {java}, with {warnings}. {}",
-            heap(node, &checked.resolution)
-        ),
-        _ => format!(
+    text + &match assessment.verdict {
+        Verdict::WouldStart => {
+            format!("{node} would start on Java {java}, with {warnings}. {heap}")
+        }
+        Verdict::WouldNotStart => format!(
             "{node} would not start on Java {java}: {} and {warnings}.",
             counted(fatal, "fatal finding")
+        ),
+        _ => format!(
+            "It is not known whether {node} starts on Java {java}: see `unverified` above. {heap}"
         ),
     }
 }
