@@ -1,16 +1,20 @@
 //! PromQL queries, for Prometheus and servers with its API.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
+use bytes::Bytes;
+use http::Method;
 use jiff::Timestamp;
 use leadsman_control::{Labels, Period};
 use serde::Deserialize;
 use url::Url;
 
-use crate::Error;
+use crate::{
+    Error,
+    transport::{Limits, Login, TlsSettings, Transport, login_in},
+};
 
-const TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_REPLY_BYTES: usize = 32 << 20;
+const LIMITS: Limits = Limits { timeout: Duration::from_secs(30), reply_bytes: 32 << 20 };
 /// Prometheus refuses a range of more than 11,000 points.
 const POINTS_PER_REQUEST: u64 = 10_000;
 /// Thanos and VictoriaMetrics otherwise answer without the stores that are down, and what is
@@ -21,7 +25,7 @@ const WHOLE_ANSWERS: &[(&str, &str)] =
 /// Reads one server. A user name and password may stand in its URL.
 #[derive(Clone)]
 pub struct PrometheusClient {
-    http: reqwest::Client,
+    transport: Arc<Transport>,
     uri: Url,
 }
 
@@ -61,9 +65,15 @@ struct Row {
 impl PrometheusClient {
     /// A client for the server at `uri`, which may have a path prefix.
     pub fn new(uri: Url) -> Result<Self, Error> {
-        let builder = reqwest::Client::builder().timeout(TIMEOUT);
-        let builder = if crate::is_this_machine(&uri) { builder.no_proxy() } else { builder };
-        Ok(Self { http: builder.build().map_err(|error| Error::Setup(error.to_string()))?, uri })
+        crate::parse_address(uri.as_str())
+            .map_err(|problem| Error::Setup(format!("the address of Prometheus {problem}")))?;
+        let login = match login_in(&uri) {
+            Some((user, password)) => Login::basic(&user, &password),
+            None => Login::default(),
+        };
+        let login = login.with_secrets(uri.query_pairs().map(|(_, value)| value.into_owned()));
+        let transport = Transport::new(&uri, &TlsSettings::default(), login, LIMITS)?;
+        Ok(Self { transport: Arc::new(transport), uri })
     }
 
     /// The present result of a query.
@@ -107,34 +117,14 @@ impl PrometheusClient {
     async fn ask(&self, endpoint: &str, parameters: &[(&str, &str)]) -> Result<Vec<Series>, Error> {
         let mut url = self.uri.clone();
         url.set_path(&format!("{}/api/v1/{endpoint}", self.uri.path().trim_end_matches('/')));
-        let failed = |error: reqwest::Error| match error.is_timeout() {
-            true => Error::Timeout(TIMEOUT),
-            false => Error::unreachable(&error.without_url()),
-        };
-        let mut response = self
-            .http
-            .get(url)
-            .query(parameters)
-            .query(WHOLE_ANSWERS)
-            .send()
-            .await
-            .map_err(failed)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(failed)? {
-            if body.len() + chunk.len() > MAX_REPLY_BYTES {
-                return Err(Error::too_large(MAX_REPLY_BYTES));
-            }
-            body.extend_from_slice(&chunk);
-        }
-        if !response.status().is_success() {
-            let reply: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
-            return Err(Error::refused(response.status().as_u16(), reply["error"].as_str()));
-        }
-        let Reply { data, warnings } = crate::from_json(&body)?;
+        url.query_pairs_mut().extend_pairs(parameters).extend_pairs(WHOLE_ANSWERS);
+        let reply = self.transport.send(Method::GET, url, Bytes::new()).await?;
+        let Reply { data, warnings } = serde_json::from_slice(&reply.whole().await?)
+            .map_err(|error| self.transport.bad_reply(error))?;
         // A store that is down shows only as a warning. Those that start with `PromQL` are about
         // the query.
         if let Some(warning) = warnings.iter().find(|warning| !warning.starts_with("PromQL ")) {
-            return Err(Error::bad_reply(format!("it may be incomplete: {warning:.200}")));
+            return Err(self.transport.bad_reply(format!("it may be incomplete: {warning}")));
         }
         match data {
             Data::Vector(rows) | Data::Matrix(rows) => {

@@ -1,6 +1,6 @@
 //! The search and Prometheus clients against a server that gives scripted replies.
 
-use std::time::Duration;
+use std::{io::Write, time::Duration};
 
 use leadsman_clients::{
     Error,
@@ -18,6 +18,13 @@ use url::Url;
 /// Answers every request with `reply`, then with `filler` for as long as the client reads, and
 /// hands over the requests.
 async fn server(reply: String, filler: &'static [u8]) -> (Url, mpsc::UnboundedReceiver<String>) {
+    scripted(move |_| reply.clone().into_bytes(), filler).await
+}
+
+async fn scripted(
+    answer: impl Fn(&str) -> Vec<u8> + Send + 'static,
+    filler: &'static [u8],
+) -> (Url, mpsc::UnboundedReceiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/prefix", listener.local_addr().unwrap()).parse().unwrap();
     let (seen, requests) = mpsc::unbounded_channel();
@@ -25,8 +32,10 @@ async fn server(reply: String, filler: &'static [u8]) -> (Url, mpsc::UnboundedRe
         while let Ok((mut socket, _)) = listener.accept().await {
             let mut request = vec![0; 8192];
             let length = socket.read(&mut request).await.unwrap();
-            drop(seen.send(String::from_utf8_lossy(&request[..length]).into_owned()));
-            socket.write_all(reply.as_bytes()).await.unwrap();
+            let request = String::from_utf8_lossy(&request[..length]).into_owned();
+            let reply = answer(&request);
+            drop(seen.send(request));
+            socket.write_all(&reply).await.unwrap();
             while !filler.is_empty() && socket.write_all(filler).await.is_ok() {}
         }
     });
@@ -72,6 +81,91 @@ async fn a_huge_or_endless_reply_is_refused() {
             .await
             .contains("limit of 96 MiB")
     );
+}
+
+/// A reply that is `[`, so many MiB of blanks, and `]`, in gzip.
+fn gzip_reply(mebibytes: usize) -> Vec<u8> {
+    let member = |text: &[u8]| {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(text).unwrap();
+        encoder.finish().unwrap()
+    };
+    let head = b"HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\n\r\n".to_vec();
+    [head, member(b"["), member(&vec![b' '; 1 << 20]).repeat(mebibytes), member(b"]")].concat()
+}
+
+async fn patient_client(reply: Vec<u8>) -> SearchClient {
+    let mut connection = Connection::new(scripted(move |_| reply.clone(), b"").await.0);
+    connection.timeout = Duration::from_secs(300);
+    SearchClient::new(connection)
+}
+
+#[tokio::test]
+async fn large_gzip_replies_are_each_bounded_by_their_own_bytes() {
+    let client = patient_client(gzip_reply(41)).await;
+    for reply in futures::future::join_all([(); 3].map(|()| client.get("/", &[]))).await {
+        assert_eq!(reply.unwrap().len(), (41 << 20) + 2);
+    }
+}
+
+#[tokio::test]
+async fn a_gzip_bomb_or_half_a_gzip_is_refused_before_any_of_it_is_handed_on() {
+    let refusal = patient_client(gzip_reply(200)).await.get_stream("/", &[]).await.unwrap_err();
+    assert!(refusal.to_string().contains("limit of 96 MiB"), "{refusal}");
+    let half = gzip_reply(1)[..200].to_vec();
+    let refusal = patient_client(half).await.get_stream("/", &[]).await.unwrap_err();
+    assert!(refusal.to_string().contains("gzip is damaged"), "{refusal}");
+}
+
+fn redirect(to: &str) -> String {
+    format!("HTTP/1.1 302 X\r\nconnection: close\r\nlocation: {to}\r\n\r\n")
+}
+
+#[tokio::test]
+async fn a_redirect_is_followed_only_within_the_origin() {
+    let (elsewhere, mut strays) = server(reply(200, "{}"), b"").await;
+    let (url, _) = server(redirect(&format!("{elsewhere}?ticket=hunter2")), b"").await;
+    for refusal in [
+        SearchClient::new(Connection::new(url.clone())).get("/", &[]).await.unwrap_err(),
+        PrometheusClient::new(url).unwrap().instant("up").await.unwrap_err(),
+    ] {
+        let refusal = refusal.to_string();
+        assert!(refusal.contains(&elsewhere.origin().ascii_serialization()), "{refusal}");
+        assert!(!refusal.contains("hunter2"), "{refusal}");
+    }
+    assert!(strays.try_recv().is_err());
+
+    let moved = |request: &str| match request.starts_with("GET /moved ") {
+        true => reply(200, "[1]").into_bytes(),
+        false => redirect("/moved").into_bytes(),
+    };
+    let client = SearchClient::new(Connection::new(scripted(moved, b"").await.0));
+    assert_eq!(client.get("/", &[]).await.unwrap(), "[1]");
+    assert!(failure(redirect("/again"), b"").await.contains("more than 10 times"));
+}
+
+#[tokio::test]
+async fn credentials_that_a_reply_quotes_reach_no_error() {
+    for (status, template) in [
+        (401, r#"{"error": "bad ECHO"}"#),
+        (403, r#"{"error": {"reason": "bad ECHO"}}"#),
+        (200, r#"{"data": "bad ECHO"}"#),
+        (200, r#"{"data": {"resultType": "vector", "result": []}, "warnings": ["bad ECHO"]}"#),
+    ] {
+        let echo = move |request: &str| {
+            let header = request.lines().find(|line| line.starts_with("authorization")).unwrap();
+            reply(status, &template.replace("ECHO", &format!("{header} (hunter2)"))).into_bytes()
+        };
+        let (mut url, _) = scripted(echo, b"").await;
+        url.set_username("ada").unwrap();
+        url.set_password(Some("hunter2")).unwrap();
+        let search = SearchClient::new(Connection::new(url.clone()));
+        let numbers = search.get_json::<std::collections::HashMap<String, u8>>("/", &[]).await;
+        let series = PrometheusClient::new(url).unwrap().instant("up").await;
+        let errors = format!("{} {}", numbers.unwrap_err(), series.unwrap_err());
+        assert!(errors.contains("bad authorization: Basic *** (***)"), "{errors}");
+        assert!(!errors.contains("hunter2") && !errors.contains("YWRh"), "{errors}");
+    }
 }
 
 #[tokio::test]

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use leadsman_clients::parse_address;
 use leadsman_clients::search::{Authentication, Connection, Secret};
 use leadsman_control::Period;
-use url::Url;
 
 /// An empty value is no value, since charts pass flags that way.
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub(crate) struct ConnectionFlags {
     /// The limit on each request [default: 5s]
     #[arg(long = "es.timeout", value_name = "PERIOD")]
     timeout: Option<Period>,
-    /// PEM certificates of a private CA
+    /// PEM certificates to trust: a private CA's, or the server's own
     #[arg(long = "es.ca", value_name = "FILE")]
     ca: Option<String>,
     /// A PEM client certificate
@@ -31,6 +31,12 @@ pub(crate) struct ConnectionFlags {
     skip_verify: bool,
     #[arg(long = "no-es.ssl-skip-verify", hide = true, overrides_with_all = ["skip_verify", "verify"])]
     verify: bool,
+    /// Sign requests for Amazon OpenSearch Service in this region
+    #[arg(long = "aws.region", value_name = "REGION")]
+    aws_region: Option<String>,
+    /// An IAM role to assume for signing
+    #[arg(long = "aws.role-arn", value_name = "ARN")]
+    aws_role_arn: Option<String>,
 }
 
 impl ConnectionFlags {
@@ -52,6 +58,8 @@ impl ConnectionFlags {
             ("es.client-cert", file(&self.client_cert).is_some()),
             ("es.client-private-key", file(&self.client_key).is_some()),
             ("es.ssl-skip-verify", self.skip_verify),
+            ("aws.region", text(&self.aws_region).is_some()),
+            ("aws.role-arn", text(&self.aws_role_arn).is_some()),
         ];
         flags.into_iter().find_map(|(flag, given)| given.then_some(flag))
     }
@@ -62,10 +70,13 @@ impl ConnectionFlags {
         environment: impl Fn(&str) -> Option<String>,
     ) -> Result<Connection, String> {
         // Not left to clap, which would quote it, password and all.
-        let uri = Url::parse(uri).ok().filter(|uri| matches!(uri.scheme(), "http" | "https"));
-        let mut connection = Connection::new(
-            uri.ok_or("--es.uri must be a URL that starts with http:// or https://")?,
-        );
+        let uri = parse_address(uri).map_err(|problem| {
+            let has_login = uri.contains('@');
+            let advice =
+                if has_login { "; ES_USERNAME and ES_PASSWORD need no encoding" } else { "" };
+            format!("--es.uri {problem}{advice}")
+        })?;
+        let mut connection = Connection::new(uri);
 
         let variable = |name| environment(name).filter(|value| !value.is_empty());
         match (variable("ES_API_KEY"), variable("ES_USERNAME"), variable("ES_PASSWORD")) {
@@ -80,6 +91,17 @@ impl ConnectionFlags {
             _ => tracing::warn!(
                 "ES_USERNAME and ES_PASSWORD count only together; the one that is set is not used"
             ),
+        }
+
+        match (text(&self.aws_region), text(&self.aws_role_arn)) {
+            (Some(region), role_arn) => {
+                let signature = Authentication::Aws { region, role_arn };
+                if connection.authentication.replace(signature).is_some() {
+                    tracing::warn!("--aws.region signs requests, so no password or key is sent");
+                }
+            }
+            (None, Some(_)) => tracing::warn!("--aws.role-arn is not used without --aws.region"),
+            (None, None) => {}
         }
 
         connection.client_certificate = match (file(&self.client_cert), file(&self.client_key)) {
@@ -106,8 +128,12 @@ pub(crate) fn needs_uri(flag: &str) -> String {
     format!("--{flag} describes the cluster of --es.uri, which is not given")
 }
 
+fn text(flag: &Option<String>) -> Option<String> {
+    flag.clone().filter(|text| !text.is_empty())
+}
+
 fn file(flag: &Option<String>) -> Option<PathBuf> {
-    flag.as_ref().filter(|path| !path.is_empty()).map(PathBuf::from)
+    text(flag).map(PathBuf::from)
 }
 
 #[cfg(test)]
@@ -157,6 +183,8 @@ mod tests {
         for (line, flag) in [
             ("--es.uri=ada:hunter2@search:9200", "--es.uri"),
             ("--es.uri=http://ada:hunter2/x@search", "--es.uri"),
+            ("--es.uri=http://ada:92/hunter2@search", "percent-encode"),
+            ("--aws.region=eu-west-1", "--aws.region describes"),
             ("--es.uri=http://search --es.client-cert=a.pem", "--es.client-private-key"),
             ("--es.uri=http://search --es.timeout=0s", "--es.timeout"),
             ("--es.ca=ca.pem", "--es.ca describes"),

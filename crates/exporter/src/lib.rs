@@ -19,6 +19,7 @@ mod server;
 mod signals;
 mod sources;
 mod status;
+mod usage;
 mod yaml;
 
 pub use cli::main;

@@ -36,12 +36,8 @@ const SWITCHES: &[(&[&str], &str)] = &[
     (&["collector.tasks"], "Count running tasks by action"),
 ];
 
-const SIGNING: &str =
-    "requests are not signed for AWS; use a signing proxy, or a user name and password";
 /// Flags that are refused, with what to do in their place.
 const UNSUPPORTED: &[(&str, &str)] = &[
-    ("aws.region", SIGNING),
-    ("aws.role-arn", SIGNING),
     (
         "web.config.file",
         "metrics are served over plain HTTP; put a proxy in front for TLS and passwords",
@@ -61,7 +57,7 @@ impl PeerFlags {
     /// The cluster that the flags describe. Beside a configuration file there is one only if
     /// `--es.uri` is given.
     pub(crate) fn cluster(&self, has_config_file: bool) -> Result<Option<Cluster>, String> {
-        // Charts pass `--aws.region=` when none is set, which asks for nothing.
+        // Charts pass `--config.file=` when none is set, which asks for nothing.
         if let Some((flag, advice)) = UNSUPPORTED.iter().find(|(flag, _)| self.text(flag).is_some())
         {
             return Err(format!("--{flag} is not supported: {advice}"));

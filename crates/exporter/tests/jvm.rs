@@ -96,7 +96,7 @@ fn wrong_usage_and_unusable_files_exit_2() {
             "limit of 1 MiB",
         ),
         (vec![("jvm.options", "")], vec!["--memory=16"], "is a unit such as g missing?"),
-        (vec![("jvm.options", "")], vec!["--es.uri=ada:hunter2@search"], "must be a URL"),
+        (vec![("jvm.options", "")], vec!["--es.uri=ada:hunter2@search"], "must start with http"),
     ] {
         let answer = jvm("check", &files, &flags);
         assert!(answer.status == 2 && answer.errors.contains(cause), "{}", answer.errors);

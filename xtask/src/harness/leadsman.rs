@@ -93,6 +93,7 @@ impl Launch {
         command
             .args(args)
             .env("KUBECONFIG", self.lab.path("no-kubeconfig"))
+            .env("AWS_EC2_METADATA_DISABLED", "true")
             .envs(self.env.iter().cloned());
         if let Some(config) = &self.config {
             command.arg("--config").arg(config);

@@ -4,15 +4,16 @@ use std::{
     time::Duration,
 };
 
-use elasticsearch::{
-    auth::{ClientCertificate, Credentials},
-    cert::{Certificate, CertificateValidation},
-    http::transport::{SingleNodeConnectionPool, Transport, TransportBuilder},
-};
-use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::{Error, error::root_cause, is_this_machine, without_secrets};
+use crate::{
+    Error,
+    transport::{Identity, Limits, Login, TlsSettings, Transport, login_in},
+    without_secrets,
+};
+
+/// The largest reply that is read from a search cluster, after decompression.
+pub const MAX_REPLY_BYTES: usize = 96 << 20;
 
 /// Where a cluster is, and how to prove who asks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,9 +22,10 @@ pub struct Connection {
     uri: Url,
     /// The limit on each request, its reply included.
     pub timeout: Duration,
-    /// A password or an API key.
+    /// A password, an API key or a signature.
     pub authentication: Option<Authentication>,
-    /// PEM certificates to trust beside the public roots.
+    /// PEM certificates to trust beside the system's and the public roots: authorities, or the
+    /// server's own.
     pub ca_file: Option<PathBuf>,
     /// A PEM client certificate and its key.
     pub client_certificate: Option<(PathBuf, PathBuf)>,
@@ -39,6 +41,14 @@ pub enum Authentication {
     Basic(String, Secret),
     /// An encoded API key.
     ApiKey(Secret),
+    /// A signature for Amazon OpenSearch Service, with the credentials that AWS's own tools would
+    /// find. It needs the feature `aws`.
+    Aws {
+        /// The domain's region, such as `eu-west-1`.
+        region: String,
+        /// A role to assume first.
+        role_arn: Option<String>,
+    },
 }
 
 /// A password or key, which `Debug` does not print.
@@ -55,18 +65,15 @@ pub enum Secret {
 #[derive(PartialEq, Eq)]
 pub(super) struct Files {
     secret: Option<String>,
-    ca: Option<String>,
-    identity: Option<String>,
+    tls: TlsSettings,
 }
 
 impl Connection {
     /// A connection with a timeout of five seconds. Credentials in `uri` move to `authentication`.
     pub fn new(uri: Url) -> Self {
-        let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let password = Secret::Text(decoded(uri.password().unwrap_or_default()));
         Self {
-            authentication: (!uri.username().is_empty())
-                .then(|| Authentication::Basic(decoded(uri.username()), password)),
+            authentication: login_in(&uri)
+                .map(|(user, password)| Authentication::Basic(user, Secret::Text(password))),
             uri: without_secrets(&uri),
             timeout: Duration::from_secs(5),
             ca_file: None,
@@ -86,70 +93,52 @@ impl Connection {
     }
 
     pub(super) fn read_files(&self) -> Result<Files, Error> {
-        let secret = self.authentication.as_ref().map(
-            |(Authentication::Basic(_, secret) | Authentication::ApiKey(secret))| match secret {
-                Secret::Text(text) => Ok(text.clone()),
-                Secret::File(path) => {
-                    read(path).map(|text| text.trim_end_matches(['\r', '\n']).to_owned())
-                }
-            },
-        );
-        let identity = |(certificate, key): &(PathBuf, PathBuf)| {
-            Ok::<_, Error>([read(certificate)?, read(key)?].join("\n"))
+        let secret = match &self.authentication {
+            Some(Authentication::Basic(_, secret) | Authentication::ApiKey(secret)) => {
+                Some(secret.read()?)
+            }
+            Some(Authentication::Aws { .. }) | None => None,
         };
-        Ok(Files {
-            secret: secret.transpose()?,
-            ca: self.ca_file.as_deref().map(read).transpose()?,
+        let identity = |(certificate, key): &(PathBuf, PathBuf)| {
+            Ok::<_, Error>(Identity { certificates: read(certificate)?, key: read(key)? })
+        };
+        let tls = TlsSettings {
+            trusted: self.ca_file.as_deref().map(read).transpose()?,
             identity: self.client_certificate.as_ref().map(identity).transpose()?,
-        })
+            skip_verify: self.skip_verify,
+        };
+        Ok(Files { secret, tls })
     }
 
     pub(super) fn transport(&self, files: &Files) -> Result<Transport, Error> {
-        let mut builder = TransportBuilder::new(SingleNodeConnectionPool::new(self.uri.clone()))
-            .enable_meta_header(false);
-        if is_this_machine(&self.uri) {
-            builder = builder.disable_proxy();
-        }
-        if self.skip_verify {
-            builder = builder.cert_validation(CertificateValidation::None);
-        } else if let Some(pem) = &files.ca {
-            let roots = Certificate::from_pem(pem.as_bytes()).map_err(|error| {
-                Error::Setup(format!("the CA file is not usable: {}", root_cause(&error)))
-            })?;
-            builder = builder.cert_validation(CertificateValidation::Full(roots));
-        }
-        if let Some(pem) = &files.identity {
-            builder = builder.auth(ClientCertificate::Pem(pem.clone().into_bytes()).into());
-        }
-        let transport = builder.build().map_err(|error| {
-            Error::Setup(format!("a certificate or key is not usable: {}", root_cause(&error)))
-        })?;
-        // Set afterwards, since the builder holds one kind of credential and a client certificate
-        // may be there already.
-        match (&self.authentication, files.secret.clone()) {
-            (Some(Authentication::Basic(user, _)), Some(password)) => {
-                transport.set_auth(Credentials::Basic(user.clone(), password));
+        let secret = files.secret.as_deref().unwrap_or_default();
+        let login = match &self.authentication {
+            None => Login::default(),
+            Some(Authentication::Basic(user, _)) => Login::basic(user, secret),
+            Some(Authentication::ApiKey(_)) => Login::api_key(secret.trim())?,
+            Some(Authentication::Aws { region, role_arn }) => {
+                Login::aws(region, role_arn.as_deref())?
             }
-            (Some(Authentication::ApiKey(_)), Some(key)) => {
-                transport.set_auth(api_key(key.trim())?)
-            }
-            _ => {}
-        }
-        Ok(transport)
+        };
+        let limits = Limits { timeout: self.timeout, reply_bytes: MAX_REPLY_BYTES };
+        Transport::new(&self.uri, &files.tls, login, limits)
     }
 }
 
-/// The crate panics on a key that is no valid header value.
-fn api_key(key: &str) -> Result<Credentials, Error> {
-    if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(Error::Setup("the API key must be one word of printable ASCII".to_owned()));
+impl Secret {
+    fn read(&self) -> Result<String, Error> {
+        match self {
+            Self::Text(text) => Ok(text.clone()),
+            Self::File(path) => Ok(read(path)?.trim_end_matches(['\r', '\n']).to_owned()),
+        }
     }
-    Ok(Credentials::EncodedApiKey(key.to_owned()))
 }
 
+/// A file's text, without the byte order mark that some editors add.
 fn read(path: &Path) -> Result<String, Error> {
-    std::fs::read_to_string(path)
-        .map_err(|error| Error::Setup(format!("cannot read {}: {error}", path.display())))
+    let text = std::fs::read_to_string(path)
+        .map_err(|error| Error::Setup(format!("cannot read {}: {error}", path.display())))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 impl fmt::Debug for Secret {

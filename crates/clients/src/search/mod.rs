@@ -1,25 +1,20 @@
 //! Elasticsearch 7 to 9 and OpenSearch 2 and 3.
 
 mod connection;
-mod reply;
 #[cfg(feature = "act")]
 mod writer;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
-use elasticsearch::http::{
-    Method,
-    headers::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue},
-    transport::Transport,
-};
+use http::Method;
 use serde::de::DeserializeOwned;
 
-pub use self::connection::{Authentication, Connection, Secret};
-pub use self::reply::MAX_REPLY_BYTES;
+pub use self::connection::{Authentication, Connection, MAX_REPLY_BYTES, Secret};
 #[cfg(feature = "act")]
 pub use self::writer::SearchWriter;
-use crate::Error;
+pub use crate::transport::ReplyStream;
+use crate::{Error, transport::Transport};
 
 /// Reads one cluster. Clones share connections. Replaced password and certificate files count from
 /// the next request.
@@ -28,7 +23,7 @@ pub struct SearchClient(Arc<Shared>);
 
 struct Shared {
     connection: Connection,
-    transport: Mutex<Option<(connection::Files, Transport)>>,
+    transport: Mutex<Option<(connection::Files, Arc<Transport>)>>,
     #[cfg(feature = "act")]
     write_rate: governor::DefaultDirectRateLimiter,
 }
@@ -52,7 +47,16 @@ impl SearchClient {
     /// The body of a successful JSON reply. Put names into `path` with
     /// [`path_segment`](crate::path_segment).
     pub async fn get(&self, path: &str, query: &[(&str, &str)]) -> Result<Bytes, Error> {
-        self.send(Method::Get, path, query, None).await
+        self.get_stream(path, query).await?.whole().await
+    }
+
+    /// The same body in chunks, for a caller that need not hold all of it.
+    pub async fn get_stream(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+    ) -> Result<ReplyStream, Error> {
+        self.send(Method::GET, path, query, Bytes::new()).await
     }
 
     /// A reply, read into the fields of `T`.
@@ -61,7 +65,8 @@ impl SearchClient {
         path: &str,
         query: &[(&str, &str)],
     ) -> Result<T, Error> {
-        serde_json::from_slice(&self.get(path, query).await?).map_err(Error::bad_reply)
+        let body = self.get(path, query).await?;
+        serde_json::from_slice(&body).or_else(|error| Err(self.transport()?.bad_reply(error)))
     }
 
     async fn send(
@@ -69,29 +74,30 @@ impl SearchClient {
         method: Method,
         path: &str,
         query: &[(&str, &str)],
-        body: Option<String>,
-    ) -> Result<Bytes, Error> {
-        // OpenSearch answers 406 to the `compatible-with` media types that the crate would send.
-        let json = HeaderValue::from_static("application/json");
-        let headers = HeaderMap::from_iter([(ACCEPT, json.clone()), (CONTENT_TYPE, json)]);
-        // The dot keeps a name with a colon from being read as a URL of its own.
-        let path = format!("./{}", path.trim_start_matches('/'));
-        let transport = self.transport()?;
-        let exchange = async {
-            let sent = transport.send(method, &path, headers, Some(query), body, None).await;
-            reply::read(sent.map_err(|error| Error::unreachable(&error))?).await
-        };
-        let timeout = self.0.connection.timeout;
-        tokio::time::timeout(timeout, exchange).await.map_err(|_| Error::Timeout(timeout))?
+        body: Bytes,
+    ) -> Result<ReplyStream, Error> {
+        let mut url = self.0.connection.uri().clone();
+        let mut parts = path.splitn(2, '?');
+        let path = parts.next().unwrap_or_default();
+        url.set_path(&format!(
+            "{}/{}",
+            url.path().trim_end_matches('/'),
+            path.trim_start_matches('/')
+        ));
+        url.set_query(parts.next());
+        if !query.is_empty() {
+            url.query_pairs_mut().extend_pairs(query);
+        }
+        self.transport()?.send(method, url, body).await
     }
 
-    fn transport(&self) -> Result<Transport, Error> {
+    fn transport(&self) -> Result<Arc<Transport>, Error> {
         let files = self.0.connection.read_files()?;
         let mut built = self.0.transport.lock().unwrap_or_else(PoisonError::into_inner);
         match &*built {
             Some((built_from, transport)) if *built_from == files => Ok(transport.clone()),
             _ => {
-                let transport = self.0.connection.transport(&files)?;
+                let transport = Arc::new(self.0.connection.transport(&files)?);
                 *built = Some((files, transport.clone()));
                 Ok(transport)
             }

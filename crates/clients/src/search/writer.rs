@@ -1,7 +1,7 @@
 use std::num::NonZeroU32;
 
-use elasticsearch::http::Method;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use http::Method;
 use leadsman_control::Permit;
 use serde_json::Value;
 
@@ -35,7 +35,7 @@ impl SearchWriter {
         query: &[(&str, &str)],
         body: &Value,
     ) -> Result<Value, Error> {
-        self.write(Method::Put, path, query, body).await
+        self.write(Method::PUT, path, query, body).await
     }
 
     /// Sends a `POST`. A reply with `acknowledged: false` is an error.
@@ -45,7 +45,7 @@ impl SearchWriter {
         query: &[(&str, &str)],
         body: &Value,
     ) -> Result<Value, Error> {
-        self.write(Method::Post, path, query, body).await
+        self.write(Method::POST, path, query, body).await
     }
 
     async fn write(
@@ -57,8 +57,9 @@ impl SearchWriter {
     ) -> Result<Value, Error> {
         self.client.0.write_rate.until_ready().await;
         self.permit.check()?;
-        let reply = self.client.send(method, path, query, Some(body.to_string())).await?;
-        let reply: Value = serde_json::from_slice(&reply).map_err(Error::bad_reply)?;
+        let reply = self.client.send(method, path, query, body.to_string().into()).await?;
+        let reply: Value =
+            serde_json::from_slice(&reply.whole().await?).map_err(Error::bad_reply)?;
         if reply["acknowledged"] == false {
             return Err(Error::bad_reply("not every node acknowledged the change"));
         }

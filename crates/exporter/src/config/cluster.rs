@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use leadsman_clients::parse_address;
 use leadsman_clients::search::{Authentication, Connection, Secret};
 use leadsman_control::{Period, Problem, Selector};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use crate::collect::Collect;
@@ -18,6 +19,7 @@ pub(crate) struct Cluster {
     pub(crate) name: String,
     /// Its HTTP address.
     #[schemars(with = "String")]
+    #[serde(deserialize_with = "address")]
     uri: Url,
     /// All its pods, masters too. Rollouts use this to protect it.
     pub(crate) pods: Option<Pods>,
@@ -30,7 +32,9 @@ pub(crate) struct Cluster {
     password_file: Option<PathBuf>,
     /// A file with an encoded API key.
     api_key_file: Option<PathBuf>,
-    /// A PEM file with the certificates of a private CA.
+    /// Signs requests for Amazon OpenSearch Service, in place of a password or key.
+    aws: Option<Aws>,
+    /// A PEM file with certificates to trust: a private CA's, or the server's own.
     ca_file: Option<PathBuf>,
     /// A PEM client certificate.
     client_cert_file: Option<PathBuf>,
@@ -57,6 +61,23 @@ pub(crate) struct Pods {
     pub(crate) selector: Selector,
 }
 
+/// A domain of Amazon OpenSearch Service. Credentials are found as AWS's own tools find them.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Aws {
+    /// Its region, such as `eu-west-1`.
+    region: String,
+    /// An IAM role to assume first.
+    role_arn: Option<String>,
+}
+
+/// `Url`'s own errors quote the address, password and all.
+fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    let advice = if text.contains('@') { "; `passwordFile` needs no encoding" } else { "" };
+    parse_address(&text).map_err(|problem| D::Error::custom(format!("{problem}{advice}")))
+}
+
 fn default_timeout() -> Period {
     Period::seconds(5)
 }
@@ -74,6 +95,7 @@ impl Cluster {
             username: None,
             password_file: None,
             api_key_file: None,
+            aws: None,
             ca_file: None,
             client_cert_file: None,
             client_key_file: None,
@@ -97,7 +119,9 @@ impl Cluster {
             return connection.clone();
         }
         let mut connection = Connection::new(self.uri.clone());
-        if let Some(file) = &self.api_key_file {
+        if let Some(Aws { region, role_arn }) = self.aws.clone() {
+            connection.authentication = Some(Authentication::Aws { region, role_arn });
+        } else if let Some(file) = &self.api_key_file {
             connection.authentication = Some(Authentication::ApiKey(Secret::File(file.clone())));
         } else if let (Some(user), Some(file)) = (&self.username, &self.password_file) {
             connection.authentication =
@@ -118,9 +142,9 @@ impl Cluster {
         let key = self.client_key_file.is_some();
         let checks = [
             (
-                !matches!(self.uri.scheme(), "http" | "https"),
-                "uri",
-                "must start with http:// or https://",
+                self.aws.is_some() && (password || self.api_key_file.is_some()),
+                "aws",
+                "cannot be used together with `passwordFile` or `apiKeyFile`",
             ),
             (user && !password, "passwordFile", "is required with `username`"),
             (password && !user, "username", "is required with `passwordFile`"),

@@ -13,7 +13,6 @@ use leadsman_idle::ActivitySource;
 use leadsman_node_upgrade::Rollout;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use url::Url;
 
 pub(crate) use self::{
     cluster::Cluster,
@@ -137,7 +136,7 @@ impl Config {
         (histories.chain(gates).chain(queries))
             .filter(|(_, uri)| uri.starts_with("http://") || uri.starts_with("https://"))
             .filter_map(|(key, uri)| {
-                Some(Problem::new(key, format!("is not a URL: {}", Url::parse(uri).err()?)))
+                Some(Problem::new(key, leadsman_clients::parse_address(uri).err()?))
             })
     }
 

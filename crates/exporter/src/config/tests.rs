@@ -35,8 +35,8 @@ clusters:
             "5 clusters[1].url: unknown key; the nearest known one is `uri`",
             "6 clusters[1].timeout: \"5\" is not a length of time with a unit, such as 15s, 1h30m \
              or 2d (at most 10 years)",
-            "8 clusters[2]: the key `name` is required",
             "8 clusters[2].uri: must start with http:// or https://",
+            "8 clusters[2]: the key `name` is required",
             "9 clusters[2].insecureSkipVerify: expected true or false, found string \"perhaps\"",
             "10 clusters[3].pods: the key `namespace` is required",
             "10 clusters[3].pods: the key `selector` is required",

@@ -21,6 +21,7 @@ struct Ended {
 fn leadsman(words: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_leadsman"));
     command.args(words.split_whitespace()).env_clear().env("KUBECONFIG", "/no/kubeconfig");
+    command.env("AWS_EC2_METADATA_DISABLED", "true");
     command
 }
 

@@ -38,7 +38,7 @@ pub(super) struct Source {
     #[arg(value_parser = PossibleValuesParser::new(["point", "comma"]).try_map(|text| text.parse::<DecimalMark>()))]
     decimal_mark: Option<DecimalMark>,
     /// Instead of a file: the Prometheus server to ask
-    #[arg(long, value_name = "URL", requires = "query")]
+    #[arg(long, value_name = "URL", value_parser = leadsman_clients::parse_address, requires = "query")]
     prometheus: Option<Url>,
     /// A query that gives the load as one series
     #[arg(long, value_name = "PROMQL", conflicts_with = "trace")]
