@@ -99,6 +99,15 @@
   labels: {}
   summary: Prometheus has no metrics from Leadsman.
 
+- alert: LeadsmanReconcilerStalled
+  series:
+    leadsman_longest_running_reconcile_seconds{controller="idle"}: 0+60x10 0x5
+    leadsman_longest_running_reconcile_seconds{controller="es-scaling"}: 40x16
+  quiet: [5, 6, 12]
+  fires: 8
+  labels: {controller: idle}
+  summary: A reconcile of the job idle has run for more than 5 minutes.
+
 - alert: LeadsmanNoLeader
   series:
     # Advice alone needs no leader.

@@ -111,6 +111,16 @@
     - Look at its pods, and at Prometheus's targets.
     - If it will stay down, `leadsman wake --all` brings sleeping applications back without it.
 
+- name: LeadsmanReconcilerStalled
+  severity: critical
+  for: 1m
+  expr: max without (instance, pod) (leadsman_longest_running_reconcile_seconds) > 300
+  summary: A reconcile of the job {{ .Labels.controller }} has run for more than 5 minutes.
+  meaning: One cluster, data set or rollout, or the idle rules, are not being looked after, and their metrics are out of date. The other jobs go on.
+  steps:
+    - Check whether a source answers very slowly, or a cluster's `timeout` is set to minutes.
+    - Otherwise keep the log and restart the pod. The next process finishes or undoes what was under way.
+
 - name: LeadsmanNoLeader
   severity: critical
   for: 5m

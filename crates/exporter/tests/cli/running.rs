@@ -91,6 +91,8 @@ fn a_changed_file_comes_into_force_unless_it_is_invalid() {
 
     for (text, cause) in [
         ("clusters: [{nmae: third}]", "leadsman.yaml:1: "),
+        ("", "is empty"),
+        ("# Being rewritten\n---\n", "is empty"),
         ("leaseDuration: 1m", "needs a restart"),
     ] {
         fs::write(&target, text).unwrap();
@@ -126,6 +128,33 @@ fn sighup_reloads_and_sigterm_ends_it_even_while_a_request_hangs() {
     server.logs("configuration reloaded");
     server.signal("TERM");
     server.logs("stopped");
+    assert_eq!(server.child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn a_log_that_nobody_reads_loses_lines_and_stops_nothing() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    // Each of these logs that it is down, in a line of more than 100 bytes.
+    let cluster = |n| format!("- {{name: c{n}, uri: 'http://{closed}'}}\n");
+    let clusters = |round: u32| {
+        let entries: String = (0..200).map(|n| cluster(round * 200 + n)).collect();
+        format!("clusters:\n{entries}")
+    };
+    fs::write(&file, "interval: 1h").unwrap();
+    let mut server = Server::start(file.path());
+
+    for round in 0.. {
+        assert!(round < 200, "no line was dropped");
+        if !server.metrics().contains("leadsman_log_lines_dropped_total 0") {
+            break;
+        }
+        fs::write(&file, clusters(round)).unwrap();
+        server.signal("HUP");
+        server.comes_to_show(&format!("cluster/c{}", round * 200 + 199));
+    }
+    assert!(!get(&server.address, "/healthz").is_empty());
+    server.signal("TERM");
     assert_eq!(server.child.wait().unwrap().code(), Some(0));
 }
 

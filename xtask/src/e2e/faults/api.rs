@@ -7,31 +7,31 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::bait::{Bait, CONFIG, wait_until_down};
 use super::proxy::{Fault, Proxy};
+use super::stale_cache::{CONFIG, StaleCacheProbe, wait_until_down};
 use crate::harness::{
-    Certificates, Lab, Launch, Leadsman, Process, Rights, Run, holds_for, http, step, wait_for,
-    wait_until,
+    Account, Certificates, Lab, Launch, Leadsman, Process, Rights, Run, holds_for, http, step,
+    wait_for, wait_until,
 };
 
 /// The API server in plain HTTP, as Leadsman's account.
-const PLAIN_API: &str = "127.0.0.1:8002";
+pub(super) const PLAIN_API: &str = "127.0.0.1:8002";
 const READS: &str = "GET ";
 /// With only these failing, the server seems well and nothing but the cache is out of date.
 const NODE_LISTS: &str = "GET /api/v1/nodes?";
 const NODE_WATCHES: &str = "GET /api/v1/nodes?&watch=true";
 
 pub(super) fn replies(lab: &Lab) -> Result<()> {
-    let bait = Bait::lay(lab)?;
+    let probe = StaleCacheProbe::set_up(lab)?;
     // A server forgets the versions from before its start, so that a watch can be made to expire.
-    bait.kube.stop_api().and_then(|()| bait.kube.start_api())?;
-    let _plain = plain_api(lab, &bait)?;
+    probe.kube.stop_api().and_then(|()| probe.kube.start_api())?;
+    let _plain = plain_api(lab, &probe.account)?;
     let proxy = Proxy::before(PLAIN_API)?;
     let kubeconfig = kubeconfig(lab, &json!({"server": proxy.url}), &json!({}))?;
     let mut leadsman =
         with_movable_clock(lab, acting(lab)?.env("KUBECONFIG", kubeconfig))?.start()?;
 
-    for (fault, struck, cause) in [
+    for (fault, requests, cause) in [
         (Fault::TooManyRequests, READS, "status 429: try later"),
         (Fault::TooManyRequests, NODE_LISTS, "cannot watch nodes: refused with status 429"),
         (Fault::LoginPage, READS, "HTML page"),
@@ -44,35 +44,40 @@ pub(super) fn replies(lab: &Lab) -> Result<()> {
         (Fault::Silent, NODE_LISTS, "cannot watch nodes: no answer within"),
         (Fault::Endless, NODE_LISTS, "larger than the limit"),
     ] {
-        step(format!("{fault:?} at {struck}"));
-        bait.endure(&leadsman, cause, || proxy.set(Some((fault, struck))), || proxy.set(None))?;
+        step(format!("{fault:?} at {requests}"));
+        probe.run_fault(
+            &leadsman,
+            cause,
+            || proxy.set(Some((fault, requests))),
+            || proxy.set(None),
+        )?;
     }
     let peak = leadsman.peak_memory()? >> 20;
     ensure!(peak < 256, "an endless reply took {peak} MiB");
 
     for (offset, cause) in [("+1d", "1440 minutes ahead of"), ("-1h", "60 minutes behind")] {
         let move_clock = |offset| lab.write("clock", offset).map(drop);
-        bait.endure(&leadsman, cause, || move_clock(offset), || move_clock("+0"))?;
+        probe.run_fault(&leadsman, cause, || move_clock(offset), || move_clock("+0"))?;
     }
-    ended_watches(&bait, &leadsman, &proxy)?;
+    ended_watches(&probe, &leadsman, &proxy)?;
 
-    bait.wait_until_tempted(&leadsman)?;
+    probe.wait_until_blocked(&leadsman)?;
     proxy.set(Some((Fault::Slow(1), READS)))?;
-    bait.select(false)?;
+    probe.select(false)?;
     wait_until("a slow server is still followed", 120, || {
         Ok(leadsman.recommendations()?["rollouts"][0]["nodes"] == json!([]))
     })?;
-    bait.select(true)?;
+    probe.select(true)?;
 
     proxy.set(Some((Fault::HalfAReply, "PATCH ")))?;
     step("from here on the reply to a cordon is lost");
-    bait.let_it_act(&leadsman)?;
-    ends_cleanly(&bait, &mut leadsman)
+    probe.let_it_act(&leadsman)?;
+    ends_cleanly(&probe, &mut leadsman)
 }
 
-fn ended_watches(bait: &Bait, leadsman: &Leadsman, proxy: &Proxy) -> Result<()> {
+fn ended_watches(probe: &StaleCacheProbe, leadsman: &Leadsman, proxy: &Proxy) -> Result<()> {
     let lists = || {
-        let requests = bait.kube.requests(&bait.account.user)?;
+        let requests = probe.kube.requests(&probe.account.user)?;
         anyhow::Ok(
             requests
                 .iter()
@@ -80,28 +85,28 @@ fn ended_watches(bait: &Bait, leadsman: &Leadsman, proxy: &Proxy) -> Result<()> 
                 .count(),
         )
     };
-    bait.wait_until_tempted(leadsman)?;
+    probe.wait_until_blocked(leadsman)?;
     let before = lists()?;
     proxy.set(Some((Fault::TooManyOnce, NODE_WATCHES)))?;
     wait_until("a watch is refused", 60, || Ok(!proxy.has_order()))?;
     holds_for("that leads to no new list", 5, || Ok(lists()? == before))?;
     proxy.set(Some((Fault::Expired, NODE_WATCHES)))?;
     wait_until("an expired watch leads to a new list", 120, || Ok(lists()? > before + 1))?;
-    bait.select(false)?;
+    probe.select(false)?;
     wait_until("so that changes are seen even while every watch expires", 120, || {
         Ok(leadsman.recommendations()?["rollouts"][0]["nodes"] == json!([]))
     })?;
     proxy.set(None)?;
-    bait.select(true)
+    probe.select(true)
 }
 
 pub(super) fn outages(lab: &Lab) -> Result<()> {
-    let bait = Bait::lay(lab)?;
-    let kube = &bait.kube;
-    let mut leadsman = acting(lab)?.account(&bait.account).start()?;
+    let probe = StaleCacheProbe::set_up(lab)?;
+    let kube = &probe.kube;
+    let mut leadsman = acting(lab)?.account(&probe.account).start()?;
 
     let delete_account = || kube.kubectl("delete serviceaccount leadsman").map(drop);
-    bait.endure(&leadsman, "status 401", delete_account, || {
+    probe.run_fault(&leadsman, "status 401", delete_account, || {
         kube.account("leadsman", Rights::Acting).map(drop)
     })?;
 
@@ -111,7 +116,7 @@ pub(super) fn outages(lab: &Lab) -> Result<()> {
         ("connection failed", &|| kube.stop_api(), &|| kube.start_api()),
     ];
     for (cause, begin, end) in outages {
-        bait.wait_until_tempted(&leadsman)?;
+        probe.wait_until_blocked(&leadsman)?;
         begin()?;
         wait_until_down(&leadsman, cause)?;
         wait_until("it gives up the lead", 60, || {
@@ -121,18 +126,18 @@ pub(super) fn outages(lab: &Lab) -> Result<()> {
         // happen.
         leadsman.signal("STOP")?;
         end()?;
-        bait.spring()?;
+        probe.make_cache_stale()?;
         leadsman.signal("CONT")?;
-        bait.recover(&leadsman)?;
+        probe.recover(&leadsman)?;
     }
-    bait.wait_until_tempted(&leadsman)?;
-    ends_cleanly(&bait, &mut leadsman)?;
-    replaced_certificates(lab, &bait)
+    probe.wait_until_blocked(&leadsman)?;
+    ends_cleanly(&probe, &mut leadsman)?;
+    replaced_certificates(lab, &probe)
 }
 
 /// nginx stands for the API server's TLS, whose own authority the rest of the lab depends on.
-fn replaced_certificates(lab: &Lab, bait: &Bait) -> Result<()> {
-    let _plain = plain_api(lab, bait)?;
+fn replaced_certificates(lab: &Lab, probe: &StaleCacheProbe) -> Result<()> {
+    let _plain = plain_api(lab, &probe.account)?;
     let guard = |name| {
         let files = lab.path(name).display().to_string();
         let server = format!(
@@ -157,16 +162,17 @@ fn replaced_certificates(lab: &Lab, bait: &Bait) -> Result<()> {
         };
         ["ca.crt", "crt", "key"].into_iter().try_for_each(replace)
     };
-    bait.endure(&leadsman, "certificate", at_the_server, in_the_files)?;
-    bait.let_it_act(&leadsman)
+    probe.run_fault(&leadsman, "certificate", at_the_server, in_the_files)?;
+    probe.let_it_act(&leadsman)
 }
 
-fn ends_cleanly(bait: &Bait, leadsman: &mut Leadsman) -> Result<()> {
+fn ends_cleanly(probe: &StaleCacheProbe, leadsman: &mut Leadsman) -> Result<()> {
     ensure!(
         leadsman.terminate()?.success() && !leadsman.log()?.contains("panicked"),
         "it did not end cleanly"
     );
-    let lease = bait.kube.get("/apis/coordination.k8s.io/v1/namespaces/default/leases/leadsman")?;
+    let lease =
+        probe.kube.get("/apis/coordination.k8s.io/v1/namespaces/default/leases/leadsman")?;
     ensure!(lease["spec"]["holderIdentity"].is_null(), "{lease}");
     step("on SIGTERM it frees the Lease and exits 0");
     Ok(())
@@ -186,11 +192,11 @@ fn with_movable_clock(lab: &Lab, launch: Launch) -> Result<Launch> {
     Ok(launch.env("FAKETIME_CACHE_DURATION", "1").env("FAKETIME_DONT_FAKE_MONOTONIC", "1"))
 }
 
-fn plain_api(lab: &Lab, bait: &Bait) -> Result<Process> {
+pub(super) fn plain_api(lab: &Lab, account: &Account) -> Result<Process> {
     let mut kubectl = Command::new("kubectl");
     let process = lab.spawn(
         "plain-api",
-        kubectl.args(["proxy", "--port=8002", "--kubeconfig"]).arg(&bait.account.kubeconfig),
+        kubectl.args(["proxy", "--port=8002", "--kubeconfig"]).arg(&account.kubeconfig),
     )?;
     wait_for("the API answers in plain HTTP", 120, || {
         http::get(&format!("http://{PLAIN_API}/version"))?.ok()

@@ -1,10 +1,12 @@
 //! Scenarios for failing servers and replicas, and for input past the limits.
 
 mod api;
-mod bait;
 mod chaos;
+mod installs;
+mod kubeconfig;
 mod limits;
 mod proxy;
+mod stale_cache;
 
 use crate::harness::Tool;
 use crate::scenario::Scenario;
@@ -22,6 +24,18 @@ pub(super) const SCENARIOS: &[Scenario] = &[
         api::outages,
     )
     .needs(&[Tool::Kubernetes, Tool::Nginx]),
+    Scenario::new(
+        "faults-kubeconfig",
+        "the cluster stays pinned; gzip, OIDC, exec plugins and old certificates",
+        kubeconfig::run,
+    )
+    .needs(&[Tool::Kubernetes, Tool::Nginx]),
+    Scenario::new(
+        "faults-installs",
+        "installs and releases share a namespace: the Lease, and pauses",
+        installs::run,
+    )
+    .needs(&[Tool::Kubernetes]),
     Scenario::new("faults-limits", "input past each limit is refused within 256 MB", limits::run),
     Scenario::new(
         "faults-chaos",

@@ -16,7 +16,7 @@ use crate::harness::{Account, Kube, Lab, Leadsman, Rights, holds_for, step, wait
 pub(super) const CONFIG: &str = "
 interval: 500ms
 rollouts:
-  - name: bait
+  - name: probe
     nodeSelector: pool=old
     target: {revision: next}
     executor: {image: lab.local/busybox:1, command: [sh, /playbook/run], configMap: playbook}
@@ -24,13 +24,13 @@ rollouts:
 const NODE: &str = "/api/v1/nodes/selected";
 const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
 
-pub(super) struct Bait {
+pub(super) struct StaleCacheProbe {
     pub(super) kube: Kube,
     pub(super) account: Account,
 }
 
-impl Bait {
-    pub(super) fn lay(lab: &Lab) -> Result<Self> {
+impl StaleCacheProbe {
+    pub(super) fn set_up(lab: &Lab) -> Result<Self> {
         let kube = lab.kube_without_nodes()?;
         for (name, role) in
             [("selected", "worker"), ("spare", "node-role.kubernetes.io/control-plane")]
@@ -49,24 +49,24 @@ impl Bait {
                 }
             });
         }
-        let bait = Self { account: kube.account("leadsman", Rights::Acting)?, kube };
-        bait.select(true)?;
-        Ok(bait)
+        let probe = Self { account: kube.account("leadsman", Rights::Acting)?, kube };
+        probe.select(true)?;
+        Ok(probe)
     }
 
     /// Runs one fault from its beginning to its end. `cause` is a part of what Leadsman is to say
     /// about it.
-    pub(super) fn endure(
+    pub(super) fn run_fault(
         &self,
         leadsman: &Leadsman,
         cause: &str,
         begin: impl FnOnce() -> Result<()>,
         end: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        self.wait_until_tempted(leadsman)?;
+        self.wait_until_blocked(leadsman)?;
         begin()?;
         wait_until_down(leadsman, cause)?;
-        self.spring()?;
+        self.make_cache_stale()?;
         holds_for("it stays up, and takes no step", 2, || {
             Ok(leadsman.get("/readyz")?.status == 200 && self.steps()? == 0)
         })?;
@@ -74,7 +74,7 @@ impl Bait {
         self.recover(leadsman)
     }
 
-    pub(super) fn wait_until_tempted(&self, leadsman: &Leadsman) -> Result<()> {
+    pub(super) fn wait_until_blocked(&self, leadsman: &Leadsman) -> Result<()> {
         wait_for("it leads, and waits only for the playbook", 180, || {
             let rollout = leadsman.recommendations()?["rollouts"][0].take();
             let gates: Vec<_> = rollout["gates"]
@@ -93,12 +93,12 @@ impl Bait {
     }
 
     /// Makes old data dangerous.
-    pub(super) fn spring(&self) -> Result<()> {
+    pub(super) fn make_cache_stale(&self) -> Result<()> {
         self.select(false)?;
         self.provide_playbook()
     }
 
-    /// Waits until Leadsman has seen the truth, and lays the bait again.
+    /// Waits until Leadsman has seen the truth, and sets the probe up again.
     pub(super) fn recover(&self, leadsman: &Leadsman) -> Result<()> {
         wait_for("it recovers by itself, and sees that no node is selected", 180, || {
             let all = leadsman.recommendations()?;
@@ -115,13 +115,13 @@ impl Bait {
             self.kube.writes(&self.account.user)?
         );
         self.kube.request("DELETE", &format!("{CONFIG_MAPS}/playbook")).send()?.ok()?;
-        // A look reads the nodes before the playbook, so none can find both.
+        // A reconcile reads the nodes before the playbook, so none can find both.
         self.select(true)
     }
 
     /// Lets the rollout start, which shows that nothing but the faults held it back.
     pub(super) fn let_it_act(&self, leadsman: &Leadsman) -> Result<()> {
-        self.wait_until_tempted(leadsman)?;
+        self.wait_until_blocked(leadsman)?;
         self.provide_playbook()?;
         wait_until("with true data it cordons the node and starts one Job", 180, || {
             let jobs = self.kube.list("/apis/batch/v1/jobs")?;
