@@ -21,6 +21,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("purity", purity),
     ("clippy", clippy),
     ("read-only", read_only),
+    ("latest-kubernetes", latest_kubernetes),
     ("docs", document),
     ("generated", generate::check),
 ];
@@ -74,6 +75,16 @@ fn clippy() -> Result<()> {
 fn read_only() -> Result<()> {
     cargo()
         .args(["clippy", "--package", "leadsman", "--no-default-features", "--", "-D", "warnings"])
+        .run()
+}
+
+/// The workspace builds with the earliest version of `k8s-openapi`; an embedder may pick any.
+fn latest_kubernetes() -> Result<()> {
+    let jobs = ["es-scaling", "idle", "node-upgrade"];
+    cargo()
+        .args(["clippy", "--features=k8s-openapi/latest,act"])
+        .args(jobs.map(|job| format!("--package=leadsman-{job}")))
+        .args(["--", "-D", "warnings"])
         .run()
 }
 

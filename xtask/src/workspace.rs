@@ -48,17 +48,24 @@ pub fn document() -> Result<()> {
 
 /// Builds a package's binary of the same name, and returns its path.
 pub fn build(package: &str, release: bool) -> Result<PathBuf> {
+    let profile = if release { "--profile=release" } else { "--profile=dev" };
+    build_target(package, &["--bin", package, profile])
+}
+
+/// A program in `examples`: the one beside `LEADSMAN_BIN`, or else a fresh build.
+pub fn example(name: &str) -> Result<PathBuf> {
+    let beside = named_by(BINARY_VARIABLE).transpose()?.map(|it| it.with_file_name("examples"));
+    match beside.map(|folder| folder.join(name)).filter(|path| path.exists()) {
+        Some(path) => Ok(path),
+        None => build_target("leadsman-examples", &["--example", name]),
+    }
+}
+
+fn build_target(package: &str, target: &[&str]) -> Result<PathBuf> {
     let messages = cargo()
-        .args([
-            "build",
-            "--quiet",
-            "--message-format=json-render-diagnostics",
-            "--package",
-            package,
-            "--bin",
-            package,
-        ])
-        .args(release.then_some("--release"))
+        .args(["build", "--quiet", "--message-format=json-render-diagnostics"])
+        .args(["--package", package])
+        .args(target)
         .stderr(Stdio::inherit())
         .text()?;
     let executable = |line| {

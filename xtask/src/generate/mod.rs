@@ -6,6 +6,7 @@ mod configuration;
 pub mod dashboard;
 mod metrics;
 mod product;
+mod promises;
 mod rust_api;
 mod schema;
 mod snapshot;
@@ -31,8 +32,8 @@ struct Changes {
 impl Changes {
     fn find() -> Result<Self> {
         let product = Product::ask()?;
-        let snapshots = [snapshot::of_binary(&product)?, rust_api::snapshots()?].concat();
-        let broken = snapshot::broken(&snapshots)?;
+        let mut snapshots = [snapshot::of_binary(&product)?, rust_api::snapshots()?].concat();
+        let broken = snapshot::compare_with_published(&mut snapshots)?;
         let references =
             vec![commands::page(&product), configuration::page(&product), metrics::page(&product)];
         let mut stale =

@@ -14,6 +14,7 @@ use regex::Regex;
 
 use super::File;
 use super::product::Product;
+use super::promises::{Aliases, Promises};
 use super::schema::Key;
 use crate::harness::Run;
 use crate::workspace::root;
@@ -40,50 +41,80 @@ impl Snapshot {
     }
 
     pub(super) fn file(self, name: &str) -> File {
+        (format!("api/{name}.txt"), self.text())
+    }
+
+    fn text(self) -> String {
         let block = |(subject, facts): (String, BTreeSet<String>)| {
             facts
                 .into_iter()
                 .fold(format!("\n{subject}\n"), |block, fact| format!("{block}    {fact}\n"))
         };
-        (
-            format!("api/{name}.txt"),
-            HEADER.to_owned() + &self.0.into_iter().map(block).collect::<String>(),
-        )
+        HEADER.to_owned() + &self.0.into_iter().map(block).collect::<String>()
     }
-}
 
-fn facts(text: &str) -> BTreeSet<String> {
-    let mut subject = "";
-    let mut facts = BTreeSet::new();
-    for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with("# ")) {
-        match (line.starts_with(' '), line.trim().strip_prefix(LIST)) {
-            (true, Some(list)) => {
-                facts.extend(list.split(' ').map(|word| format!("{subject}: {LIST}{word}")))
-            }
-            (true, None) => facts.extend([format!("{subject}: {}", line.trim())]),
-            (false, _) => {
+    fn parse(text: &str) -> Self {
+        let mut snapshot = Self::default();
+        let mut subject = "";
+        for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with("# ")) {
+            if line.starts_with(' ') {
+                snapshot.add(subject, [line.trim().to_owned()]);
+            } else {
                 subject = line;
-                facts.insert(subject.to_owned());
+                snapshot.add(subject, []);
             }
         }
+        snapshot
     }
-    facts
-}
 
-fn lost(published: &str, now: &str) -> Vec<String> {
-    facts(published).difference(&facts(now)).cloned().collect()
-}
+    /// Each subject with each of its facts, and with the empty one.
+    fn facts(&self) -> impl Iterator<Item = (&str, String)> {
+        self.0.iter().flat_map(|(subject, lines)| {
+            let facts = lines.iter().flat_map(|line| match line.strip_prefix(LIST) {
+                Some(list) => list.split(' ').map(|word| format!("{LIST}{word}")).collect(),
+                None => vec![line.clone()],
+            });
+            facts.chain([String::new()]).map(|fact| (subject.as_str(), fact))
+        })
+    }
 
-/// The checked-in facts that these snapshots lack.
-pub(super) fn broken(snapshots: &[File]) -> Result<Vec<String>> {
-    let mut broken = Vec::new();
-    for (path, now) in snapshots {
-        match fs::read_to_string(root().join(path)) {
-            Ok(published) => broken
-                .extend(lost(&published, now).into_iter().map(|fact| format!("{path}: {fact}"))),
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => bail!("{path}: {error}"),
+    /// Adds what was published and holds in another spelling, and returns what does not hold.
+    fn carry_over(&mut self, published: &Self, aliases: &Aliases) -> Vec<String> {
+        let literal: BTreeSet<_> = self.facts().map(|(it, fact)| (it.to_owned(), fact)).collect();
+        let present = Promises::new(&literal, aliases);
+        let mut lost = Vec::new();
+        let mut traits: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+        for (subject, fact) in published.facts() {
+            if literal.contains(&(subject.to_owned(), fact.clone())) {
+                continue;
+            }
+            match (present.keep(subject, &fact), fact.strip_prefix(LIST)) {
+                (false, _) => lost.push(format!("{subject}: {fact}")),
+                (true, Some(word)) => _ = traits.entry(subject).or_default().insert(word.into()),
+                (true, None) => self.add(subject, Some(fact).filter(|it| !it.is_empty())),
+            }
         }
+        traits.into_iter().for_each(|(subject, words)| self.add_list(subject, words));
+        lost
+    }
+}
+
+/// Makes each snapshot also hold the checked-in facts that are still true of it, and returns those
+/// that are not.
+pub(super) fn compare_with_published(snapshots: &mut [File]) -> Result<Vec<String>> {
+    let everything: String = snapshots.iter().map(|(_, text)| text.as_str()).collect();
+    let mut broken = Vec::new();
+    for (path, text) in snapshots {
+        let published = match fs::read_to_string(root().join(&path)) {
+            Ok(published) => Snapshot::parse(&published),
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            Err(error) => bail!("{path}: {error}"),
+        };
+        let mut now = Snapshot::parse(text);
+        // A crate's own aliases come last, and so win over another crate's of the same name.
+        let lost = now.carry_over(&published, &Aliases::in_text(&format!("{everything}{text}")));
+        broken.extend(lost.into_iter().map(|fact| format!("{path}: {fact}")));
+        *text = now.text();
     }
     Ok(broken)
 }
@@ -168,6 +199,10 @@ mod tests {
         snapshot.file("any").1
     }
 
+    fn lost(published: &str, now: &str) -> Vec<String> {
+        Snapshot::parse(now).carry_over(&Snapshot::parse(published), &Aliases::in_text(now))
+    }
+
     #[test]
     fn an_addition_loses_nothing_and_a_removal_or_change_is_named() {
         let published = text(&["fn steps() -> u32"], &["Clone", "Send"]);
@@ -181,5 +216,34 @@ mod tests {
         let changed = text(&["fn steps() -> u64"], &["Clone"]);
         assert_eq!(lost(&published, &changed), ["Plan: fn steps() -> u32", "Plan: has Send"]);
         assert_eq!(lost(&published, &published.replace("Plan", "Other")).len(), 4);
+    }
+
+    #[test]
+    fn a_renamed_type_keeps_its_facts_only_through_an_alias() {
+        let published = text(&["fn with(plan: Plan) -> Self"], &["Clone"]);
+        let renamed = published.replace("Plan", "Outcome").replace("plan", "outcome");
+        assert_eq!(lost(&published, &renamed).len(), 3);
+
+        let aliased = format!("{renamed}\nPlan\n    pub type Plan = Outcome;\n");
+        let mut now = Snapshot::parse(&aliased);
+        let aliases = Aliases::in_text(&aliased);
+        assert_eq!(now.carry_over(&Snapshot::parse(&published), &aliases), [""; 0]);
+        assert!(now.text().contains("fn with(plan: Plan) -> Self"));
+        assert_eq!(lost(&published, &aliased.replace("Clone", "Copy")), ["Plan: has Clone"]);
+    }
+
+    #[test]
+    fn less_may_be_required_but_not_more() {
+        let is_kept =
+            |old: &str, new: &str| lost(&text(&[old], &[]), &text(&[new], &[])).is_empty();
+        let cases = [
+            ("usage: a NAME --config FILE", "usage: a NAME"),
+            ("usage: a NAME", "usage: a [NAME]"),
+            ("requires [from, to]", "requires [to]"),
+        ];
+        for (strict, lenient) in cases {
+            assert!(is_kept(strict, lenient) && !is_kept(lenient, strict), "{strict}");
+        }
+        assert!(!is_kept("usage: a NAME", "usage: a"));
     }
 }

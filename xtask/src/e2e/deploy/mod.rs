@@ -3,6 +3,7 @@
 mod alerts;
 mod chart;
 mod dashboard;
+mod embedding;
 mod helm;
 mod image;
 mod pods;
@@ -19,6 +20,12 @@ pub(super) const SCENARIOS: &[Scenario] = &[
         pods::run,
     )
     .needs(&[Tool::Kubernetes, Tool::OpenSearch3, Tool::Buildah]),
+    Scenario::new(
+        "deploy-embedded",
+        "the example with its own Kubernetes client advises, then resizes",
+        embedding::run,
+    )
+    .needs(&[Tool::Kubernetes, Tool::OpenSearch3]),
     Scenario::new(
         "deploy-chart",
         "each job adds only its own rights; wrong values are refused",

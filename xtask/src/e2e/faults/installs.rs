@@ -2,17 +2,20 @@
 
 use anyhow::{Result, ensure};
 
-use crate::harness::{Account, Lab, Launch, Leadsman, Rights, Run, holds_for, step, wait_until};
+use crate::harness::{
+    Account, Kube, Lab, Launch, Leadsman, Rights, Run, holds_for, step, wait_until,
+};
 
 const LEASE_SECONDS: u64 = 8;
 /// Twenty characters, which take 60 bytes.
-const NAME: &str = "本番環境の商品検索クラスターのデータ集合";
+const LONG_NAME: &str = "本番環境の商品検索クラスターのデータ集合";
+const NAME: &str = "products";
 
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let kube = lab.kube_without_nodes()?;
     let account = kube.account("leadsman", Rights::Acting)?;
     share_the_lease(lab, &account)?;
-    pause_one_of_two_namesakes(lab, &account)
+    pause_one_of_two_namesakes(lab, &kube, &account)
 }
 
 fn share_the_lease(lab: &Lab, account: &Account) -> Result<()> {
@@ -51,12 +54,14 @@ fn only_these_lead(what: &str, leaders: &[&Leadsman], others: &[&Leadsman]) -> R
     holds_for(what, seconds, || Ok(count(others)? == 0))
 }
 
-fn pause_one_of_two_namesakes(lab: &Lab, account: &Account) -> Result<()> {
+fn pause_one_of_two_namesakes(lab: &Lab, kube: &Kube, account: &Account) -> Result<()> {
     let config = format!(
         "
 interval: 1s
 clusters: [{{name: search, uri: 'http://127.0.0.1:1'}}]
-dataSets: [{{name: {NAME}, cluster: search, statefulSet: default/search-data}}]
+dataSets:
+  - {{name: {NAME}, cluster: search, statefulSet: default/search-data}}
+  - {{name: {LONG_NAME}, cluster: search, statefulSet: default/other-data}}
 rollouts:
   - name: {NAME}
     target: {{revision: next}}
@@ -67,8 +72,11 @@ rollouts:
     let leadsman = launch.start()?;
     let is_paused = || Ok(leadsman.recommendations()?["rollouts"][0]["state"] == "paused");
 
+    launch.command(&["pause", LONG_NAME])?.text()?;
+    let records = kube.list("/api/v1/configmaps?labelSelector=leadsman/state=hold")?;
+    ensure!(records.len() == 1, "a long Japanese name was not stored: {records:?}");
     launch.command(&["pause", NAME])?.text()?;
-    wait_until("a long Japanese name is stored, and the rollout pauses", 60, is_paused)?;
+    wait_until("the rollout pauses", 60, is_paused)?;
     let unclear = launch.command(&["resume", NAME])?.capture()?;
     let complaint = String::from_utf8(unclear.stderr)?;
     ensure!(!unclear.status.success() && complaint.contains("--job"), "{complaint}");

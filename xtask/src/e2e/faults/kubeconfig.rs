@@ -104,8 +104,10 @@ fn logs_in_as_kubectl_does(lab: &Lab, account: &Account) -> Result<()> {
 }
 
 fn version_1_certificate(lab: &Lab) -> Result<[PathBuf; 2]> {
-    let script = "openssl req -new -newkey rsa:2048 -nodes -subj /CN=old -keyout old.key |
-        openssl x509 -req -signkey old.key -out old.crt && openssl x509 -in old.crt -text";
+    let script =
+        "openssl req -new -newkey rsa:2048 -nodes -subj /CN=old -keyout old.key >old.csr &&
+        openssl x509 -req -in old.csr -signkey old.key -out old.crt &&
+        openssl x509 -in old.crt -text";
     let text = Command::new("sh").args(["-c", script]).current_dir(lab.path("")).text()?;
     ensure!(text.contains("Version: 1"), "this openssl makes no version 1 certificate");
     Ok([lab.path("old.crt"), lab.path("old.key")])
