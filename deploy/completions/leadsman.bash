@@ -143,7 +143,7 @@ _leadsman() {
 
     case "${cmd}" in
         leadsman)
-            opts="-h -V --act --interval --web.listen-address --web.telemetry-path --config --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --aws.region --aws.role-arn --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help --version demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help"
+            opts="-h -V --act --interval --web.listen-address --web.telemetry-path --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --aws.region --aws.role-arn --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help --version demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -166,6 +166,10 @@ _leadsman() {
                     return 0
                     ;;
                 --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1025,13 +1029,25 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__pause)
-            opts="-o -h --config --output --for --log.level --log.format --log.output --help"
+            opts="-o -h --job --config --state-namespace --context --output --for --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --job)
+                    COMPREPLY=($(compgen -W "es-scaling node-upgrade" -- "${cur}"))
+                    return 0
+                    ;;
                 --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1067,7 +1083,7 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__plan)
-            opts="-o -h --output --config --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --aws.region --aws.role-arn --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
+            opts="-o -h --output --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --aws.region --aws.role-arn --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1082,6 +1098,10 @@ _leadsman() {
                     return 0
                     ;;
                 --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1169,13 +1189,17 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__release)
-            opts="-o -h --config --output --log.level --log.format --log.output --help"
+            opts="-o -h --config --context --output --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1207,13 +1231,25 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__resume)
-            opts="-o -h --config --output --log.level --log.format --log.output --help"
+            opts="-o -h --job --config --state-namespace --context --output --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --job)
+                    COMPREPLY=($(compgen -W "es-scaling node-upgrade" -- "${cur}"))
+                    return 0
+                    ;;
                 --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1245,7 +1281,7 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__run)
-            opts="-h --act --interval --web.listen-address --web.telemetry-path --config --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --aws.region --aws.role-arn --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
+            opts="-h --act --interval --web.listen-address --web.telemetry-path --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --aws.region --aws.role-arn --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1268,6 +1304,10 @@ _leadsman() {
                     return 0
                     ;;
                 --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1381,13 +1421,21 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__wake)
-            opts="-o -h --all --config --output --log.level --log.format --log.output --help"
+            opts="-o -h --all --config --state-namespace --context --output --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

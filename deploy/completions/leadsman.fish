@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_leadsman_global_optspecs
-    string join \n act= interval= web.listen-address= web.telemetry-path= config= es.uri= es.timeout= es.ca= es.client-cert= es.client-private-key= es.ssl-skip-verify no-es.ssl-skip-verify es.node= es.index-patterns= es.clusterinfo.interval= tasks.actions= es.all no-es.all es.indices no-es.indices es.shards no-es.shards es.aliases no-es.aliases es.indices_settings no-es.indices_settings es.indices_mappings no-es.indices_mappings collector.cluster-info no-collector.cluster-info collector.clustersettings no-collector.clustersettings collector.snapshots no-collector.snapshots collector.data-stream no-collector.data-stream collector.slm no-collector.slm collector.ilm no-collector.ilm collector.health-report no-collector.health-report collector.tasks no-collector.tasks aws.region= aws.role-arn= web.config.file= web.systemd-socket= config.file= help-long= help-man= no-web.systemd-socket log.level= log.format= log.output= h/help V/version
+    string join \n act= interval= web.listen-address= web.telemetry-path= config= context= es.uri= es.timeout= es.ca= es.client-cert= es.client-private-key= es.ssl-skip-verify no-es.ssl-skip-verify es.node= es.index-patterns= es.clusterinfo.interval= tasks.actions= es.all no-es.all es.indices no-es.indices es.shards no-es.shards es.aliases no-es.aliases es.indices_settings no-es.indices_settings es.indices_mappings no-es.indices_mappings collector.cluster-info no-collector.cluster-info collector.clustersettings no-collector.clustersettings collector.snapshots no-collector.snapshots collector.data-stream no-collector.data-stream collector.slm no-collector.slm collector.ilm no-collector.ilm collector.health-report no-collector.health-report collector.tasks no-collector.tasks aws.region= aws.role-arn= web.config.file= web.systemd-socket= config.file= help-long= help-man= no-web.systemd-socket log.level= log.format= log.output= h/help V/version
 end
 
 function __fish_leadsman_needs_command
@@ -27,10 +27,11 @@ end
 complete -c leadsman -n "__fish_leadsman_needs_command" -l act -d 'The jobs that may write; with none named, nothing is written anywhere' -r -f -a "es-scaling\t''
 node-upgrade\t''
 idle\t''"
-complete -c leadsman -n "__fish_leadsman_needs_command" -l interval -d 'The time between looks [default: 15s]' -r
+complete -c leadsman -n "__fish_leadsman_needs_command" -l interval -d 'The time between reconciles [default: 15s]' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l web.listen-address -d 'Where metrics, JSON and the status page are served; may be repeated' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l web.telemetry-path -d 'The path of the metrics' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l config -d 'The configuration file; `run` reads it again on SIGHUP and when it changes' -r -F
+complete -c leadsman -n "__fish_leadsman_needs_command" -l context -d 'The kubeconfig\'s context [default: its current one, or else the pod\'s service account]' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l es.uri -d 'The cluster\'s address; credentials come from ES_API_KEY, from ES_USERNAME and ES_PASSWORD, or from the URL' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l es.timeout -d 'The limit on each request [default: 5s]' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l es.ca -d 'PEM certificates of a private CA' -r
@@ -87,11 +88,11 @@ complete -c leadsman -n "__fish_leadsman_needs_command" -s h -l help -d 'Print h
 complete -c leadsman -n "__fish_leadsman_needs_command" -s V -l version -d 'Print version'
 complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "demo" -d 'Show the whole product on a simulated fleet with a fast clock'
 complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "run" -d 'Watch, recommend and publish; act only with --act'
-complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "plan" -d 'Take one look at the live systems and say what would be done and why; never writes'
-complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "pause" -d 'Hold a data set or rollout; a step under way finishes'
-complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "resume" -d 'Release a data set or rollout, clear its halt and retry its failed nodes'
+complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "plan" -d 'Read the live systems once and say what would be done and why; never writes'
+complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "pause" -d 'Pause a data set or rollout; what is under way finishes'
+complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "resume" -d 'Resume a data set or rollout, clear its halt and retry its failed nodes'
 complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "wake" -d 'Bring sleeping applications back; needs no running server'
-complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "release" -d 'Undo all that Leadsman still holds: exclusions, frozen rebalancing, cordons and sleepers'
+complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "release" -d 'Undo Leadsman\'s allocation exclusions, frozen rebalancing and cordons, and wake its sleepers'
 complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "check-config" -d 'Report every error in a configuration, each with its line'
 complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "what-if" -d 'Make one scaling decision from a described state'
 complete -c leadsman -n "__fish_leadsman_needs_command" -f -a "backtest" -d 'Replay a load history through the scaling policies, and compare cost and overload'
@@ -114,10 +115,11 @@ complete -c leadsman -n "__fish_leadsman_using_subcommand demo" -s h -l help -d 
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l act -d 'The jobs that may write; with none named, nothing is written anywhere' -r -f -a "es-scaling\t''
 node-upgrade\t''
 idle\t''"
-complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l interval -d 'The time between looks [default: 15s]' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l interval -d 'The time between reconciles [default: 15s]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l web.listen-address -d 'Where metrics, JSON and the status page are served; may be repeated' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l web.telemetry-path -d 'The path of the metrics' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l config -d 'The configuration file; `run` reads it again on SIGHUP and when it changes' -r -F
+complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l context -d 'The kubeconfig\'s context [default: its current one, or else the pod\'s service account]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.uri -d 'The cluster\'s address; credentials come from ES_API_KEY, from ES_USERNAME and ES_PASSWORD, or from the URL' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.timeout -d 'The limit on each request [default: 5s]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.ca -d 'PEM certificates of a private CA' -r
@@ -174,6 +176,7 @@ complete -c leadsman -n "__fish_leadsman_using_subcommand run" -s h -l help -d '
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -s o -l output -d 'The form of the result' -r -f -a "text\t'Short tables and sentences'
 json\t'One JSON document'"
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l config -d 'The configuration file; `run` reads it again on SIGHUP and when it changes' -r -F
+complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l context -d 'The kubeconfig\'s context [default: its current one, or else the pod\'s service account]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.uri -d 'The cluster\'s address; credentials come from ES_API_KEY, from ES_USERNAME and ES_PASSWORD, or from the URL' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.timeout -d 'The limit on each request [default: 5s]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.ca -d 'PEM certificates of a private CA' -r
@@ -227,7 +230,11 @@ complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l collector.tas
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l no-collector.tasks
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l no-web.systemd-socket
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c leadsman -n "__fish_leadsman_using_subcommand pause" -l config -d 'The configuration file' -r -F
+complete -c leadsman -n "__fish_leadsman_using_subcommand pause" -l job -d 'Which is meant, where a data set and a rollout have the same name' -r -f -a "es-scaling\t''
+node-upgrade\t''"
+complete -c leadsman -n "__fish_leadsman_using_subcommand pause" -l config -d 'The configuration file. It may have errors, or be left out' -r -F
+complete -c leadsman -n "__fish_leadsman_using_subcommand pause" -l state-namespace -d 'Where the install keeps its state [default: the file\'s stateNamespace, or else the context\'s namespace]' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand pause" -l context -d 'The kubeconfig\'s context [default: its current one, or else the pod\'s service account]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand pause" -s o -l output -d 'The form of the result' -r -f -a "text\t'Short tables and sentences'
 json\t'One JSON document'"
 complete -c leadsman -n "__fish_leadsman_using_subcommand pause" -l for -d 'End the pause after this long, such as 2h [default: at `resume`]' -r
@@ -237,7 +244,11 @@ json\t''"
 complete -c leadsman -n "__fish_leadsman_using_subcommand pause" -l log.output -d 'Where log lines go' -r -f -a "stderr\t''
 stdout\t''"
 complete -c leadsman -n "__fish_leadsman_using_subcommand pause" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c leadsman -n "__fish_leadsman_using_subcommand resume" -l config -d 'The configuration file' -r -F
+complete -c leadsman -n "__fish_leadsman_using_subcommand resume" -l job -d 'Which is meant, where a data set and a rollout have the same name' -r -f -a "es-scaling\t''
+node-upgrade\t''"
+complete -c leadsman -n "__fish_leadsman_using_subcommand resume" -l config -d 'The configuration file. It may have errors, or be left out' -r -F
+complete -c leadsman -n "__fish_leadsman_using_subcommand resume" -l state-namespace -d 'Where the install keeps its state [default: the file\'s stateNamespace, or else the context\'s namespace]' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand resume" -l context -d 'The kubeconfig\'s context [default: its current one, or else the pod\'s service account]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand resume" -s o -l output -d 'The form of the result' -r -f -a "text\t'Short tables and sentences'
 json\t'One JSON document'"
 complete -c leadsman -n "__fish_leadsman_using_subcommand resume" -l log.level -d 'The least severity that is logged: debug, info, warn or error' -r
@@ -246,7 +257,9 @@ json\t''"
 complete -c leadsman -n "__fish_leadsman_using_subcommand resume" -l log.output -d 'Where log lines go' -r -f -a "stderr\t''
 stdout\t''"
 complete -c leadsman -n "__fish_leadsman_using_subcommand resume" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c leadsman -n "__fish_leadsman_using_subcommand wake" -l config -d 'The configuration file' -r -F
+complete -c leadsman -n "__fish_leadsman_using_subcommand wake" -l config -d 'The configuration file. It may have errors, or be left out' -r -F
+complete -c leadsman -n "__fish_leadsman_using_subcommand wake" -l state-namespace -d 'Where the install keeps its state [default: the file\'s stateNamespace, or else the context\'s namespace]' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand wake" -l context -d 'The kubeconfig\'s context [default: its current one, or else the pod\'s service account]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand wake" -s o -l output -d 'The form of the result' -r -f -a "text\t'Short tables and sentences'
 json\t'One JSON document'"
 complete -c leadsman -n "__fish_leadsman_using_subcommand wake" -l log.level -d 'The least severity that is logged: debug, info, warn or error' -r
@@ -257,6 +270,7 @@ stdout\t''"
 complete -c leadsman -n "__fish_leadsman_using_subcommand wake" -l all -d 'Every application that Leadsman has put to sleep, whether or not a rule still selects it'
 complete -c leadsman -n "__fish_leadsman_using_subcommand wake" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c leadsman -n "__fish_leadsman_using_subcommand release" -l config -d 'The configuration file' -r -F
+complete -c leadsman -n "__fish_leadsman_using_subcommand release" -l context -d 'The kubeconfig\'s context [default: its current one, or else the pod\'s service account]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand release" -s o -l output -d 'The form of the result' -r -f -a "text\t'Short tables and sentences'
 json\t'One JSON document'"
 complete -c leadsman -n "__fish_leadsman_using_subcommand release" -l log.level -d 'The least severity that is logged: debug, info, warn or error' -r
@@ -359,7 +373,7 @@ complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_s
 complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from help" -f -a "resolve" -d 'List the options that a node would start with, and where each comes from'
 complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from help" -f -a "check" -d 'Say whether a node would start, and what is wrong with its options'
 complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c leadsman -n "__fish_leadsman_using_subcommand hits" -l format -d 'auto, common, combined, vhost, nginx, ingress-nginx, traefik, envoy or json; or a regular expression with the groups `time` and `path` (or `request`), and optionally `agent`' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand hits" -l format -d 'auto, common, combined, vhost, apache, nginx, ingress-nginx, traefik, envoy, haproxy, caddy, alb, jupyter or json; or a regular expression with the groups `time` and `path` (or `request`), and optionally `agent`' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand hits" -l ignore-path -d 'More paths that are noise, with * and ?; may be repeated' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand hits" -l ignore-agent -d 'Requests whose User-Agent contains this are noise; may be repeated' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand hits" -l app-port -d 'Count a connection to this port of the pod as activity while it lasts, such as a WebSocket' -r
@@ -393,11 +407,11 @@ stdout\t''"
 complete -c leadsman -n "__fish_leadsman_using_subcommand describe" -s h -l help -d 'Print help'
 complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "demo" -d 'Show the whole product on a simulated fleet with a fast clock'
 complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "run" -d 'Watch, recommend and publish; act only with --act'
-complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "plan" -d 'Take one look at the live systems and say what would be done and why; never writes'
-complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "pause" -d 'Hold a data set or rollout; a step under way finishes'
-complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "resume" -d 'Release a data set or rollout, clear its halt and retry its failed nodes'
+complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "plan" -d 'Read the live systems once and say what would be done and why; never writes'
+complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "pause" -d 'Pause a data set or rollout; what is under way finishes'
+complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "resume" -d 'Resume a data set or rollout, clear its halt and retry its failed nodes'
 complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "wake" -d 'Bring sleeping applications back; needs no running server'
-complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "release" -d 'Undo all that Leadsman still holds: exclusions, frozen rebalancing, cordons and sleepers'
+complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "release" -d 'Undo Leadsman\'s allocation exclusions, frozen rebalancing and cordons, and wake its sleepers'
 complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "check-config" -d 'Report every error in a configuration, each with its line'
 complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "what-if" -d 'Make one scaling decision from a described state'
 complete -c leadsman -n "__fish_leadsman_using_subcommand help; and not __fish_seen_subcommand_from demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help" -f -a "backtest" -d 'Replay a load history through the scaling policies, and compare cost and overload'

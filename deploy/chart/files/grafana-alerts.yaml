@@ -366,6 +366,42 @@ groups:
     uid: LeadsmanAbsent
   - annotations:
       description: >-
+        One cluster, data set or rollout, or the idle rules, are not being looked
+        after, and their metrics are out of date. The other jobs go on. Check whether a source
+        answers very slowly, or a cluster's `timeout` is set to minutes. Otherwise keep
+        the log and restart the pod. The next process finishes or undoes what was under
+        way.
+      summary: A reconcile of the job {{ .Labels.controller }} has run for more than 5 minutes.
+    condition: B
+    data:
+    - datasourceUid: ${LEADSMAN_DATASOURCE_UID}
+      model:
+        expr: max without (instance, pod) (leadsman_longest_running_reconcile_seconds) > 300
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A)
+        refId: B
+        type: math
+      refId: B
+      relativeTimeRange:
+        from: 0
+        to: 0
+    execErrState: Error
+    for: 1m
+    labels:
+      severity: critical
+    noDataState: OK
+    title: LeadsmanReconcilerStalled
+    uid: LeadsmanReconcilerStalled
+  - annotations:
+      description: >-
         Nothing is written, so steps under way stand still and sleeping applications do
         not wake. The log says why the Lease cannot be taken. `kubectl get lease
         leadsman` in the state namespace names its holder, which may be another installation.

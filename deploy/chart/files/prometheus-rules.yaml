@@ -130,6 +130,19 @@ groups:
     for: 5m
     labels:
       severity: critical
+  - alert: LeadsmanReconcilerStalled
+    annotations:
+      description: >-
+        One cluster, data set or rollout, or the idle rules, are not being looked
+        after, and their metrics are out of date. The other jobs go on. Check whether a source
+        answers very slowly, or a cluster's `timeout` is set to minutes. Otherwise keep
+        the log and restart the pod. The next process finishes or undoes what was under
+        way.
+      summary: A reconcile of the job {{ .Labels.controller }} has run for more than 5 minutes.
+    expr: max without (instance, pod) (leadsman_longest_running_reconcile_seconds) > 300
+    for: 1m
+    labels:
+      severity: critical
   - alert: LeadsmanNoLeader
     annotations:
       description: >-

@@ -25,7 +25,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     };
 
     let mut advising = start(&[])?;
-    wait_until("it advises", 120, || Ok(advising.log()?.contains("minReplicas")))?;
+    wait_until("it advises", 120, || Ok(advising.log()?.contains("Should go up to 2 nodes")))?;
     ends_with(&mut advising, "products has 1 of the 2 nodes that it needs.")?;
     let writes = kube.writes(&account.user)?;
     ensure!(writes.is_empty(), "it wrote without --act: {writes:?}");

@@ -58,7 +58,8 @@ fn pause_one_of_two_namesakes(lab: &Lab, kube: &Kube, account: &Account) -> Resu
     let config = format!(
         "
 interval: 1s
-clusters: [{{name: search, uri: 'http://127.0.0.1:1'}}]
+clusters:
+  - {{name: search, uri: 'http://127.0.0.1:1', pods: {{namespace: default, selector: app=search}}}}
 dataSets:
   - {{name: {NAME}, cluster: search, statefulSet: default/search-data}}
   - {{name: {LONG_NAME}, cluster: search, statefulSet: default/other-data}}
