@@ -143,7 +143,7 @@ _leadsman() {
 
     case "${cmd}" in
         leadsman)
-            opts="-h -V --act --interval --web.listen-address --web.telemetry-path --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --aws.region --aws.role-arn --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help --version demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help"
+            opts="-h -V --act --interval --web.listen-address --web.telemetry-path --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help --version demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -193,6 +193,14 @@ _leadsman() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --aws.region)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --aws.role-arn)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --es.node)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -206,14 +214,6 @@ _leadsman() {
                     return 0
                     ;;
                 --tasks.actions)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --aws.region)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --aws.role-arn)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -821,7 +821,7 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__jvm__subcmd__check)
-            opts="-o -h --config-dir --product --product-version --java --memory --roles --java-opts --tmp-dir --show-secrets --output --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --log.level --log.format --log.output --help"
+            opts="-o -h --config-dir --product --product-version --java --memory --roles --java-opts --tmp-dir --show-secrets --output --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -884,6 +884,14 @@ _leadsman() {
                     return 0
                     ;;
                 --es.client-private-key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --aws.region)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --aws.role-arn)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1083,7 +1091,7 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__plan)
-            opts="-o -h --output --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --aws.region --aws.role-arn --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
+            opts="-o -h --output --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1125,6 +1133,14 @@ _leadsman() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --aws.region)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --aws.role-arn)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --es.node)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1138,14 +1154,6 @@ _leadsman() {
                     return 0
                     ;;
                 --tasks.actions)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --aws.region)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --aws.role-arn)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1281,7 +1289,7 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__run)
-            opts="-h --act --interval --web.listen-address --web.telemetry-path --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --aws.region --aws.role-arn --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
+            opts="-h --act --interval --web.listen-address --web.telemetry-path --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1331,6 +1339,14 @@ _leadsman() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --aws.region)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --aws.role-arn)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --es.node)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1344,14 +1360,6 @@ _leadsman() {
                     return 0
                     ;;
                 --tasks.actions)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --aws.region)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --aws.role-arn)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_leadsman_global_optspecs
-    string join \n act= interval= web.listen-address= web.telemetry-path= config= context= es.uri= es.timeout= es.ca= es.client-cert= es.client-private-key= es.ssl-skip-verify no-es.ssl-skip-verify es.node= es.index-patterns= es.clusterinfo.interval= tasks.actions= es.all no-es.all es.indices no-es.indices es.shards no-es.shards es.aliases no-es.aliases es.indices_settings no-es.indices_settings es.indices_mappings no-es.indices_mappings collector.cluster-info no-collector.cluster-info collector.clustersettings no-collector.clustersettings collector.snapshots no-collector.snapshots collector.data-stream no-collector.data-stream collector.slm no-collector.slm collector.ilm no-collector.ilm collector.health-report no-collector.health-report collector.tasks no-collector.tasks aws.region= aws.role-arn= web.config.file= web.systemd-socket= config.file= help-long= help-man= no-web.systemd-socket log.level= log.format= log.output= h/help V/version
+    string join \n act= interval= web.listen-address= web.telemetry-path= config= context= es.uri= es.timeout= es.ca= es.client-cert= es.client-private-key= es.ssl-skip-verify no-es.ssl-skip-verify aws.region= aws.role-arn= es.node= es.index-patterns= es.clusterinfo.interval= tasks.actions= es.all no-es.all es.indices no-es.indices es.shards no-es.shards es.aliases no-es.aliases es.indices_settings no-es.indices_settings es.indices_mappings no-es.indices_mappings collector.cluster-info no-collector.cluster-info collector.clustersettings no-collector.clustersettings collector.snapshots no-collector.snapshots collector.data-stream no-collector.data-stream collector.slm no-collector.slm collector.ilm no-collector.ilm collector.health-report no-collector.health-report collector.tasks no-collector.tasks web.config.file= web.systemd-socket= config.file= help-long= help-man= no-web.systemd-socket log.level= log.format= log.output= h/help V/version
 end
 
 function __fish_leadsman_needs_command
@@ -34,15 +34,15 @@ complete -c leadsman -n "__fish_leadsman_needs_command" -l config -d 'The config
 complete -c leadsman -n "__fish_leadsman_needs_command" -l context -d 'The kubeconfig\'s context [default: its current one, or else the pod\'s service account]' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l es.uri -d 'The cluster\'s address; credentials come from ES_API_KEY, from ES_USERNAME and ES_PASSWORD, or from the URL' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l es.timeout -d 'The limit on each request [default: 5s]' -r
-complete -c leadsman -n "__fish_leadsman_needs_command" -l es.ca -d 'PEM certificates of a private CA' -r
+complete -c leadsman -n "__fish_leadsman_needs_command" -l es.ca -d 'PEM certificates to trust: a private CA\'s, or the server\'s own' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l es.client-cert -d 'A PEM client certificate' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l es.client-private-key -d 'The PEM key of the client certificate' -r
+complete -c leadsman -n "__fish_leadsman_needs_command" -l aws.region -d 'Sign requests for Amazon OpenSearch Service in this region' -r
+complete -c leadsman -n "__fish_leadsman_needs_command" -l aws.role-arn -d 'An IAM role to assume for signing' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l es.node -d 'The nodes to collect from' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l es.index-patterns -d 'The indices to ask about [default: all]' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l es.clusterinfo.interval -d 'How often its version is read; 0 is once' -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l tasks.actions -d 'The actions whose tasks count' -r
-complete -c leadsman -n "__fish_leadsman_needs_command" -l aws.region -r
-complete -c leadsman -n "__fish_leadsman_needs_command" -l aws.role-arn -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l web.config.file -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l web.systemd-socket -r
 complete -c leadsman -n "__fish_leadsman_needs_command" -l config.file -r
@@ -122,15 +122,15 @@ complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l config -d 'The
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l context -d 'The kubeconfig\'s context [default: its current one, or else the pod\'s service account]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.uri -d 'The cluster\'s address; credentials come from ES_API_KEY, from ES_USERNAME and ES_PASSWORD, or from the URL' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.timeout -d 'The limit on each request [default: 5s]' -r
-complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.ca -d 'PEM certificates of a private CA' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.ca -d 'PEM certificates to trust: a private CA\'s, or the server\'s own' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.client-cert -d 'A PEM client certificate' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.client-private-key -d 'The PEM key of the client certificate' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l aws.region -d 'Sign requests for Amazon OpenSearch Service in this region' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l aws.role-arn -d 'An IAM role to assume for signing' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.node -d 'The nodes to collect from' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.index-patterns -d 'The indices to ask about [default: all]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l es.clusterinfo.interval -d 'How often its version is read; 0 is once' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l tasks.actions -d 'The actions whose tasks count' -r
-complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l aws.region -r
-complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l aws.role-arn -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l web.config.file -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l web.systemd-socket -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand run" -l config.file -r
@@ -179,15 +179,15 @@ complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l config -d 'Th
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l context -d 'The kubeconfig\'s context [default: its current one, or else the pod\'s service account]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.uri -d 'The cluster\'s address; credentials come from ES_API_KEY, from ES_USERNAME and ES_PASSWORD, or from the URL' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.timeout -d 'The limit on each request [default: 5s]' -r
-complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.ca -d 'PEM certificates of a private CA' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.ca -d 'PEM certificates to trust: a private CA\'s, or the server\'s own' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.client-cert -d 'A PEM client certificate' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.client-private-key -d 'The PEM key of the client certificate' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l aws.region -d 'Sign requests for Amazon OpenSearch Service in this region' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l aws.role-arn -d 'An IAM role to assume for signing' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.node -d 'The nodes to collect from' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.index-patterns -d 'The indices to ask about [default: all]' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l es.clusterinfo.interval -d 'How often its version is read; 0 is once' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l tasks.actions -d 'The actions whose tasks count' -r
-complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l aws.region -r
-complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l aws.role-arn -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l web.config.file -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l web.systemd-socket -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand plan" -l config.file -r
@@ -358,9 +358,11 @@ complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_s
 json\t'One JSON document'"
 complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from check" -l es.uri -d 'The cluster\'s address; credentials come from ES_API_KEY, from ES_USERNAME and ES_PASSWORD, or from the URL' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from check" -l es.timeout -d 'The limit on each request [default: 5s]' -r
-complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from check" -l es.ca -d 'PEM certificates of a private CA' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from check" -l es.ca -d 'PEM certificates to trust: a private CA\'s, or the server\'s own' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from check" -l es.client-cert -d 'A PEM client certificate' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from check" -l es.client-private-key -d 'The PEM key of the client certificate' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from check" -l aws.region -d 'Sign requests for Amazon OpenSearch Service in this region' -r
+complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from check" -l aws.role-arn -d 'An IAM role to assume for signing' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from check" -l log.level -d 'The least severity that is logged: debug, info, warn or error' -r
 complete -c leadsman -n "__fish_leadsman_using_subcommand jvm; and __fish_seen_subcommand_from check" -l log.format -d 'The form of log lines' -r -f -a "logfmt\t''
 json\t''"

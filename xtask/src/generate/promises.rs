@@ -15,6 +15,9 @@ static PARAMETER_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\(|, )\w+: 
 /// Rustdoc moves the bound of a re-exported function into a `where` clause.
 static INLINE_BOUND: LazyLock<Regex> = LazyLock::new(|| pattern(r"(fn \w+)<(\w+): (.*?)>(\(.*)"));
 
+/// Recorded without a value, since a release knew them only in order to refuse them.
+const ONCE_REFUSED: &[&str] = &["--aws.region", "--aws.role-arn", "--web.config.file"];
+
 /// Types by their old names.
 pub(super) struct Aliases(BTreeMap<String, String>);
 
@@ -59,7 +62,12 @@ impl<'a> Promises<'a> {
     pub(super) fn keep(&self, subject: &str, fact: &str) -> bool {
         let (subject, published) = self.aliases.canonical(subject, fact);
         let mut present = self.facts.iter().filter(|(it, _)| *it == subject);
-        present.any(|(_, now)| *now == published || requires_less(now, &published))
+        let is_now_supported = |now: &str| {
+            ONCE_REFUSED.contains(&fact) && now.split(' ').next() == Some(published.as_str())
+        };
+        present.any(|(_, now)| {
+            *now == published || requires_less(now, &published) || is_now_supported(now)
+        })
     }
 }
 
