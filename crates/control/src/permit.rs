@@ -1,6 +1,7 @@
 use std::{fmt, sync::Arc};
 
-/// Permission to write. Every writer is built from one, so code that holds none cannot change anything.
+/// Permission to write. Every writer is built from one, so code that holds none cannot change
+/// anything.
 #[derive(Clone)]
 pub struct Permit {
     in_force: Arc<dyn Fn() -> bool + Send + Sync>,

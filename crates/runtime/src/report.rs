@@ -41,8 +41,8 @@ impl Report {
         self.lines.push(Line::Decision(decision));
     }
 
-    /// Keeps the last reconcile's decisions too, as when a source is down and nothing is known. They
-    /// are then not told again when it comes back.
+    /// Keeps the last reconcile's decisions too, as when a source is down and nothing is known.
+    /// They are then not told again when it comes back.
     pub fn keep_decisions(&mut self) {
         self.keeps_decisions = true;
     }

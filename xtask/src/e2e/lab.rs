@@ -39,7 +39,7 @@ fn promises(lab: &Lab) -> Result<()> {
             .capture()?;
         let writes = kube.writes(&account.user)?;
         ensure!(
-            matches!(&writes[..], [write] if write.resource == "configmaps" && write.status == status),
+            matches!(&writes[..], [it] if it.resource == "configmaps" && it.status == status),
             "{writes:?}"
         );
     }

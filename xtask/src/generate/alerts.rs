@@ -62,7 +62,8 @@ impl Alert {
     /// even a zero.
     fn for_grafana(&self) -> Value {
         let query = json!({
-            "refId": "A", "datasourceUid": "${LEADSMAN_DATASOURCE_UID}", "relativeTimeRange": {"from": 600, "to": 0},
+            "refId": "A", "datasourceUid": "${LEADSMAN_DATASOURCE_UID}",
+            "relativeTimeRange": {"from": 600, "to": 0},
             "model": {"refId": "A", "expr": self.expr, "instant": true, "range": false},
         });
         let condition = json!({
@@ -70,8 +71,8 @@ impl Alert {
             "model": {"refId": "B", "type": "math", "expression": "is_number($A)"},
         });
         json!({
-            "uid": self.name, "title": self.name, "condition": "B", "data": [query, condition], "for": self.duration,
-            "noDataState": "OK", "execErrState": "Error",
+            "uid": self.name, "title": self.name, "condition": "B", "data": [query, condition],
+            "for": self.duration, "noDataState": "OK", "execErrState": "Error",
             "labels": {"severity": self.severity}, "annotations": self.annotations(),
         })
     }
@@ -107,7 +108,12 @@ pub(super) fn files() -> Result<Vec<File>> {
         json!({"groups": [{"name": "leadsman", "rules": rules(Alert::for_prometheus)}]});
     let grafana = json!({
         "apiVersion": 1,
-        "groups": [{"orgId": 1, "name": "leadsman", "folder": "Leadsman", "interval": "1m", "rules": rules(Alert::for_grafana)}],
+        "groups": [
+            {
+                "orgId": 1, "name": "leadsman", "folder": "Leadsman", "interval": "1m",
+                "rules": rules(Alert::for_grafana),
+            },
+        ],
     });
     Ok(vec![
         (PROMETHEUS_RULES.into(), yaml(&prometheus)?),

@@ -95,8 +95,9 @@ impl Variable {
         };
         let query = format!("label_values({series}, {})", self.name);
         let mut variable = json!({
-            "type": "query", "name": self.name, "datasource": datasource(), "query": query, "definition": query,
-            "refresh": 2, "sort": 1, "multi": self.many, "includeAll": self.many,
+            "type": "query", "name": self.name, "datasource": datasource(), "query": query,
+            "definition": query, "refresh": 2, "sort": 1, "multi": self.many,
+            "includeAll": self.many,
         });
         if self.many {
             variable["allValue"] = ".*".into();
@@ -132,7 +133,9 @@ impl Panel {
             Kind::Table => self.table(),
             Kind::Timeline => json!({
                 "type": "state-timeline",
-                "options": {"showValue": "never", "mergeValues": true, "legend": {"showLegend": false}},
+                "options": {
+                    "showValue": "never", "mergeValues": true, "legend": {"showLegend": false},
+                },
                 "fieldConfig": {"defaults": {"color": {"mode": "fixed", "fixedColor": "blue"}}},
             }),
         };
@@ -155,13 +158,22 @@ impl Panel {
         });
         json!({
             "type": "timeseries",
-            "options": {"legend": {"showLegend": true, "displayMode": "list", "placement": "bottom"}, "tooltip": {"mode": "multi", "sort": "desc"}},
-            "fieldConfig": {"defaults": {"min": 0, "color": {"mode": "palette-classic"}, "custom": style}},
+            "options": {
+                "legend": {"showLegend": true, "displayMode": "list", "placement": "bottom"},
+                "tooltip": {"mode": "multi", "sort": "desc"},
+            },
+            "fieldConfig": {
+                "defaults": {"min": 0, "color": {"mode": "palette-classic"}, "custom": style},
+            },
         })
     }
 
     fn stat(&self) -> Value {
-        let state = |(value, (text, color)): (usize, &(String, String))| json!({"type": "value", "options": {value.to_string(): {"text": text, "color": color}}});
+        let state = |(value, (text, color)): (usize, &(String, String))| {
+            json!({
+                "type": "value", "options": {value.to_string(): {"text": text, "color": color}},
+            })
+        };
         let mappings: Value = self.states.iter().enumerate().map(state).collect();
         let warning = self.warn_at.map(|value| json!({"color": "orange", "value": value}));
         let steps: Value =
@@ -171,20 +183,28 @@ impl Panel {
         json!({
             "type": "stat",
             "options": {
-                "graphMode": "none", "textMode": if named { "value_and_name" } else { "value" },
+                "graphMode": "none", "textMode": if named {"value_and_name"} else {"value"},
                 "reduceOptions": {"calcs": ["lastNotNull"]},
             },
-            "fieldConfig": {"defaults": {"mappings": mappings, "thresholds": {"mode": "absolute", "steps": steps}}},
+            "fieldConfig": {
+                "defaults": {
+                    "mappings": mappings, "thresholds": {"mode": "absolute", "steps": steps},
+                },
+            },
         })
     }
 
     fn table(&self) -> Value {
         let heading = self.queries.first().map(|(legend, _)| legend);
         json!({
-            "type": "table",
-            "options": {"sortBy": [{"displayName": heading, "desc": true}]},
+            "type": "table", "options": {"sortBy": [{"displayName": heading, "desc": true}]},
             "transformations": [
-                {"id": "organize", "options": {"excludeByName": {"Time": true}, "renameByName": {"Value": heading}}},
+                {
+                    "id": "organize",
+                    "options": {
+                        "excludeByName": {"Time": true}, "renameByName": {"Value": heading},
+                    },
+                },
             ],
         })
     }
@@ -229,8 +249,8 @@ pub(super) fn files() -> Result<Vec<File>> {
     let variables: Value =
         [choice_of_source].into_iter().chain(source.variables.iter().map(Variable::json)).collect();
     let dashboard = json!({
-        "uid": "leadsman", "title": "Leadsman", "tags": ["leadsman"], "schemaVersion": 39, "graphTooltip": 1,
-        "time": {"from": "now-6h", "to": "now"}, "refresh": "1m",
+        "uid": "leadsman", "title": "Leadsman", "tags": ["leadsman"], "schemaVersion": 39,
+        "graphTooltip": 1, "time": {"from": "now-6h", "to": "now"}, "refresh": "1m",
         "templating": {"list": variables}, "panels": grid.panels,
     });
     Ok(vec![(DASHBOARD.into(), format!("{dashboard:#}\n"))])
@@ -247,7 +267,10 @@ mod tests {
                 r#"max by (data_set) (rate(leadsman_a[1m]) / elasticsearch_b{area="heap"})"#,
                 JOB_FILTER
             ),
-            r#"max by (data_set) (rate(leadsman_a{job=~"$job"}[1m]) / elasticsearch_b{job=~"$job",area="heap"})"#
+            concat!(
+                r#"max by (data_set) (rate(leadsman_a{job=~"$job"}[1m]) / "#,
+                r#"elasticsearch_b{job=~"$job",area="heap"})"#
+            )
         );
     }
 }

@@ -152,13 +152,26 @@ mod tests {
 
     #[test]
     fn follows_references_through_lists_options_and_variants() {
-        let variant = |key: &str| json!({"description": "A way.", "properties": {key: {}}, "required": [key]});
+        let variant = |key: &str| {
+            json!({
+                "description": "A way.", "properties": {key: {}}, "required": [key],
+            })
+        };
         let top = Key::top(&json!({
             "properties": {"rules": {"type": "array", "items": {"$ref": "#/$defs/Rule"}}},
-            "$defs": {"Rule": {"required": ["way"], "properties": {
-                "share": {"type": ["number", "null"], "default": 60.0},
-                "way": {"anyOf": [{"oneOf": [variant("log"), variant("scrape")]}, {"type": "null"}]},
-            }}},
+            "$defs": {
+                "Rule": {
+                    "required": ["way"],
+                    "properties": {
+                        "share": {"type": ["number", "null"], "default": 60.0},
+                        "way": {
+                            "anyOf": [
+                                {"oneOf": [variant("log"), variant("scrape")]}, {"type": "null"},
+                            ],
+                        },
+                    },
+                },
+            },
         }));
         let keys = top.all();
         let seen: Vec<_> = keys[2..]

@@ -57,10 +57,15 @@ fn publish(kube: &Kube, pods: &str, percent: u32) -> Result<()> {
         let containers = pod["spec"]["containers"].as_array().into_iter().flatten();
         let metrics = json!({
             "apiVersion": "metrics.k8s.io/v1beta1", "kind": "PodMetrics",
-            "metadata": {"name": name, "labels": metadata["labels"],
-                         "ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": name, "uid": metadata["uid"]}]},
+            "metadata": {
+                "name": name, "labels": metadata["labels"],
+                "ownerReferences": [
+                    {"apiVersion": "v1", "kind": "Pod", "name": name, "uid": metadata["uid"]},
+                ],
+            },
             "timestamp": Timestamp::from_second(Timestamp::now().as_second())?, "window": "15s",
-            "containers": containers.map(|container| usage(container, percent)).collect::<Result<Vec<_>>>()?,
+            "containers": containers.map(|container| usage(container, percent))
+                .collect::<Result<Vec<_>>>()?,
         });
         kube.request(
             "PATCH",
@@ -81,7 +86,7 @@ fn usage(container: &Value, percent: u32) -> Result<Value> {
         None => 1000 * request.parse::<u64>()?,
     };
     let nanocores = millicores * u64::from(percent) * 10_000;
-    Ok(
-        json!({"name": container["name"], "usage": {"cpu": format!("{nanocores}n"), "memory": "1Ki"}}),
-    )
+    Ok(json!({
+        "name": container["name"], "usage": {"cpu": format!("{nanocores}n"), "memory": "1Ki"},
+    }))
 }

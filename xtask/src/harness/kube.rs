@@ -203,15 +203,22 @@ impl Kube {
             Rights::Acting => "'*'",
         };
         self.apply(&format!(
-            "---\n{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: \
-             {name}}}}}\n---\n{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, \
-             metadata: {{name: lab-{name}}},
-               rules: [{{apiGroups: ['*'], resources: ['*'], verbs: \
-             [{verbs}]}}]}}\n---\n{{apiVersion: rbac.authorization.k8s.io/v1, kind: \
-             ClusterRoleBinding, metadata: {{name: lab-{name}}},
-               roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: \
-             lab-{name}}},
-               subjects: [{{kind: ServiceAccount, namespace: default, name: {name}}}]}}\n"
+            "
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{name: {name}}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{name: lab-{name}}}
+rules: [{{apiGroups: ['*'], resources: ['*'], verbs: [{verbs}]}}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{name: lab-{name}}}
+roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: lab-{name}}}
+subjects: [{{kind: ServiceAccount, namespace: default, name: {name}}}]
+"
         ))?;
         let request = self
             .request("POST", &format!("/api/v1/namespaces/default/serviceaccounts/{name}/token"));
@@ -224,10 +231,22 @@ impl Kube {
         let server = format!("https://{HOST}:6443");
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "lab",
-            "clusters": [{"name": "lab",
-                          "cluster": {"server": server, "certificate-authority": self.lab.state().join("kube/ca.crt")}}],
+            "clusters": [
+                {
+                    "name": "lab",
+                    "cluster": {
+                        "server": server,
+                        "certificate-authority": self.lab.state().join("kube/ca.crt"),
+                    },
+                },
+            ],
             "users": [{"name": name, "user": {"tokenFile": token_file}}],
-            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": name, "namespace": "default"}}],
+            "contexts": [
+                {
+                    "name": "lab",
+                    "context": {"cluster": "lab", "user": name, "namespace": "default"},
+                },
+            ],
         });
         let kubeconfig = self.lab.write(&format!("{name}.kubeconfig"), config.to_string())?;
         Ok(Account {

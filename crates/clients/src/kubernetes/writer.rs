@@ -82,7 +82,10 @@ impl KubeWriter {
         name: &str,
         resource_version: &str,
     ) -> Result<(), Error> {
-        let options = json!({"propagationPolicy": "Background", "preconditions": {"resourceVersion": required(resource_version)?}});
+        let options = json!({
+            "propagationPolicy": "Background",
+            "preconditions": {"resourceVersion": required(resource_version)?},
+        });
         match self
             .write::<Value>(Method::DELETE, &object_path::<K>(namespace, name), &options)
             .await
@@ -96,7 +99,8 @@ impl KubeWriter {
     /// 429.
     pub async fn evict(&self, namespace: &str, name: &str, uid: &str) -> Result<(), Error> {
         let eviction = json!({
-            "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"namespace": namespace, "name": name},
+            "apiVersion": "policy/v1", "kind": "Eviction",
+            "metadata": {"namespace": namespace, "name": name},
             "deleteOptions": {"preconditions": {"uid": required(uid)?}},
         });
         let path = format!("{}/eviction", object_path::<Pod>(Some(namespace), name));
@@ -104,18 +108,21 @@ impl KubeWriter {
     }
 
     /// Records an Event. A failure is logged and no more, since no step may depend on one.
-    pub async fn notify(&self, notice: Event) {
+    pub async fn notify(&self, event: Event) {
         let now = Timestamp::now().strftime("%FT%TZ").to_string();
-        let about = notice.about;
-        let event = json!({
-            "metadata": {"generateName": format!("{}-", about.name.as_deref().unwrap_or(FIELD_MANAGER))},
-            "involvedObject": about, "reason": notice.reason, "message": notice.message,
-            "type": if notice.warning { "Warning" } else { "Normal" },
-            "source": {"component": FIELD_MANAGER}, "firstTimestamp": now, "lastTimestamp": now, "count": 1,
+        let about = event.about;
+        let object = json!({
+            "metadata": {
+                "generateName": format!("{}-", about.name.as_deref().unwrap_or(FIELD_MANAGER)),
+            },
+            "involvedObject": about, "reason": event.reason, "message": event.message,
+            "type": if event.warning { "Warning" } else { "Normal" },
+            "source": {"component": FIELD_MANAGER}, "firstTimestamp": now, "lastTimestamp": now,
+            "count": 1,
         });
         // Kubernetes keeps Events about nodes in `default`.
         let path = collection_path::<core::Event>(about.namespace.as_deref().or(Some("default")));
-        if let Err(error) = self.write::<Value>(Method::POST, &path, &event).await {
+        if let Err(error) = self.write::<Value>(Method::POST, &path, &object).await {
             tracing::warn!(%error, "cannot record an Event");
         }
     }

@@ -40,20 +40,29 @@ impl Case {
         );
         let of_replica = |pod| {
             self.series.iter().map(move |(series, values)| {
-                json!({"series": series.replace('{', &format!(r#"{{instance="{pod}",pod="{pod}","#)), "values": values})
+                json!({
+                    "series": series.replace('{', &format!(r#"{{instance="{pod}",pod="{pod}","#)),
+                    "values": values,
+                })
             })
         };
         let mut labels = json!(self.labels);
         labels["severity"] = alert.severity.as_str().into();
         let annotations = json!({"summary": self.summary, "description": alert.description()});
-        let at = |minute: &u32, alerts: Value| json!({"eval_time": format!("{minute}m"), "alertname": alert.name, "exp_alerts": alerts});
+        let at = |minute: &u32, alerts: Value| {
+            json!({
+                "eval_time": format!("{minute}m"), "alertname": alert.name, "exp_alerts": alerts,
+            })
+        };
         let firing =
             at(&self.fires, json!([{"exp_labels": labels, "exp_annotations": annotations}]));
         let series: Value = ["a", "b"].into_iter().flat_map(of_replica).collect();
         Ok(json!({
-            "interval": "1m",
-            "input_series": series,
-            "alert_rule_test": self.quiet.iter().map(|minute| at(minute, json!([]))).chain([firing]).collect::<Value>(),
+            "interval": "1m", "input_series": series,
+            "alert_rule_test": self.quiet.iter()
+                .map(|minute| at(minute, json!([])))
+                .chain([firing])
+                .collect::<Value>(),
         }))
     }
 }
@@ -67,7 +76,9 @@ pub(super) fn fire_and_clear(lab: &Lab) -> Result<()> {
     };
     let tests = alerts.iter().map(test).collect::<Result<Vec<_>>>()?;
     ensure!(tests.len() == cases.len(), "a case is for no alert, or two are for one");
-    let suite = json!({"rule_files": [root().join(PROMETHEUS_RULES)], "evaluation_interval": "1m", "tests": tests});
+    let suite = json!({
+        "rule_files": [root().join(PROMETHEUS_RULES)], "evaluation_interval": "1m", "tests": tests,
+    });
     Command::new("promtool")
         .args(["test", "rules"])
         .arg(lab.write("alerts.test.json", suite.to_string())?)

@@ -143,12 +143,17 @@ fn every_option_is_accepted(lab: &Lab, kube: &Kube) -> Result<()> {
     // Stand-ins, which take any fields: the Prometheus Operator does not run here.
     for kind in ["ServiceMonitor", "PrometheusRule"] {
         let plural = format!("{}s", kind.to_lowercase());
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let schema = json!({
+            "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+        });
         let definition = json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
             "metadata": {"name": format!("{plural}.monitoring.coreos.com")},
-            "spec": {"group": "monitoring.coreos.com", "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
-                     "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}]},
+            "spec": {
+                "group": "monitoring.coreos.com", "scope": "Namespaced",
+                "names": {"kind": kind, "plural": plural},
+                "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+            },
         });
         kube.apply(&definition.to_string())?;
     }
@@ -160,8 +165,8 @@ fn every_option_is_accepted(lab: &Lab, kube: &Kube) -> Result<()> {
         "act": ["es-scaling", "node-upgrade", "idle"], "replicaCount": 2, "secrets": ["login"],
         "config": {"idle": {"waker": {"listenAddress": "[::]:9200", "ports": "30000-30100"}}},
         "extraArgs": ["--log.level=debug"], "extraEnv": [{"name": "TZ", "value": "UTC"}],
-        "podLabels": {"team": "platform"}, "tolerations": [{"operator": "Exists"}], "nodeSelector": {"pool": "tools"},
-        "networkPolicy": {"enabled": true, "webFrom": peers},
+        "podLabels": {"team": "platform"}, "tolerations": [{"operator": "Exists"}],
+        "nodeSelector": {"pool": "tools"}, "networkPolicy": {"enabled": true, "webFrom": peers},
         "serviceMonitor": {"enabled": true, "labels": {"release": "prometheus"}},
         "prometheusRule": {"enabled": true, "disabled": ["LeadsmanAbsent"]},
         "dashboard": {"enabled": true},

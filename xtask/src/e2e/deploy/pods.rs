@@ -22,7 +22,8 @@ dataSets:
     statefulSet: default/search-data
     warmUp: 1s
     scaling:
-      {minReplicas: 1, maxReplicas: 2, minIndexReplicas: 0, maxIndexReplicas: 0, minShardsPerNode: 1, maxShardsPerNode: 2,
+      {minReplicas: 1, maxReplicas: 2, minIndexReplicas: 0, maxIndexReplicas: 0,
+       minShardsPerNode: 1, maxShardsPerNode: 2,
        scaleUpCPUBoundary: 60, scaleUpThresholdDurationSeconds: 4, scaleUpCooldownSeconds: 4,
        scaleDownCPUBoundary: 20, scaleDownThresholdDurationSeconds: 4, scaleDownCooldownSeconds: 4,
        diskUsagePercentScaledownWatermark: 0}
@@ -36,7 +37,8 @@ rollouts:
       volumeMounts: [{name: nodes, mountPath: /nodes}]
 idle:
   rules:
-    - {name: notebooks, workloadSelector: app=notebook, idleAfter: 15s, activity: {scrape: {port: 9115}}}
+    - {name: notebooks, workloadSelector: app=notebook, idleAfter: 15s,
+       activity: {scrape: {port: 9115}}}
 "#;
 
 /// An application with `leadsman hits` beside it, from the same image.
@@ -53,7 +55,8 @@ spec:
       containers:
         - name: web
           image: lab.local/busybox:1
-          command: [sh, -c, 'touch /logs/access.log; echo awake >/tmp/index.html; exec httpd -f -p 8080 -h /tmp']
+          command: [sh, -c, 'touch /logs/access.log; echo awake >/tmp/index.html;
+                             exec httpd -f -p 8080 -h /tmp']
           ports: [{name: http, containerPort: 8080}]
           readinessProbe: {httpGet: {port: http}, periodSeconds: 1, timeoutSeconds: 5}
           volumeMounts: &mounts [{name: logs, mountPath: /logs}]
@@ -87,7 +90,10 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     search.post("/products/_doc?refresh=true", &json!({"name": "lead line"}))?;
 
     let config: Value = serde_saphyr::from_str(CONFIG)?;
-    let values = json!({"image": {"repository": image::REPOSITORY}, "replicaCount": 2, "secrets": ["login"], "config": config});
+    let values = json!({
+        "image": {"repository": image::REPOSITORY}, "replicaCount": 2, "secrets": ["login"],
+        "config": config,
+    });
     let mut release = Release { kube, values };
     release.advises_then_scales(&search)?;
     release.sleeps_wakes_and_releases()?;

@@ -141,9 +141,11 @@ fn replaced_certificates(lab: &Lab, probe: &StaleCacheProbe) -> Result<()> {
     let guard = |name| {
         let files = lab.path(name).display().to_string();
         let server = format!(
-            "server {{ listen 9443 ssl; ssl_certificate {files}.crt; ssl_certificate_key {files}.key;
+            "server {{ listen 9443 ssl;
+               ssl_certificate {files}.crt; ssl_certificate_key {files}.key;
                ssl_client_certificate {files}.ca.crt; ssl_verify_client on;
-               location / {{ proxy_pass http://{PLAIN_API}; proxy_http_version 1.1; proxy_buffering off; }} }}"
+               location / {{ proxy_pass http://{PLAIN_API};
+                 proxy_http_version 1.1; proxy_buffering off; }} }}"
         );
         lab.nginx(9443, &server)
     };
@@ -208,7 +210,9 @@ fn kubeconfig(lab: &Lab, cluster: &Value, user: &Value) -> Result<PathBuf> {
     let config = json!({
         "apiVersion": "v1", "kind": "Config", "current-context": "lab",
         "clusters": [{"name": "lab", "cluster": cluster}], "users": [{"name": "lab", "user": user}],
-        "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab", "namespace": "default"}}],
+        "contexts": [
+            {"name": "lab", "context": {"cluster": "lab", "user": "lab", "namespace": "default"}},
+        ],
     });
     lab.write("indirect.kubeconfig", config.to_string())
 }

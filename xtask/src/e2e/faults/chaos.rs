@@ -134,15 +134,19 @@ impl Storm<'_> {
         )?]);
         let pods = json!({"namespace": "default", "selector": "app=search"});
         config["clusters"] = json!([{"name": "search", "uri": self.search.url, "pods": pods}]);
-        config["dataSets"] = json!([{
-            "name": "products", "cluster": "search", "statefulSet": "default/search-data", "warmUp": "0s",
-            "scaling": {
-                "minReplicas": FEWEST_NODES, "maxReplicas": MOST_NODES, "minIndexReplicas": 1, "maxIndexReplicas": 1,
-                "minShardsPerNode": 3, "maxShardsPerNode": 4, "diskUsagePercentScaledownWatermark": 100,
-                "scaleUpThresholdDurationSeconds": 10, "scaleDownThresholdDurationSeconds": 10,
-                "scaleUpCooldownSeconds": 240, "scaleDownCooldownSeconds": 240,
+        config["dataSets"] = json!([
+            {
+                "name": "products", "cluster": "search", "statefulSet": "default/search-data",
+                "warmUp": "0s",
+                "scaling": {
+                    "minReplicas": FEWEST_NODES, "maxReplicas": MOST_NODES, "minIndexReplicas": 1,
+                    "maxIndexReplicas": 1, "minShardsPerNode": 3, "maxShardsPerNode": 4,
+                    "diskUsagePercentScaledownWatermark": 100,
+                    "scaleUpThresholdDurationSeconds": 10, "scaleDownThresholdDurationSeconds": 10,
+                    "scaleUpCooldownSeconds": 240, "scaleDownCooldownSeconds": 240,
+                },
             },
-        }]);
+        ]);
         let rule =
             json!({"name": "all", "idleAfter": "15s", "activity": {"scrape": {"port": 9115}}});
         config["idle"] = json!({"rules": Vec::from_iter(may_sleep.then_some(rule))});

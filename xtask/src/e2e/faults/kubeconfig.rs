@@ -28,7 +28,11 @@ fn stays_with_its_cluster(lab: &Lab, kube: &Kube) -> Result<()> {
     let use_context = |name: &str| {
         let mut config = read(&prod)?;
         let cluster = json!({"name": "staging", "cluster": {"server": proxy.url}});
-        let context = |name: &str, cluster: &str, user: &str| json!({"name": name, "context": {"cluster": cluster, "user": user}});
+        let context = |name: &str, cluster: &str, user: &str| {
+            json!({
+                "name": name, "context": {"cluster": cluster, "user": user},
+            })
+        };
         config["clusters"] = json!([config["clusters"][0], cluster]);
         config["users"] = json!([config["users"][0], {"name": "nobody", "user": {}}]);
         config["contexts"] =

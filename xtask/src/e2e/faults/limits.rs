@@ -84,7 +84,9 @@ fn configurations(lab: &Lab) -> Result<()> {
 }
 
 fn traces(lab: &Lab) -> Result<()> {
-    let state = json!({"scaling": {}, "nodes": 2, "indices": [{"name": "a", "primaries": 2, "replicas": 1}]});
+    let state = json!({
+        "scaling": {}, "nodes": 2, "indices": [{"name": "a", "primaries": 2, "replicas": 1}],
+    });
     let state = lab.write("state.json", state.to_string())?.display().to_string();
     let backtest = |trace| ["backtest", &state, "--node-capacity=10", "--trace", trace];
     refuses(lab, "an endless trace", &backtest("/dev/zero"), "", "limit of 64 MiB")?;

@@ -80,7 +80,8 @@ fn exchange(mut client: TcpStream, upstream: &str, order: &Mutex<Order>) -> Resu
     match at_first {
         Some(fault @ (Fault::TooManyRequests | Fault::TooManyOnce)) => {
             order.lock().expect("no panic under the lock").take_if(|_| fault == Fault::TooManyOnce);
-            let status = br#"{"kind": "Status", "code": 429, "reason": "TooManyRequests", "message": "try later"}"#;
+            let status = br#"{"kind": "Status", "code": 429,
+                "reason": "TooManyRequests", "message": "try later"}"#;
             return Ok(client.write_all(&response(429, JSON, status))?);
         }
         Some(Fault::LoginPage) => {

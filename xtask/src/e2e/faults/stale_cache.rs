@@ -169,6 +169,8 @@ pub(super) fn wait_until_down(leadsman: &Leadsman, cause: &str) -> Result<()> {
 }
 
 fn heartbeat(kube: &Kube, node: &str) -> Result<Value> {
-    let ready = json!({"type": "Ready", "status": "True", "lastHeartbeatTime": format!("{:.0}", Timestamp::now())});
+    let ready = json!({
+        "type": "Ready", "status": "True", "lastHeartbeatTime": format!("{:.0}", Timestamp::now()),
+    });
     kube.patch(&format!("/api/v1/nodes/{node}/status"), &json!({"status": {"conditions": [ready]}}))
 }
