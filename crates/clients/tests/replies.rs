@@ -233,7 +233,8 @@ async fn a_writer_whose_permit_has_ended_sends_nothing() {
 
 #[tokio::test]
 async fn a_long_range_is_asked_for_in_pages_that_do_not_overlap() {
-    let matrix = r#"{"data": {"resultType": "matrix", "result": [{"metric": {"a": "b"}, "values": [[60, "1.5"]]}]}}"#;
+    let matrix = r#"{"data": {"resultType": "matrix",
+        "result": [{"metric": {"a": "b"}, "values": [[60, "1.5"]]}]}}"#;
     let (url, mut requests) = server(reply(200, matrix), b"").await;
     let start = jiff::Timestamp::UNIX_EPOCH;
     let client = PrometheusClient::new(url).unwrap();
@@ -248,7 +249,8 @@ async fn a_long_range_is_asked_for_in_pages_that_do_not_overlap() {
 
 #[tokio::test]
 async fn prometheus_is_asked_for_whole_answers_and_a_series_must_have_a_number() {
-    let vector = r#"{"data": {"resultType": "vector", "result": [{"metric": {}, "histogram": [60, {"count": "1"}]}]}}"#;
+    let vector = r#"{"data": {"resultType": "vector",
+        "result": [{"metric": {}, "histogram": [60, {"count": "1"}]}]}}"#;
     let (url, mut requests) = server(reply(200, vector), b"").await;
     let refusal = PrometheusClient::new(url).unwrap().instant("latency").await.unwrap_err();
     assert!(refusal.to_string().contains("no number"), "{refusal}");

@@ -1,8 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 mod cli;
-mod collect;
 mod commands;
+mod compat_flags;
 mod config;
 mod connection_flags;
 mod exposition;
@@ -13,7 +13,6 @@ mod logging;
 mod metrics;
 mod output;
 mod page;
-mod peer_flags;
 mod recommendations;
 mod server;
 mod signals;

@@ -69,6 +69,14 @@ impl SearchClient {
         serde_json::from_slice(&body).or_else(|error| Err(self.transport()?.bad_reply(error)))
     }
 
+    /// Text from a reply, fit for a log: one short line without this client's credentials.
+    pub fn redact(&self, text: &str) -> String {
+        match self.transport() {
+            Ok(transport) => transport.redact(text),
+            Err(error) => error.to_string(),
+        }
+    }
+
     async fn send(
         &self,
         method: Method,

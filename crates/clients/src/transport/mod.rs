@@ -22,7 +22,7 @@ use self::pool::Pool;
 pub use self::reply::ReplyStream;
 pub(crate) use self::tls::{Identity, TlsSettings};
 use self::{reply::Deadline, secrets::Secrets};
-use crate::Error;
+use crate::{Error, error::one_line};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_REFUSAL_BYTES: usize = 1 << 20;
@@ -87,7 +87,11 @@ impl Transport {
 
     /// An error whose cause may quote the reply, which may in turn quote the request.
     pub(crate) fn bad_reply(&self, cause: impl ToString) -> Error {
-        Error::bad_reply(self.login.secrets().hide_in(&cause.to_string()))
+        Error::BadReply(self.redact(&cause.to_string()))
+    }
+
+    pub(crate) fn redact(&self, text: &str) -> String {
+        one_line(&self.login.secrets().hide_in(text))
     }
 
     async fn refusal(

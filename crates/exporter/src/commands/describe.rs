@@ -2,11 +2,11 @@
 //! from.
 
 use clap::{Arg, Command, CommandFactory};
+use leadsman_metrics::text::PREFIX;
 use serde_json::{Value, json};
 
 use crate::{
     cli::Cli,
-    collect,
     config::Config,
     failure::{Failure, Outcome},
     jobs, output, status,
@@ -37,9 +37,9 @@ pub(crate) fn surface() -> Outcome {
         let kind = metric.kind.to_string();
         json!({"name": metric.name, "type": kind, "labels": metric.labels, "help": metric.help})
     });
-    let cluster_metrics = collect::families().into_iter().map(|family| {
+    let cluster_metrics = leadsman_metrics::families().into_iter().map(|family| {
         json!({
-            "name": format!("{}{}", collect::PREFIX, family.name), "type": family.kind.to_string(),
+            "name": format!("{PREFIX}{}", family.name), "type": family.kind.to_string(),
             "help": family.help,
         })
     });

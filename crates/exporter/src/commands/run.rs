@@ -13,10 +13,10 @@ use tokio::{
 
 use super::install::ContextFlag;
 use crate::{
+    compat_flags::CompatFlags,
     config::{Config, EMPTY_FILE, Origin},
     failure::{Failure, Outcome},
     jobs,
-    peer_flags::PeerFlags,
     server::WebFlags,
     signals,
     status::ProcessStatus,
@@ -55,12 +55,12 @@ pub(super) struct Watched {
     #[command(flatten)]
     context: ContextFlag,
     #[command(flatten)]
-    peer: PeerFlags,
+    compat: CompatFlags,
 }
 
 impl Watched {
     pub(super) fn origin(&self) -> Result<Origin, Failure> {
-        let flag_cluster = self.peer.cluster(self.config.is_some()).map_err(Failure::Invalid)?;
+        let flag_cluster = self.compat.cluster(self.config.is_some()).map_err(Failure::Invalid)?;
         Ok(Origin { flag_cluster, file: self.config.clone(), interval: None })
     }
 
@@ -85,6 +85,10 @@ pub(crate) async fn run(args: Args) -> Outcome {
             .map_err(|error| Failure::invalid(format!("cluster {}: {error}", cluster.name)))?;
     }
 
+    // Each collector of each cluster, and each request that the waker holds, needs a socket.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
     let listeners = args.web.bind().await?;
     let sources = Arc::new(args.watched.sources(&config));
     let store = StatusStore::new(authority(&args.act.jobs, &sources, &config).await?);

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
-use crate::collect::Collect;
+use leadsman_metrics::Collect;
 
 /// An Elasticsearch or OpenSearch cluster.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -107,11 +107,6 @@ impl Cluster {
 
     pub(crate) fn is_from_flags(&self) -> bool {
         self.from_flags.is_some()
-    }
-
-    /// Its `source` label.
-    pub(crate) fn source(&self) -> String {
-        format!("cluster/{}", self.name)
     }
 
     pub(crate) fn connection(&self) -> Connection {

@@ -161,3 +161,20 @@ fn a_quantity_may_be_a_bare_number() {
         ("4096", "0.5")
     );
 }
+
+#[test]
+fn mistakes_in_collect_are_named_with_their_key() {
+    let long = format!("indexPatterns: [{}]", vec!["logs-2026-*"; 100].join(", "));
+    for (text, key, words) in [
+        ("snapshots: 10m", "snapshots", "{every: 10m}"),
+        ("snapshots: {every: 10}", "snapshots.every", "with a unit"),
+        ("indexPatterns: [a, '..']", "indexPatterns[1]", "a name or a pattern"),
+        ("indexPatterns: [-a, b]", "indexPatterns", "before it excludes"),
+        ("indexPatterns: ['a, b']", "indexPatterns", "spaces"),
+        ("nodeSelector: ''", "nodeSelector", "a name or a pattern"),
+        (&long, "indexPatterns", "at most 800 bytes"),
+    ] {
+        let errors = crate::yaml::parse(text, leadsman_metrics::Collect::problems).unwrap_err();
+        assert!(errors[0].key == key && errors[0].message.contains(words), "{text}: {errors:?}");
+    }
+}

@@ -1,5 +1,6 @@
 //! Which reconcilers a configuration asks for.
 
+mod clusters;
 pub(crate) mod idle;
 pub(crate) mod jvm;
 pub(crate) mod legacy;
@@ -37,9 +38,7 @@ pub(crate) fn configure(runtime: &mut Runtime, config: &Arc<Config>) {
     set_sources(runtime.sources(), config);
     runtime.set_interval(config.interval);
 
-    runtime.configure::<Legacy<{ legacy::EXPORTER }>>(LegacyConfig::of(config, |_| {
-        Box::new(crate::collect::Collecting::default())
-    }));
+    runtime.configure::<leadsman_metrics::adapter::Reconciler>(clusters::entries(config));
 
     runtime.configure::<leadsman_es_scaling::adapter::Reconciler>(scaling_entries(config));
 
@@ -77,7 +76,7 @@ pub(crate) fn routes(sources: &Arc<Sources>, config: watch::Receiver<Arc<Config>
 pub(crate) fn demo(start: Timestamp, store: &StatusStore) -> Simulation {
     let mut simulation = Simulation::new(start, store);
 
-    simulation.add_legacy::<{ legacy::EXPORTER }>(crate::collect::Simulated::new(start));
+    simulation.add(clusters::Demo::new(start), ());
 
     for reconciler in scaling::demo::reconcilers(start) {
         simulation.add(reconciler, ());
@@ -95,7 +94,8 @@ pub(crate) fn demo(start: Timestamp, store: &StatusStore) -> Simulation {
 
 /// The search clusters' metrics, which their collectors render themselves.
 pub(crate) fn cluster_sections(store: &StatusStore) -> Vec<Section> {
-    let mut sections = Vec::new();
+    let clusters = store.statuses::<leadsman_metrics::ClusterMetrics>();
+    let mut sections = leadsman_metrics::ClusterMetrics::sections(clusters.iter().map(Arc::as_ref));
 
     sections.extend(store.statuses::<LegacyStatus>().iter().flat_map(|it| it.sections.clone()));
 

@@ -6,3 +6,6 @@
 pub mod cluster;
 pub mod index;
 pub mod node;
+pub mod node_identity;
+pub mod settings;
+pub mod snapshots;

@@ -8,9 +8,9 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use leadsman_control::Period;
 
-use crate::collect::config::{Collect, Pace, index_patterns, selector};
 use crate::config::Cluster;
 use crate::connection_flags::{ConnectionFlags, needs_uri};
+use leadsman_metrics::{Collect, Pace};
 
 const HEADING: &str = "One cluster, by default localhost:9200 (each switch also has a --no- form)";
 const DEFAULT_URI: &str = "http://localhost:9200";
@@ -48,12 +48,12 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("help-man", "use --help"),
 ];
 
-pub(crate) struct PeerFlags {
+pub(crate) struct CompatFlags {
     connection: ConnectionFlags,
     given: ArgMatches,
 }
 
-impl PeerFlags {
+impl CompatFlags {
     /// The cluster that the flags describe. Beside a configuration file there is one only if
     /// `--es.uri` is given.
     pub(crate) fn cluster(&self, has_config_file: bool) -> Result<Option<Cluster>, String> {
@@ -73,33 +73,34 @@ impl PeerFlags {
         Ok(Some(cluster))
     }
 
-    /// Every collector reads at every look, as that exporter's do at every scrape.
+    /// Every collector runs at every poll, as that exporter's do at every scrape.
     fn collect(&self) -> Collect {
         let on = |flag| self.switch(flag) == Some(true);
-        let pace = |on| if on { Pace::EVERY_LOOK } else { Pace::Off };
+        let pace = |on| if on { Pace::EVERY_POLL } else { Pace::Off };
         let indices = on("es.indices") || on("es.shards");
-        Collect {
-            cluster_info: match self.switch("collector.cluster-info") {
-                Some(false) => Pace::Off,
-                _ => Pace::Every(self.period("es.clusterinfo.interval").unwrap_or(Period::MAX)),
-            },
-            nodes: Pace::EVERY_LOOK,
-            node_selector: self.text("es.node").filter(|_| !on("es.all")).map(String::from),
-            indices: pace(indices),
-            index_patterns: self.text("es.index-patterns").map(String::from).into_iter().collect(),
-            shards: pace(on("es.shards")),
-            aliases: Some(pace(indices && self.switch("es.aliases") != Some(false))),
-            index_settings: pace(on("es.indices_settings")),
-            index_mappings: pace(on("es.indices_mappings")),
-            cluster_settings: pace(on("collector.clustersettings")),
-            snapshots: pace(on("collector.snapshots")),
-            data_streams: pace(on("collector.data-stream")),
-            slm: pace(on("collector.slm")),
-            ilm: pace(on("collector.ilm")),
-            health_report: pace(on("collector.health-report")),
-            tasks: pace(on("collector.tasks")),
-            task_actions: self.text("tasks.actions").unwrap_or_default().to_owned(),
-        }
+        let mut collect = Collect::default();
+        collect.cluster_info = match self.switch("collector.cluster-info") {
+            Some(false) => Pace::Off,
+            _ => Pace::Every(self.period("es.clusterinfo.interval").unwrap_or(Period::MAX)),
+        };
+        collect.nodes = Pace::EVERY_POLL;
+        collect.node_selector = self.text("es.node").filter(|_| !on("es.all")).map(String::from);
+        collect.indices = pace(indices);
+        collect.index_patterns =
+            self.text("es.index-patterns").map(String::from).into_iter().collect();
+        collect.shards = pace(on("es.shards"));
+        collect.aliases = Some(pace(indices && self.switch("es.aliases") != Some(false)));
+        collect.index_settings = pace(on("es.indices_settings"));
+        collect.index_mappings = pace(on("es.indices_mappings"));
+        collect.cluster_settings = pace(on("collector.clustersettings"));
+        collect.snapshots = pace(on("collector.snapshots"));
+        collect.data_streams = pace(on("collector.data-stream"));
+        collect.slm = pace(on("collector.slm"));
+        collect.ilm = pace(on("collector.ilm"));
+        collect.health_report = pace(on("collector.health-report"));
+        collect.tasks = pace(on("collector.tasks"));
+        collect.task_actions = self.text("tasks.actions").unwrap_or_default().to_owned();
+        collect
     }
 
     fn is_given(&self, flag: &str) -> bool {
@@ -139,14 +140,14 @@ fn collector_flags() -> impl Iterator<Item = Arg> {
     let valued = [
         valued("es.node", "NODES", "The nodes to collect from")
             .default_value("_local")
-            .value_parser(checked(selector)),
+            .value_parser(checked(Collect::check_selector)),
         valued("es.index-patterns", "PATTERN,...", "The indices to ask about [default: all]")
-            .value_parser(checked(index_patterns)),
+            .value_parser(checked(Collect::check_index_patterns)),
         period("es.clusterinfo.interval", "How often its version is read; 0 is once")
             .default_value("5m"),
         valued("tasks.actions", "PATTERN,...", "The actions whose tasks count")
             .default_value("indices:*")
-            .value_parser(checked(selector)),
+            .value_parser(checked(Collect::check_selector)),
     ];
     let switches =
         SWITCHES.iter().zip(NEGATIONS.iter()).flat_map(move |((names, help), negations)| {
@@ -176,7 +177,7 @@ static NEGATIONS: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
         .collect()
 });
 
-impl clap::Args for PeerFlags {
+impl clap::Args for CompatFlags {
     fn augment_args(command: Command) -> Command {
         let command = ConnectionFlags::augment_args(command.next_help_heading(HEADING));
         command.args(collector_flags()).args(unsupported_flags()).next_help_heading(None)
@@ -187,7 +188,7 @@ impl clap::Args for PeerFlags {
     }
 }
 
-impl clap::FromArgMatches for PeerFlags {
+impl clap::FromArgMatches for CompatFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         Ok(Self { connection: ConnectionFlags::from_arg_matches(matches)?, given: matches.clone() })
     }
@@ -204,9 +205,9 @@ mod tests {
     use super::*;
 
     fn parse(line: &str, has_config_file: bool) -> Result<Option<Cluster>, String> {
-        let command = PeerFlags::augment_args(Command::new("leadsman").no_binary_name(true));
+        let command = CompatFlags::augment_args(Command::new("leadsman").no_binary_name(true));
         let matches = command.try_get_matches_from(line.split_whitespace()).unwrap();
-        PeerFlags::from_arg_matches(&matches).unwrap().cluster(has_config_file)
+        CompatFlags::from_arg_matches(&matches).unwrap().cluster(has_config_file)
     }
 
     fn cluster(line: &str) -> Cluster {
@@ -244,7 +245,7 @@ mod tests {
     #[test]
     fn shards_bring_indices_and_those_bring_aliases() {
         let collect = cluster("--es.shards --es.all --es.node=a").collect;
-        assert_eq!((collect.indices, collect.aliases), (Pace::EVERY_LOOK, Some(Pace::EVERY_LOOK)));
+        assert_eq!((collect.indices, collect.aliases), (Pace::EVERY_POLL, Some(Pace::EVERY_POLL)));
         assert_eq!(collect.node_selector, None);
         assert_eq!(cluster("--es.aliases").collect.aliases, Some(Pace::Off));
     }

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
-use super::json::{Json, Picker};
-use super::page::{Family, Labels, Sheet};
-use super::table::Table;
-use super::tables::node::{INDEXING_PRESSURE, WITH_ROLES};
+use super::node::{INDEXING_PRESSURE, WITH_ROLES};
+use crate::json::Json;
+use crate::table::{Columns, Table};
+use crate::text::{Family, Labels, SeriesWriter};
 
 const MAX_NODES: usize = 10_000;
+pub const NO_NODE: &str = "it lists no node; does the node selector match any?";
 const ROLES: Family = Family::gauge("nodes_roles", "1 if the node has the role.");
 /// Every node has a series for each of these, and for any other role that it holds.
 const USUAL_ROLES: [&str; 12] = [
@@ -32,29 +33,24 @@ struct Node<'a> {
     name: Cow<'a, str>,
     roles: BTreeSet<Cow<'a, str>>,
     stats: Json<'a>,
+    /// The members of `stats`.
+    groups: Vec<(Cow<'a, str>, Json<'a>)>,
 }
 
 impl<'a> Node<'a> {
     fn read((id, stats): (Cow<'a, str>, Json<'a>)) -> Self {
-        let found = Picker::new(["host", "name", "roles", "http"]).pick(stats);
-        let host = found[0];
-        let name = found[1];
-        let roles = found[2];
-        let http = found[3];
-        let mut roles: BTreeSet<_> = roles.items().into_iter().filter_map(Json::text).collect();
+        let groups = stats.entries();
+        let field = |name| groups.iter().find(|(key, _)| key == name).map(|(_, value)| *value);
+        let text = |name| field(name).and_then(Json::text).unwrap_or_default();
+        let listed = field("roles").map(Json::items).unwrap_or_default();
+        let mut roles: BTreeSet<_> = listed.into_iter().filter_map(Json::text).collect();
         if roles.contains("cluster_manager") {
             roles.insert("master".into());
         }
-        if !http.is_absent() {
+        if field("http").is_some_and(|http| !http.is_absent()) {
             roles.insert("client".into());
         }
-        Node {
-            id,
-            host: host.text().unwrap_or_default(),
-            name: name.text().unwrap_or_default(),
-            roles,
-            stats,
-        }
+        Node { id, host: text("host"), name: text("name"), roles, stats, groups }
     }
 
     fn with_roles(&self, mut labels: Labels) -> Labels {
@@ -91,14 +87,14 @@ pub fn families() -> impl Iterator<Item = Family> {
     WITH_ROLES.iter().chain([&INDEXING_PRESSURE]).flat_map(Table::families).chain([ROLES])
 }
 
-pub fn write(reply: Json<'_>, cluster: &Labels, sheet: &mut Sheet) -> Result<(), &'static str> {
+pub fn write(reply: Json<'_>, cluster: &Labels, out: &mut SeriesWriter) -> Result<(), String> {
     let listed = reply.get("nodes").entries();
     if listed.len() > MAX_NODES {
-        return Err("it has more than the limit of 10000 nodes");
+        return Err("it has more than the limit of 10000 nodes".to_owned());
     }
     let nodes: Vec<_> = listed.into_iter().map(Node::read).collect();
     if nodes.is_empty() {
-        return Err("it lists no node; does the node selector match any?");
+        return Err(NO_NODE.to_owned());
     }
     let mut namesakes = HashMap::new();
     for node in &nodes {
@@ -113,10 +109,16 @@ pub fn write(reply: Json<'_>, cluster: &Labels, sheet: &mut Sheet) -> Result<(),
         }
     };
 
-    sheet.write(ROLES, nodes.iter().flat_map(|node| node.role_series(&label(node))));
-    let plain: Vec<_> = nodes.iter().map(|node| (label(node), node.stats)).collect();
-    INDEXING_PRESSURE.write(&plain, sheet)?;
-    let with_roles: Vec<_> =
-        nodes.iter().map(|node| (node.with_roles(label(node)), node.stats)).collect();
-    WITH_ROLES.iter().try_for_each(|table| table.write(&with_roles, sheet))
+    out.write(ROLES, nodes.iter().flat_map(|node| node.role_series(&label(node))));
+    let plain: Vec<_> = nodes.iter().map(label).collect();
+    let with_roles: Vec<_> = nodes.iter().map(|node| node.with_roles(label(node))).collect();
+    let tables = WITH_ROLES.iter().map(|table| (table, &with_roles));
+    for (table, labels) in tables.chain([(&INDEXING_PRESSURE, &plain)]) {
+        let mut columns = Columns::new(table);
+        for (node, labels) in nodes.iter().zip(labels) {
+            columns.add_object(labels, node.stats, &node.groups)?;
+        }
+        columns.write(out);
+    }
+    Ok(())
 }

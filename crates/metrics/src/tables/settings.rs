@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::json::Json;
-use super::page::{Family, Labels, Sheet};
+use crate::json::Json;
+use crate::text::{Family, Labels, SeriesWriter};
 
 /// The block that a full disk puts on an index.
 pub const READ_ONLY_BLOCK: &str = "settings.index.blocks.read_only_allow_delete";
@@ -42,9 +42,11 @@ const FLOOD: &str = "cluster.routing.allocation.disk.watermark.flood_stage";
 const CLUSTER: &[Setting] = &[
     setting("cluster.max_shards_per_node", "clustersettings_stats_max_shards_per_node", number,
         "The most shards that the cluster takes for each data node."),
-    setting("cluster.routing.allocation.enable", "clustersettings_stats_shard_allocation_enabled", allocation_mode,
+    setting("cluster.routing.allocation.enable", "clustersettings_stats_shard_allocation_enabled",
+        allocation_mode,
         "Which shards may be allocated: 0 all, 1 primaries, 2 new primaries, 3 none."),
-    setting("cluster.routing.allocation.disk.threshold_enabled", "clustersettings_allocation_threshold_enabled", switch,
+    setting("cluster.routing.allocation.disk.threshold_enabled",
+        "clustersettings_allocation_threshold_enabled", switch,
         "1 if the disk watermarks are in force."),
     setting(LOW, "clustersettings_allocation_watermark_low_ratio", ratio,
         "Share of a disk in use above which its node gets no more shards."),
@@ -70,11 +72,11 @@ pub fn cluster_families() -> impl Iterator<Item = Family> {
     CLUSTER.iter().map(|setting| setting.family)
 }
 
-pub fn write_cluster(reply: Json<'_>, cluster: &Labels, sheet: &mut Sheet) {
+pub fn write_cluster(reply: Json<'_>, cluster: &Labels, out: &mut SeriesWriter) {
     let layers = ["transient", "persistent", "defaults"].map(|layer| reply.get(layer));
     for Setting { key, family, value } in CLUSTER {
         let in_force = layers.iter().find_map(|layer| look_up(*layer, key));
-        sheet.write_one(
+        out.write_one(
             *family,
             cluster,
             in_force.and_then(|text| value(&text.trim().to_ascii_lowercase())),
@@ -118,12 +120,6 @@ fn bytes(text: &str) -> Option<f64> {
     Some(number(amount)? * 1024_f64.powi(power as i32))
 }
 
-pub fn write_read_only(reply: Json<'_>, cluster: &Labels, sheet: &mut Sheet) {
-    let blocked =
-        reply.entries().into_iter().filter(|(_, index)| index.get(READ_ONLY_BLOCK).is("true"));
-    sheet.write_one(READ_ONLY, cluster, blocked.count() as f64);
-}
-
 /// One index's at a time. Its depth is bounded by the parser's.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -138,10 +134,7 @@ impl Mapping {
     }
 }
 
-pub fn write_mappings(reply: Json<'_>, cluster: &Labels, sheet: &mut Sheet) {
-    let counts = reply.entries().into_iter().filter_map(|(name, index)| {
-        let mapping: Mapping = index.get("mappings").read()?;
-        Some((cluster.with("index", &name).text(), mapping.count() as f64))
-    });
-    sheet.write(FIELDS, counts);
+/// The number of fields that one index of `/_mapping` has.
+pub fn mapped_fields(index: Json<'_>) -> Option<f64> {
+    index.get("mappings").read::<Mapping>().map(|mapping| mapping.count() as f64)
 }

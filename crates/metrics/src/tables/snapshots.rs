@@ -1,7 +1,7 @@
 //! The series of one snapshot repository.
 
-use super::json::Json;
-use super::page::{Family, Labels, Sheet};
+use crate::json::Json;
+use crate::text::{Family, Labels, SeriesWriter};
 
 const COUNT: Family =
     Family::gauge("snapshot_stats_number_of_snapshots", "Snapshots in the repository.");
@@ -33,13 +33,20 @@ const fn detail(
 
 #[rustfmt::skip]
 const NEWEST: &[Detail] = &[
-    detail("snapshot_stats_snapshot_start_time_timestamp", START, whole_seconds, "When the newest snapshot began."),
-    detail("snapshot_stats_snapshot_end_time_timestamp", "end_time_in_millis", whole_seconds, "When the newest ended."),
-    detail("snapshot_stats_snapshot_number_of_indices", "indices", length, "Indices in the newest snapshot."),
-    detail("snapshot_stats_snapshot_number_of_failures", "failures", length, "Failures in the newest snapshot."),
-    detail("snapshot_stats_snapshot_total_shards", "shards.total", number, "Shards in the newest snapshot."),
-    detail("snapshot_stats_snapshot_successful_shards", "shards.successful", number, "Shards that the newest holds."),
-    detail("snapshot_stats_snapshot_failed_shards", "shards.failed", number, "Shards that the newest failed to copy."),
+    detail("snapshot_stats_snapshot_start_time_timestamp", START, whole_seconds,
+        "When the newest snapshot began."),
+    detail("snapshot_stats_snapshot_end_time_timestamp", "end_time_in_millis", whole_seconds,
+        "When the newest ended."),
+    detail("snapshot_stats_snapshot_number_of_indices", "indices", length,
+        "Indices in the newest snapshot."),
+    detail("snapshot_stats_snapshot_number_of_failures", "failures", length,
+        "Failures in the newest snapshot."),
+    detail("snapshot_stats_snapshot_total_shards", "shards.total", number,
+        "Shards in the newest snapshot."),
+    detail("snapshot_stats_snapshot_successful_shards", "shards.successful", number,
+        "Shards that the newest holds."),
+    detail("snapshot_stats_snapshot_failed_shards", "shards.failed", number,
+        "Shards that the newest failed to copy."),
 ];
 
 /// The fields of `/_snapshot/REPOSITORY/_all` that are read.
@@ -55,7 +62,7 @@ pub fn families() -> impl Iterator<Item = Family> {
     NEWEST.iter().map(|detail| detail.family).chain([COUNT, OLDEST, LATEST])
 }
 
-pub fn write(reply: Json<'_>, repository: &Labels, sheet: &mut Sheet) {
+pub fn write(reply: Json<'_>, repository: &Labels, out: &mut SeriesWriter) {
     let mut snapshots = reply.get("snapshots").items();
     snapshots.sort_by_cached_key(|snapshot| snapshot.get(START).read::<u64>());
     let usable = snapshots
@@ -66,15 +73,15 @@ pub fn write(reply: Json<'_>, repository: &Labels, sheet: &mut Sheet) {
     let began = |snapshot: Option<&Json<'_>>| {
         snapshot.map_or(Some(0.0), |snapshot| whole_seconds(snapshot.get(START)))
     };
-    sheet.write_one(COUNT, repository, snapshots.len() as f64);
-    sheet.write_one(OLDEST, repository, began(snapshots.first()));
-    sheet.write_one(LATEST, repository, began(usable));
+    out.write_one(COUNT, repository, snapshots.len() as f64);
+    out.write_one(OLDEST, repository, began(snapshots.first()));
+    out.write_one(LATEST, repository, began(usable));
 
     let Some(newest) = snapshots.last() else { return };
     let text = |path| newest.get(path).text().unwrap_or_default();
     let labels = repository.with("state", &text("state")).with("version", &text("version"));
     for Detail { family, path, value } in NEWEST {
-        sheet.write_one(*family, &labels, value(newest.get(path)));
+        out.write_one(*family, &labels, value(newest.get(path)));
     }
 }
 

@@ -3,21 +3,17 @@
 use serde_json::{Value, json};
 use strum::VariantArray;
 
-use super::collector::Collector;
-use super::config::{Collect, MAX_SELECTOR_BYTES};
-use super::endpoint::Endpoint;
-use super::json::Json;
-use super::page::{Labels, PREFIX, Sheet, assemble};
-use crate::exposition::text_of;
+use crate::collector::Collector;
+use crate::config::{Collect, MAX_SELECTOR_BYTES};
+use crate::endpoint::Endpoint;
+use crate::text::{Labels, PREFIX, assemble, text_of};
 
 /// The lines of series, without their prefix.
 struct Series(Vec<String>);
 
-fn try_read(endpoint: &Endpoint, reply: &Value) -> Result<Series, &'static str> {
-    let reply = reply.to_string();
-    let mut sheet = Sheet::default();
-    endpoint.read(Json::parse(reply.as_bytes()).unwrap(), &Labels::default(), &mut sheet)?;
-    let text = text_of(&assemble(&sheet.finish()));
+fn try_read(endpoint: &Endpoint, reply: &Value) -> Result<Series, String> {
+    let parsed = super::read(endpoint.clone(), &Labels::default(), reply.to_string().as_bytes())?;
+    let text = text_of(&assemble(parsed.series.iter()));
     let declared = endpoint.families();
     for name in text
         .lines()
@@ -44,7 +40,7 @@ impl Series {
 }
 
 fn every_endpoint() -> impl Iterator<Item = Endpoint> {
-    let first = Collector::VARIANTS.iter().flat_map(|collector| collector.endpoints());
+    let first = Collector::VARIANTS.iter().flat_map(|collector| Endpoint::of(*collector));
     first.chain([Endpoint::Snapshots { repository: "backups".into() }])
 }
 
@@ -69,9 +65,13 @@ fn what_a_node_does_not_know_has_no_series() {
 
 #[test]
 fn a_cluster_manager_is_a_master_and_a_tier_holds_data() {
-    let node = json!({"name": "n", "host": "h", "roles": ["cluster_manager", "data_hot"], "indices": {"docs": {"count": 3}}});
+    let node = json!({"name": "n", "host": "h", "roles": ["cluster_manager", "data_hot"],
+        "indices": {"docs": {"count": 3}}});
     let series = read(Endpoint::Nodes, json!({"nodes": {"id": node}}));
-    let labels = r#"{es_client_node="false",es_data_node="true",es_ingest_node="false",es_master_node="true",host="h",name="n"}"#;
+    let labels = concat!(
+        r#"{es_client_node="false",es_data_node="true",es_ingest_node="false","#,
+        r#"es_master_node="true",host="h",name="n"}"#
+    );
     assert_eq!(series.values("indices_docs", &[labels]), [3.0]);
     for (role, held) in [
         ("master", 1.0),
@@ -92,7 +92,8 @@ fn a_cluster_manager_is_a_master_and_a_tier_holds_data() {
 fn namesakes_are_told_apart_and_no_series_is_there_twice() {
     let node = |name, docs| {
         let disk = json!({"device_name": "sda", "operations": 1});
-        json!({"name": name, "host": "h", "indices": {"docs": {"count": docs}}, "fs": {"io_stats": {"devices": [disk, disk]}}})
+        json!({"name": name, "host": "h", "indices": {"docs": {"count": docs}},
+            "fs": {"io_stats": {"devices": [disk, disk]}}})
     };
     let series = read(
         Endpoint::Nodes,
@@ -138,7 +139,8 @@ fn mapped_fields_count_as_the_limit_counts_them() {
         "title": {"type": "text", "fields": {"raw": {"type": "keyword"}}},
         "properties": {"type": "nested", "properties": {"fields": {"type": "long"}}},
     });
-    let reply = json!({"a": {"mappings": {"properties": properties}}, "empty": {"mappings": {}}, "odd": {"mappings": 1}});
+    let reply = json!({"a": {"mappings": {"properties": properties}},
+        "empty": {"mappings": {}}, "odd": {"mappings": 1}});
     assert_eq!(
         read(Endpoint::IndexMappings, reply).values("indices_mappings_stats_fields", &[]),
         [4.0, 0.0]
@@ -148,7 +150,8 @@ fn mapped_fields_count_as_the_limit_counts_them() {
 #[test]
 fn a_failed_snapshot_is_the_newest_but_not_the_last_backup() {
     let repository = || Endpoint::Snapshots { repository: "r".into() };
-    let snapshot = |state, start| json!({"state": state, "start_time_in_millis": start, "indices": ["a", "b"]});
+    let snapshot =
+        |state, start| json!({"state": state, "start_time_in_millis": start, "indices": [1, 2]});
     let snapshots =
         [snapshot("FAILED", 9999), snapshot("SUCCESS", 1000), snapshot("PARTIAL", 5000)];
     let series = read(repository(), json!({"snapshots": snapshots}));
@@ -195,6 +198,43 @@ fn lifecycles_tasks_and_the_health_report_are_read() {
     assert_eq!(report.values("health_report_shards_availabilty_status", &["yellow"]), [1.0]);
     assert_eq!(report.values("health_report_unassigned_replicas", &[]), [4.0]);
     assert_eq!(report.0.len(), 7);
+}
+
+#[test]
+fn nodes_and_shards_that_did_not_answer_are_counted_with_their_cause() {
+    let failed = |endpoint, reply: Value| {
+        let parsed = super::read(endpoint, &Labels::default(), reply.to_string().as_bytes());
+        parsed.map(|parsed| parsed.failed.map(|it| (it.count, it.cause.unwrap_or_default())))
+    };
+    let node = json!({"type": "failed_node_exception", "reason": "Failed node [b]", "node_id": "b",
+        "caused_by": {"type": "circuit_breaking_exception", "reason": "Data too large"}});
+    let cause = "b: circuit_breaking_exception: Data too large";
+    let summary = json!({"failed": 1, "failures": [node]});
+    let some = json!({"_nodes": summary, "nodes": {"a": {}}});
+    assert_eq!(failed(Endpoint::Nodes, some), Ok(Some((1, cause.into()))));
+    let none = json!({"_nodes": summary, "nodes": {}});
+    assert_eq!(failed(Endpoint::Nodes, none), Err(format!("no node answered: {cause}")));
+    let tasks = json!({"node_failures": [node]});
+    assert_eq!(failed(Endpoint::Tasks, tasks), Ok(Some((1, cause.into()))));
+
+    let shard = json!({"shard": 0, "index": "logs", "reason": {"type": "io", "reason": "closed"}});
+    for endpoint in [Endpoint::Indices, Endpoint::Shards, Endpoint::DataStreams] {
+        let reply = json!({"_shards": {"failed": 3, "failures": [shard]}});
+        assert_eq!(failed(endpoint, reply), Ok(Some((3, "logs: io: closed".into()))));
+    }
+    assert_eq!(failed(Endpoint::Indices, json!({"indices": {}})), Ok(None));
+}
+
+#[test]
+fn streamed_lists_are_counted() {
+    let copy = |state, node| json!({"index": "a", "state": state, "node": node});
+    let copies = json!([copy("STARTED", "x"), copy("INITIALIZING", "y"), copy("STARTED", "x")]);
+    assert_eq!(read(Endpoint::NodeShards, copies).0, [r#"node_shards_total{node="x"} 2"#]);
+    let index =
+        |blocked| json!({"settings": {"index": {"blocks": {"read_only_allow_delete": blocked}}}});
+    let settings = read(Endpoint::IndexSettings, json!({"a": index("true"), "b": index("false")}));
+    assert_eq!(settings.values("indices_settings_stats_read_only_indices", &[]), [1.0]);
+    assert_eq!(settings.values("indices_settings_total_fields", &[r#"index="b""#]), [1000.0]);
 }
 
 #[test]

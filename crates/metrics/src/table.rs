@@ -1,14 +1,17 @@
 //! How a part of a reply becomes series: where its rows are, what labels them, and which field
 //! feeds which metric.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
-use super::json::{Json, Picker};
-use super::page::{Family, Labels, Sheet};
+use crate::json::{Json, Picker};
+use crate::text::{Family, Labels, SeriesWriter};
 
-const MAX_ROWS: usize = 250_000;
+pub const MAX_ROWS: usize = 250_000;
 const MAX_SERIES: usize = 4_000_000;
-const TOO_MANY: &str = "it has more than the limit of 250000 rows or 4000000 series of one kind";
+pub const TOO_MANY: &str =
+    "it has more than the limit of 250000 rows or 4000000 series of one kind";
 
 pub struct Table {
     /// The way to the rows. `*` is each member of an object, and `[]` each element of an array.
@@ -30,12 +33,12 @@ pub struct Metric {
     pub family: Family,
     /// Within the row.
     pub path: &'static str,
-    reading: Reading,
+    conversion: Conversion,
 }
 
 /// How a field becomes a value.
 #[derive(Clone, Copy)]
-enum Reading {
+enum Conversion {
     Number,
     Millis,
     /// The server writes -1 when it does not know.
@@ -50,11 +53,11 @@ enum Reading {
 }
 
 pub const fn counter(name: &'static str, path: &'static str, help: &'static str) -> Metric {
-    Metric { family: Family::counter(name, help), path, reading: Reading::Number }
+    Metric { family: Family::counter(name, help), path, conversion: Conversion::Number }
 }
 
 pub const fn gauge(name: &'static str, path: &'static str, help: &'static str) -> Metric {
-    Metric { family: Family::gauge(name, help), path, reading: Reading::Number }
+    Metric { family: Family::gauge(name, help), path, conversion: Conversion::Number }
 }
 
 /// A counter of seconds from a field in milliseconds.
@@ -64,38 +67,38 @@ pub const fn seconds(name: &'static str, path: &'static str, help: &'static str)
 
 /// A gauge that is 1 for each row.
 pub const fn info(name: &'static str, help: &'static str) -> Metric {
-    Metric { reading: Reading::One, ..gauge(name, "", help) }
+    Metric { conversion: Conversion::One, ..gauge(name, "", help) }
 }
 
 impl Metric {
     pub const fn millis(self) -> Metric {
-        Metric { reading: Reading::Millis, ..self }
+        Metric { conversion: Conversion::Millis, ..self }
     }
 
     pub const fn unless_negative(self) -> Metric {
-        Metric { reading: Reading::UnlessNegative, ..self }
+        Metric { conversion: Conversion::UnlessNegative, ..self }
     }
 
     pub const fn or(self, default: f64) -> Metric {
-        Metric { reading: Reading::Or(default), ..self }
+        Metric { conversion: Conversion::Or(default), ..self }
     }
 
     pub const fn states(self, label: &'static str, states: &'static [&'static str]) -> Metric {
-        Metric { reading: Reading::States(label, states), ..self }
+        Metric { conversion: Conversion::States(label, states), ..self }
     }
 
     /// For a state, its position among the known ones.
     fn read(&self, field: Json<'_>) -> Option<f64> {
-        match self.reading {
-            Reading::Number => field.number(),
-            Reading::Millis => {
+        match self.conversion {
+            Conversion::Number => field.number(),
+            Conversion::Millis => {
                 field.number().filter(|millis| *millis >= 0.0).map(|millis| millis / 1000.0)
             }
-            Reading::UnlessNegative => field.number().filter(|number| *number >= 0.0),
-            Reading::Or(default) if field.is_absent() => Some(default),
-            Reading::Or(_) => field.number(),
-            Reading::One => Some(1.0),
-            Reading::States(_, states) => {
+            Conversion::UnlessNegative => field.number().filter(|number| *number >= 0.0),
+            Conversion::Or(default) if field.is_absent() => Some(default),
+            Conversion::Or(_) => field.number(),
+            Conversion::One => Some(1.0),
+            Conversion::States(_, states) => {
                 let state = field.text()?;
                 Some(states.iter().take_while(|known| !known.eq_ignore_ascii_case(&state)).count()
                     as f64)
@@ -105,70 +108,110 @@ impl Metric {
 }
 
 /// A table's rows, read: eight bytes for each series to be.
-struct Columns {
+pub struct Columns {
+    table: &'static Table,
+    picker: Picker<'static>,
     /// Each row's labels, as they stand in a line.
-    texts: Vec<String>,
+    texts: Vec<Arc<str>>,
+    seen: HashSet<Arc<str>>,
     /// The same by name, if a metric will add one.
-    labels: Vec<Labels>,
+    labels: Option<Vec<Labels>>,
     /// For each metric, its value in each row, or NaN.
     values: Vec<Vec<f64>>,
 }
 
-impl Table {
-    /// Writes the series of all rows that lie within `parents`, which lend them their labels.
-    pub fn write(
-        &self,
-        parents: &[(Labels, Json<'_>)],
-        sheet: &mut Sheet,
-    ) -> Result<(), &'static str> {
-        let columns = self.read(parents)?;
-        for (metric, values) in self.metrics.iter().zip(&columns.values) {
-            if let Reading::States(label, states) = metric.reading {
-                let known = columns.labels.iter().zip(values).filter(|(_, value)| !value.is_nan());
-                let series = known.flat_map(|(labels, &present)| {
-                    let states = states.iter().zip(0..);
-                    states.map(move |(state, n)| {
-                        (labels.with(label, state).text(), f64::from(f64::from(n) == present))
+impl Columns {
+    pub fn new(table: &'static Table) -> Self {
+        let has_states =
+            table.metrics.iter().any(|it| matches!(it.conversion, Conversion::States(..)));
+        Self {
+            table,
+            picker: Picker::new(table.metrics.iter().map(|metric| metric.path)),
+            texts: Vec::new(),
+            seen: HashSet::new(),
+            labels: has_states.then(Vec::new),
+            values: vec![Vec::new(); table.metrics.len()],
+        }
+    }
+
+    /// Adds the rows of a whole reply, which also get `labels`.
+    pub fn add_all(&mut self, labels: &Labels, reply: Json<'_>) -> Result<(), String> {
+        self.add(labels, reply, self.table.rows, &[])
+    }
+
+    /// Adds the rows within one member of the object that the first `*` of the table's way names.
+    pub fn add_member(
+        &mut self,
+        labels: &Labels,
+        key: &str,
+        member: Json<'_>,
+    ) -> Result<(), String> {
+        let (_, way) = self.table.rows.split_once('*').unwrap_or_default();
+        self.add(labels, member, way.trim_start_matches('.'), &[key])
+    }
+
+    /// Adds the rows of an object whose `members` are at hand, which saves a pass over it.
+    pub fn add_object(
+        &mut self,
+        labels: &Labels,
+        object: Json<'_>,
+        members: &[(Cow<'_, str>, Json<'_>)],
+    ) -> Result<(), String> {
+        let (first, way) = self.table.rows.split_once('.').unwrap_or((self.table.rows, ""));
+        match members.iter().find(|(key, _)| key == first) {
+            _ if first.is_empty() => self.add_all(labels, object),
+            Some((_, member)) => self.add(labels, *member, way, &[]),
+            None => Ok(()),
+        }
+    }
+
+    fn add(
+        &mut self,
+        inherited: &Labels,
+        value: Json<'_>,
+        way: &str,
+        keys: &[&str],
+    ) -> Result<(), String> {
+        let metrics = self.table.metrics;
+        let most_rows = MAX_ROWS.min(MAX_SERIES / metrics.len());
+        for_each_row(value, way, keys, &mut |keys, row| {
+            let labels = self.table.label(inherited, keys, row);
+            let text: Arc<str> = labels.text().into();
+            // A server may list one device or path twice, and Prometheus refuses a series that is
+            // there twice.
+            if self.seen.insert(Arc::clone(&text)) {
+                self.texts.push(text);
+                if let Some(all) = &mut self.labels {
+                    all.push(labels);
+                }
+                let fields = metrics.iter().zip(self.picker.pick(row));
+                for ((metric, field), column) in fields.zip(&mut self.values) {
+                    column.push(metric.read(field).unwrap_or(f64::NAN));
+                }
+            }
+            if self.texts.len() > most_rows { Err(TOO_MANY.to_owned()) } else { Ok(()) }
+        })
+    }
+
+    pub fn write(self, out: &mut SeriesWriter) {
+        for (metric, values) in self.table.metrics.iter().zip(self.values) {
+            if let Conversion::States(label, states) = metric.conversion {
+                let rows = self.labels.iter().flatten().zip(values);
+                let series = rows.filter(|(_, value)| !value.is_nan()).flat_map(|(labels, now)| {
+                    states.iter().zip(0..).map(move |(state, n)| {
+                        (labels.with(label, state).text(), f64::from(f64::from(n) == now))
                     })
                 });
-                sheet.write(metric.family, series);
+                out.write(metric.family, series);
             } else {
-                let series = columns.texts.iter().zip(values.iter().copied());
-                sheet.write(metric.family, series.filter(|(_, value)| !value.is_nan()));
+                let series = self.texts.iter().zip(values);
+                out.write(metric.family, series.filter(|(_, value)| !value.is_nan()));
             }
         }
-        Ok(())
     }
+}
 
-    fn read(&self, parents: &[(Labels, Json<'_>)]) -> Result<Columns, &'static str> {
-        let picker = Picker::new(self.metrics.iter().map(|metric| metric.path));
-        let has_states =
-            self.metrics.iter().any(|metric| matches!(metric.reading, Reading::States(..)));
-        let most_rows = MAX_ROWS.min(MAX_SERIES / self.metrics.len());
-        let mut columns =
-            Columns { texts: vec![], labels: vec![], values: vec![vec![]; self.metrics.len()] };
-        let mut seen = HashSet::new();
-        for (inherited, parent) in parents {
-            for_each_row(*parent, self.rows, &[], &mut |keys, row| {
-                let labels = self.label(inherited, keys, row);
-                let text = labels.text();
-                // A server may list one device or path twice, and Prometheus refuses a series that
-                // is there twice.
-                if seen.insert(text.clone()) {
-                    columns.texts.push(text);
-                    columns.labels.extend(has_states.then_some(labels));
-                    for ((metric, field), column) in
-                        self.metrics.iter().zip(picker.pick(row)).zip(&mut columns.values)
-                    {
-                        column.push(metric.read(field).unwrap_or(f64::NAN));
-                    }
-                }
-                if seen.len() > most_rows { Err(TOO_MANY) } else { Ok(()) }
-            })?;
-        }
-        Ok(columns)
-    }
-
+impl Table {
     pub fn families(&self) -> impl Iterator<Item = Family> {
         self.metrics.iter().map(|metric| metric.family)
     }

@@ -10,25 +10,22 @@ use serde::de::{
 };
 use serde_json::value::RawValue;
 
-/// Bounds the lists of members that are made of a reply. A real one reaches the limit on bytes
-/// first.
-const MAX_VALUES: usize = 4_000_000;
-
 /// A value within a reply, as the text that spells it.
 #[derive(Clone, Copy, Debug)]
 pub struct Json<'a>(&'a str);
+
+impl<'a> From<&'a RawValue> for Json<'a> {
+    fn from(raw: &'a RawValue) -> Self {
+        Self(raw.get())
+    }
+}
 
 impl<'a> Json<'a> {
     const ABSENT: Json<'static> = Json("null");
 
     /// Checks that `body` is JSON from end to end.
     pub fn parse(body: &'a [u8]) -> serde_json::Result<Self> {
-        if memchr::memchr_iter(b',', body).count() >= MAX_VALUES {
-            return Err(serde::de::Error::custom(format!(
-                "it has more than the limit of {MAX_VALUES} values"
-            )));
-        }
-        serde_json::from_slice::<&RawValue>(body).map(|raw| Json(raw.get()))
+        serde_json::from_slice::<&RawValue>(body).map(Json::from)
     }
 
     pub fn is_absent(self) -> bool {
@@ -63,10 +60,15 @@ impl<'a> Json<'a> {
             .collect()
     }
 
+    /// A string's content.
+    pub fn string(self) -> Option<Cow<'a, str>> {
+        self.read().map(|Text(text)| text)
+    }
+
     /// A string's content, or how a number or boolean is spelt.
     pub fn text(self) -> Option<Cow<'a, str>> {
         match self.0.as_bytes().first()? {
-            b'"' => self.read().map(|Text(text)| text),
+            b'"' => self.string(),
             b'{' | b'[' | b'n' => None,
             _ => Some(self.0.into()),
         }
@@ -74,6 +76,9 @@ impl<'a> Json<'a> {
 
     /// A finite number, or a boolean as 0 or 1. Settings spell both as strings.
     pub fn number(self) -> Option<f64> {
+        if let Ok(whole) = self.0.parse::<u32>() {
+            return Some(whole.into());
+        }
         match &*self.text()? {
             "true" => Some(1.0),
             "false" => Some(0.0),

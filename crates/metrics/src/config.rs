@@ -1,35 +1,35 @@
 //! What to collect from a cluster, and how often.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use leadsman_control::{Period, Problem};
-use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, MapAccess, Visitor};
 
-use super::collector::Collector;
+use crate::collector::Collector;
 
 /// What is left of a server's 4 KB for a request line once the rest of the longest request is in
 /// it.
-pub const MAX_SELECTOR_BYTES: usize = 800;
+pub(crate) const MAX_SELECTOR_BYTES: usize = 800;
 
 /// Which `elasticsearch_*` metrics are collected. Cluster health always is.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Collect {
     /// The cluster's version. On by default, every 5m.
     pub cluster_info: Pace,
-    /// Statistics of nodes. On by default, at every look.
+    /// Statistics of nodes. On by default, at every poll.
     pub nodes: Pace,
     /// Which nodes, in the cluster's own syntax: `_local`, `data:true`, a name. By default, all.
     pub node_selector: Option<String>,
-    /// Statistics of indices, and the number of shards on each node, at every look.
+    /// Statistics of indices, and the number of shards on each node, at every poll.
     pub indices: Pace,
     /// The indices that any collector asks about, such as `[logs-*, -logs-old-*]`. By default, all.
     pub index_patterns: Vec<String>,
-    /// Documents and size of each copy of each shard, at every look.
+    /// Documents and size of each copy of each shard, at every poll.
     pub shards: Pace,
     /// The aliases of each index, every 1m. By default it follows `indices`.
     pub aliases: Option<Pace>,
@@ -41,7 +41,7 @@ pub struct Collect {
     pub cluster_settings: Pace,
     /// The snapshots in each repository, every 5m.
     pub snapshots: Pace,
-    /// The size of each data stream, at every look.
+    /// The size of each data stream, at every poll.
     pub data_streams: Pace,
     /// Elasticsearch's snapshot lifecycle management, every 1m.
     pub slm: Pace,
@@ -49,7 +49,7 @@ pub struct Collect {
     pub ilm: Pace,
     /// The health report of Elasticsearch 8.7 and later, every 1m.
     pub health_report: Pace,
-    /// The number of running tasks by action, at every look.
+    /// The number of running tasks by action, at every poll.
     pub tasks: Pace,
     /// The actions whose tasks count. By default, `indices:*`.
     pub task_actions: String,
@@ -57,14 +57,19 @@ pub struct Collect {
 
 /// Whether a collector runs, and how often.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Pace {
+    /// It does not run.
     Off,
+    /// As often as its field of [`Collect`] says.
     Usual,
+    /// This often, rounded to whole intervals.
     Every(Period),
 }
 
 impl Pace {
-    pub const EVERY_LOOK: Pace = Pace::Every(Period::ZERO);
+    /// Once in each interval.
+    pub const EVERY_POLL: Pace = Pace::Every(Period::ZERO);
 }
 
 impl Default for Collect {
@@ -92,8 +97,8 @@ impl Default for Collect {
 }
 
 impl Collect {
-    /// The time between the collector's readings, if it runs. Zero is every look.
-    pub(super) fn period(&self, collector: Collector) -> Option<Period> {
+    /// The time between the collector's polls, if it runs. Zero is every poll.
+    pub(crate) fn period(&self, collector: Collector) -> Option<Period> {
         let like_indices = if self.indices == Pace::Off { Pace::Off } else { Pace::Usual };
         let (pace, usual_minutes) = match collector {
             Collector::ClusterHealth => (Pace::Usual, 0),
@@ -119,6 +124,7 @@ impl Collect {
         }
     }
 
+    /// What is wrong with it, by key.
     pub fn problems(&self) -> Vec<Problem> {
         let patterns = self
             .index_patterns
@@ -129,48 +135,48 @@ impl Collect {
         let selectors =
             patterns.chain(nodes).chain([("taskActions".to_owned(), &self.task_actions)]);
         let mut problems: Vec<_> = selectors
-            .filter_map(|(key, text)| Some(Problem::new(key, selector(text).err()?)))
+            .filter_map(|(key, text)| Some(Problem::new(key, Self::check_selector(text).err()?)))
             .collect();
         if problems.is_empty() && !self.index_patterns.is_empty() {
             problems.extend(
-                index_patterns(&self.index_patterns.join(","))
+                Self::check_index_patterns(&self.index_patterns.join(","))
                     .err()
                     .map(|e| Problem::new("indexPatterns", e)),
             );
         }
         problems
     }
-}
 
-/// Checks text that goes into a request to choose nodes, indices or actions.
-pub fn selector(text: &str) -> Result<String, String> {
-    // A URL takes dots alone for a step up, however they are encoded.
-    if text.trim().trim_matches('.').is_empty() {
-        Err("must hold a name or a pattern".to_owned())
-    } else if leadsman_clients::path_segment(text).len() > MAX_SELECTOR_BYTES {
-        Err(format!("must be at most {MAX_SELECTOR_BYTES} bytes long in a URL; use wildcards"))
-    } else {
-        Ok(text.to_owned())
+    /// Checks text that goes into a request to choose nodes, indices or actions.
+    pub fn check_selector(text: &str) -> Result<String, String> {
+        // A URL takes dots alone for a step up, however they are encoded.
+        if text.trim().trim_matches('.').is_empty() {
+            Err("must hold a name or a pattern".to_owned())
+        } else if leadsman_clients::path_segment(text).len() > MAX_SELECTOR_BYTES {
+            Err(format!("must be at most {MAX_SELECTOR_BYTES} bytes long in a URL; use wildcards"))
+        } else {
+            Ok(text.to_owned())
+        }
     }
-}
 
-/// Checks index patterns with commas between them.
-pub fn index_patterns(text: &str) -> Result<String, String> {
-    if text.starts_with('-') {
-        return Err("must name indices before it excludes any, as in `*,-logs-*`".to_owned());
+    /// Checks index patterns with commas between them.
+    pub fn check_index_patterns(text: &str) -> Result<String, String> {
+        if text.starts_with('-') {
+            return Err("must name indices before it excludes any, as in `*,-logs-*`".to_owned());
+        }
+        if text.contains(char::is_whitespace) {
+            return Err("must not contain spaces, which no index name does".to_owned());
+        }
+        Self::check_selector(text)
     }
-    if text.contains(char::is_whitespace) {
-        return Err("must not contain spaces, which no index name does".to_owned());
-    }
-    selector(text)
 }
 
 /// A collector's own pace.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
 #[serde(deny_unknown_fields)]
-#[schemars(inline)]
 struct Every {
-    /// The time between its readings, rounded to whole looks.
+    /// The time between its polls, rounded to whole intervals.
     every: Period,
 }
 
@@ -199,8 +205,9 @@ impl<'de> Visitor<'de> for PaceVisitor {
     }
 }
 
-impl JsonSchema for Pace {
-    fn schema_name() -> Cow<'static, str> {
+#[cfg(feature = "schema")]
+impl schemars::JsonSchema for Pace {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
         "Pace".into()
     }
 
@@ -215,15 +222,13 @@ impl JsonSchema for Pace {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::yaml;
 
     #[test]
     fn a_collector_is_switched_on_at_its_usual_pace_or_given_one() {
-        let collect = yaml::parse(
-            "{indices: true, slm: true, snapshots: {every: 10m}, nodes: false}",
-            Collect::problems,
-        );
-        let collect = collect.unwrap();
+        let collect = serde_json::json!({
+            "indices": true, "slm": true, "snapshots": {"every": "10m"}, "nodes": false,
+        });
+        let collect = Collect::deserialize(collect).unwrap();
         let minutes = |collector| collect.period(collector).map(|period| period.as_secs() / 60);
         assert_eq!(minutes(Collector::Indices), Some(0));
         assert_eq!(minutes(Collector::Aliases), Some(1));
@@ -231,25 +236,5 @@ mod tests {
         assert_eq!(minutes(Collector::Snapshots), Some(10));
         assert_eq!(minutes(Collector::Nodes), None);
         assert_eq!(minutes(Collector::Shards), None);
-    }
-
-    #[test]
-    fn mistakes_are_named_with_their_key() {
-        let long = format!("indexPatterns: [{}]", vec!["logs-2026-*"; 100].join(", "));
-        for (text, key, words) in [
-            ("snapshots: 10m", "snapshots", "{every: 10m}"),
-            ("snapshots: {every: 10}", "snapshots.every", "with a unit"),
-            ("indexPatterns: [a, '..']", "indexPatterns[1]", "a name or a pattern"),
-            ("indexPatterns: [-a, b]", "indexPatterns", "before it excludes"),
-            ("indexPatterns: ['a, b']", "indexPatterns", "spaces"),
-            ("nodeSelector: ''", "nodeSelector", "a name or a pattern"),
-            (&long, "indexPatterns", "at most 800 bytes"),
-        ] {
-            let errors = yaml::parse(text, Collect::problems).unwrap_err();
-            assert!(
-                errors[0].key == key && errors[0].message.contains(words),
-                "{text}: {errors:?}"
-            );
-        }
     }
 }
