@@ -28,6 +28,8 @@ pub enum Tool {
     Nginx,
     /// `apache2`, with its modules in `/usr/lib/apache2/modules`.
     Apache,
+    /// `haproxy`, and under its prefix `bin/caddy` and `bin/jupyter-server`.
+    LogWriters,
     /// `chromium`.
     Chromium,
     /// `ansible-playbook`, under `/usr`, so that pods can run it.
@@ -48,6 +50,7 @@ impl Tool {
             Self::OpenSearch2 => "opensearch-2".into(),
             Self::OpenSearch3 => "opensearch-3".into(),
             Self::PeerExporter => "peer-exporter".into(),
+            Self::LogWriters => "log-writers".into(),
             Self::Jdk(major) => format!("jdk-{major}"),
             other => format!("{other:?}").to_lowercase(),
         }

@@ -91,7 +91,9 @@ impl Format {
                 "it is JSON with no readable time in a field such as `time` or `timestamp`"
             }
             (_, Some(_)) => "it is JSON with no field such as `path`, `uri` or `request`",
-            _ if line.starts_with('{') => "it is part of a JSON object; each must be on one line",
+            _ if line.starts_with('{') || is_json_field(line) => {
+                "it is part of a JSON object; each must be on one line, as `jq -c` writes them"
+            }
             _ if !has_time_of_day(line) => "it has no time; have the server log one",
             _ => {
                 "it is in no known format; give a regular expression with the groups `time` and \
@@ -154,6 +156,11 @@ fn tidied(line: &str) -> Cow<'_, str> {
         return line.into();
     }
     COLOUR.replace_all(line, "").split_ascii_whitespace().collect::<Vec<_>>().join(" ").into()
+}
+
+fn is_json_field(line: &str) -> bool {
+    let after_name = line.strip_prefix('"').and_then(|rest| rest.split_once('"'));
+    after_name.is_some_and(|(_, rest)| rest.starts_with(':'))
 }
 
 fn has_time_of_day(line: &str) -> bool {

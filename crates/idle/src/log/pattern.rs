@@ -14,7 +14,7 @@ const GROUPS: &str = "time, path, request, agent, host, upstream, address";
 const MAX_COMPILED_BYTES: usize = 1 << 20;
 
 /// For lines whose blanks are single. An empty `path` marks a connection that carried nothing.
-const STOCK: [&str; 12] = [
+const STOCK: [&str; 10] = [
     // HAProxy's `option httplog`. The agent is there if it is among the captured headers.
     concat!(
         r"\[(?<time>[^\] ]+)\] [^ ]+ [^ ]+ [-+0-9]+(?:/[-+0-9]+){4} (?:[^ ]+ ){7}",
@@ -30,11 +30,6 @@ const STOCK: [&str; 12] = [
         r"^(?:[a-z0-9]+ )?(?<time>[^ ]+Z) (?:[^ ]+ ){3}(?:-?[0-9.]+ ){3}(?:[^ ]+ ){4}",
         r#""[^ ]+ (?<path>[a-z]+://(?<host>[^/ ]*)[^ ]*|-) [^"]*" "(?<agent>[^"]*)""#,
     ),
-    // Caddy's `format console`.
-    concat!(
-        r#"^(?<time>[0-9/]+ [0-9:.]+) .*? \{"request": .*?"host": "(?<host>[^"]*)", "#,
-        r#""uri": "(?<path>[^"]*)"(?:.*?"User-Agent": \["(?<agent>[^"]*))?"#,
-    ),
     // Jupyter, JupyterHub and Tornado.
     r"\[[DIWEC] (?<time>[0-9-]+ [0-9:.]+) [^\]]*\] [0-9]{3} [A-Z]+ (?<path>[^ ]+)",
     // Gin.
@@ -45,11 +40,6 @@ const STOCK: [&str; 12] = [
     r"\} \[(?<time>[^\]]+)\] [A-Z]+ (?<path>[^ ]+) => generated ",
     // Squid.
     r"^(?<time>[0-9.]+) [0-9]+ [^ ]+ [A-Z_]+/[0-9]{3} [0-9]+ [A-Z]+ (?<path>[^ ]+)",
-    // IIS, with its default fields.
-    concat!(
-        r"^(?<time>[0-9-]+ [0-9:]+) [^ ]+ [A-Z]+ (?<path>/[^ ]*) ",
-        r"[^ ]+ [0-9]+ (?:[^ ]+ ){2}(?<agent>[^ ]+)",
-    ),
     // The common log format with more fields between the time and the request.
     concat!(
         r#"\[(?<time>[^\]]+)\] (?:[^"\[]+|(?:"[^" ]*" )+)"(?<request>[A-Z]+ [^ ]+ HTTP/[0-9.]+)""#,
@@ -57,10 +47,29 @@ const STOCK: [&str; 12] = [
     ),
 ];
 
+/// These servers write UTC with no offset, whatever their zone.
+const STOCK_IN_UTC: [&str; 2] = [
+    // Caddy's `format console`.
+    concat!(
+        r#"^(?<time>[0-9/]+ [0-9:.]+) .*? \{"request": .*?"host": "(?<host>[^"]*)", "#,
+        r#""uri": "(?<path>[^"]*)"(?:.*?"User-Agent": \["(?<agent>[^"]*))?"#,
+    ),
+    // IIS, with its default fields.
+    concat!(
+        r"^(?<time>[0-9-]+ [0-9:]+) [^ ]+ [A-Z]+ (?<path>/[^ ]*) ",
+        r"[^ ]+ [0-9]+ (?:[^ ]+ ){2}(?<agent>[^ ]+)",
+    ),
+];
+
 pub(super) fn stock<'a>(line: &'a str, zone: &TimeZone) -> Option<Entry<'a>> {
-    static COMPILED: LazyLock<[Regex; STOCK.len()]> =
-        LazyLock::new(|| STOCK.map(|pattern| Regex::new(pattern).expect("a fixed pattern")));
-    COMPILED.iter().find_map(|pattern| read(pattern, line, zone))
+    static LOCAL: LazyLock<Vec<Regex>> = LazyLock::new(|| compiled(&STOCK));
+    static IN_UTC: LazyLock<Vec<Regex>> = LazyLock::new(|| compiled(&STOCK_IN_UTC));
+    let local = || LOCAL.iter().find_map(|pattern| read(pattern, line, zone));
+    IN_UTC.iter().find_map(|pattern| read(pattern, line, &TimeZone::UTC)).or_else(local)
+}
+
+fn compiled(patterns: &[&str]) -> Vec<Regex> {
+    patterns.iter().map(|pattern| Regex::new(pattern).expect("a fixed pattern")).collect()
 }
 
 pub(super) fn read<'a>(pattern: &Regex, line: &'a str, zone: &TimeZone) -> Option<Entry<'a>> {

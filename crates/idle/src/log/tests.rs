@@ -94,6 +94,7 @@ fn an_unreadable_line_is_explained() {
         ("auto", r#"{"when":"2026-03-01T09:15:00Z","path":"/"}"#, "no readable time"),
         ("auto", r#"{"time":"2026-03-01T09:15:00Z","page":"/"}"#, "no field such as `path`"),
         ("auto", "{", "on one line"),
+        ("auto", r#"  "path": "/a","#, "on one line"),
         ("auto", "09:15:00 served /", "no known format"),
         ("envoy", &whole, "`auto` reads it"),
         (r"(?<time>\S+) (?<path>/\S*)", "noon /a", "the format's group `time`"),

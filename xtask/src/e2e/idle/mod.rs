@@ -4,12 +4,13 @@ mod browser;
 mod faults;
 mod hits;
 mod ingress;
+mod log_formats;
 mod origin;
 mod race;
 pub(crate) mod site;
 mod wake;
 
-use crate::harness::Tool::{Apache, Chromium, Kubernetes, Nginx, Prometheus};
+use crate::harness::Tool::{Apache, Chromium, Kubernetes, LogWriters, Nginx, Prometheus};
 use crate::scenario::Scenario;
 
 pub(super) const SCENARIOS: &[Scenario] = &[
@@ -19,6 +20,8 @@ pub(super) const SCENARIOS: &[Scenario] = &[
         hits::run,
     )
     .needs(&[Apache]),
+    Scenario::new("idle-log-formats", "the logs of HAProxy, Caddy and Jupyter", log_formats::run)
+        .needs(&[LogWriters]),
     Scenario::new(
         "idle-wake",
         "advice, sleep, kill -9, 200 held requests, and the ways out",

@@ -24,7 +24,7 @@ fn every_layout_gives_the_clean_answer() {
         "Series;Time;Value\nweb;A;1250.5\nweb;B;80\n",
         "time|load\n2026-03-12T23:00:00Z|\nA|1250.5\nA|1250.5\n2026-03-12T23:45:00Z|null\nB|80\n",
         "date,time,load\n2026-03-12,23:30,1250.5\n2026-03-13,0:00,80\n",
-        ",table,_start,_time,_value\n,0,2026-03-01T00:00:00Z,A,1250.5\n,0,2026-03-01T00:00:00Z,B,80",
+        ",n,_start,_time,_value\n,0,2026-03-01T00:00:00Z,A,1250.5\n,0,2026-03-01T00:00:00Z,B,80",
         "exported,time,load\n2026-04-01,A,1250.5\n2026-04-01,B,80\n",
         "from,to,load\nA,B,1250.5\nB,2026-03-13 00:30:00,80\n",
         "series,time,load\n5xx,A,1250.5\n5xx,B,80\n",
