@@ -57,9 +57,17 @@ fn check_exits_1_on_a_fatal_finding_and_resolve_only_on_a_malformed_line() {
     let statuses = |options| {
         ["resolve", "check"].map(|command| jvm(command, &[("jvm.options", options)], &[]).status)
     };
-    assert_eq!(statuses("-Xmx2g"), [0, 0]);
+    assert_eq!(statuses("-Xmx2g\n-javaagent:agent/opensearch-agent.jar"), [0, 0]);
     assert_eq!(statuses("-XX:+UseConcMarkSweepGC"), [0, 1]);
     assert_eq!(statuses(" -Xmx2g"), [1, 1]);
+}
+
+#[test]
+fn an_unknown_verdict_is_not_worded_as_a_start() {
+    let files = [("jvm.options", "-javaagent:agent/opensearch-agent.jar\n-XX:UseSVE=0")];
+    let answer = jvm("check", &files, &["--arch=arm64"]);
+    assert!(answer.status == 0 && answer.out.contains("It is not known whether"), "{}", answer.out);
+    assert_eq!(jvm("check", &files, &[]).status, 1);
 }
 
 #[test]

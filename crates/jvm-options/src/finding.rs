@@ -84,7 +84,7 @@ pub enum Code {
     CollectorConflict,
     /// A lower bound above its upper bound, such as `-Xms` above `-Xmx`.
     ConflictingBounds,
-    /// A setting of the security manager that this Java refuses.
+    /// The product needs the security manager and cannot have it, or its setting is wrong.
     SecurityManager,
     /// The product does not run on this Java.
     JavaTooOld,
@@ -106,6 +106,14 @@ pub enum Code {
     Drift,
     /// A node runs with other options than the files give.
     RestartPending,
+    /// The flag exists only on another kind of processor.
+    OtherArchitecture,
+    /// The product's own Java agent is not loaded, or cannot be.
+    MissingAgent,
+    /// The node's bootstrap checks refuse the option.
+    BootstrapCheck,
+    /// The heap does not fit into the memory, or the node does not fit into the heap.
+    NotEnoughMemory,
 }
 
 /// A finding before it is tied to a file or a node.

@@ -1,9 +1,12 @@
 //! The options that a product's launcher adds to the user's.
 
-use crate::argument::Splitting;
+use crate::argument::{Argument, Splitting, Word};
 use crate::flags::{Collector, Flags};
 use crate::size::{GIB, MIB};
 use crate::{Product, Version, heap};
+
+/// The system property that Elasticsearch takes for the memory that it has.
+pub(crate) const TOTAL_MEMORY: &str = "es.total_memory_bytes";
 
 /// One release of one product, on one Java.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +34,26 @@ impl Launcher {
         if self.product == Product::OpenSearch { 3 } else { 9 }
     }
 
+    pub(crate) fn needs_security_manager(self) -> bool {
+        match self.product {
+            Product::Elasticsearch => !self.is_elasticsearch_from(8, 18),
+            Product::OpenSearch => self.version.major() < 3,
+        }
+    }
+
+    pub(crate) fn reads_total_memory(self) -> bool {
+        self.is_elasticsearch_from(8, 0)
+    }
+
+    /// The memory that the options tell the launcher to assume.
+    pub(crate) fn total_memory(self, words: &[Word]) -> Option<u64> {
+        let last = words.iter().rev().find_map(|word| match Argument::parse(&word.text) {
+            Argument::Property { name: TOTAL_MEMORY, value } => Some(value),
+            _ => None,
+        });
+        total_memory(last.filter(|_| self.reads_total_memory())?)
+    }
+
     pub(crate) fn reads_drop_ins(self) -> bool {
         self.product == Product::OpenSearch || self.is_elasticsearch_from(7, 7)
     }
@@ -52,6 +75,8 @@ impl Launcher {
             _ if java <= 8 => "SPI,JRE",
             _ => "SPI,COMPAT",
         };
+        let opensearch_allows =
+            opensearch && version >= Version::new(1, 3, 0) && version.major() < 3;
         let prefix = product.property_prefix();
         let security_manager = "-Djava.security.manager=allow";
         [
@@ -72,7 +97,7 @@ impl Launcher {
             (true, "-Dlog4j.shutdownHookEnabled=false"),
             (true, "-Dlog4j2.disable.jmx=true"),
             (es && version >= Version::new(7, 16, 1), "-Dlog4j2.formatMsgNoLookups=true"),
-            (opensearch && version.major() < 3 && java >= 18, security_manager),
+            (opensearch_allows && java >= 18, security_manager),
             (true, &format!("-Djava.locale.providers={locales}")),
             (
                 es_from(7, 12) && !es_from(8, 14) && java >= 9,
@@ -144,6 +169,11 @@ impl Launcher {
         }
         options
     }
+}
+
+/// A value of [`TOTAL_MEMORY`], which is a Java `long` that is not negative.
+pub(crate) fn total_memory(value: &str) -> Option<u64> {
+    value.parse::<i64>().ok()?.try_into().ok()
 }
 
 pub(crate) fn is_dedicated_master(roles: &[String]) -> bool {

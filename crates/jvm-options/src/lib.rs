@@ -2,6 +2,7 @@
 
 #[cfg(feature = "adapter")]
 pub mod adapter;
+mod architecture;
 mod argument;
 mod assessment;
 mod check;
@@ -20,6 +21,7 @@ mod size;
 mod table;
 mod tuning;
 
+pub use architecture::Architecture;
 pub use assessment::{Assessment, Verdict};
 pub use finding::{Code, Finding, Severity};
 pub use lines::LineError;

@@ -4,7 +4,9 @@ use crate::argument::Splitting;
 use crate::flags::Flags;
 use crate::launcher::Launcher;
 use crate::lines::{self, Malformed, is_java_space};
-use crate::{Finding, JvmOption, LineError, Origin, Product, Resolution, Size, Version, heap};
+use crate::{
+    Architecture, Finding, JvmOption, LineError, Origin, Product, Resolution, Size, Version, heap,
+};
 
 pub(crate) const MAIN_FILE: &str = "jvm.options";
 const MAX_WORDS: usize = 5_000;
@@ -17,6 +19,7 @@ pub struct Setup {
     /// order.
     files: BTreeMap<String, String>,
     java_opts: String,
+    pub(crate) architecture: Architecture,
     pub(crate) memory: Option<u64>,
     pub(crate) roles: Vec<String>,
     tmp_dir: Option<String>,
@@ -42,6 +45,7 @@ impl Setup {
             launcher: Launcher { product, version, java },
             files: BTreeMap::new(),
             java_opts: String::new(),
+            architecture: Architecture::default(),
             memory: None,
             roles: Vec::new(),
             tmp_dir: None,
@@ -70,6 +74,12 @@ impl Setup {
     #[must_use]
     pub fn java_opts(self, options: impl Into<String>) -> Self {
         Self { java_opts: options.into(), ..self }
+    }
+
+    /// The node's processor. By default it is x86-64.
+    #[must_use]
+    pub fn architecture(self, architecture: Architecture) -> Self {
+        Self { architecture, ..self }
     }
 
     /// The memory of the machine or the container.
@@ -122,7 +132,8 @@ impl Setup {
         let asked = |resolution: &Resolution| {
             Flags::read(&resolution.words(Splitting::None), launcher.java)
         };
-        if let Some(memory) = self.memory.filter(|_| launcher.sizes_heap(&asked(&resolution))) {
+        let memory = launcher.total_memory(&resolution.words(Splitting::None)).or(self.memory);
+        if let Some(memory) = memory.filter(|_| launcher.sizes_heap(&asked(&resolution))) {
             resolution
                 .options
                 .extend(added(launcher.automatic_heap(memory, &self.roles).into(), Origin::Heap));

@@ -187,8 +187,8 @@ fn started(setup: Setup, added: &[&str]) -> Value {
 #[test]
 fn an_edit_shows_until_the_node_restarts_and_no_property_value_with_it() {
     let setup = |contents| files(Product::OpenSearch, "3.5.0", contents);
-    let before = "-Xmx4g\n-Dtmp=${OPENSEARCH_TMPDIR}/x\n-Xlog:gc:${OPENSEARCH_TMPDIR}/gc\\
-                  n-Dpin=1234\n-XX:+UseNUMA";
+    let before = "-Xmx4g\n-Dtmp=${OPENSEARCH_TMPDIR}/x\n-Xlog:gc:${OPENSEARCH_TMPDIR}/gc\n\
+                  -Dpin=1234\n-XX:+UseNUMA";
     let cluster =
         cluster([started(setup(before), &["-Xshare:auto", "-Dopensearch.path.home=/opt"])]);
     assert_eq!(cluster.compare(&setup(before)).unwrap(), []);

@@ -45,8 +45,12 @@ impl ListedFlag {
 }
 
 impl Jdk {
-    /// The releases that the flag table covers.
-    pub const ALL: [Self; 5] = [Self(8), Self(11), Self(17), Self(21), Self(25)];
+    /// The releases that the flag table covers: all from 8 that conda-forge has.
+    #[rustfmt::skip]
+    pub const ALL: [Self; 11] = [
+        Self(8), Self(9), Self(10), Self(11), Self(17), Self(20), Self(21), Self(22), Self(23),
+        Self(24), Self(25),
+    ];
     /// The options that open every flag.
     pub const UNLOCK: [&str; 2] =
         ["-XX:+UnlockDiagnosticVMOptions", "-XX:+UnlockExperimentalVMOptions"];
@@ -56,10 +60,15 @@ impl Jdk {
         Tool::Jdk(self.0)
     }
 
+    /// What `JAVA_HOME` is for it.
+    pub fn home(self) -> PathBuf {
+        self.tool().prefix().join(if self.0 < 11 { "" } else { "lib/jvm" })
+    }
+
     /// The library that holds the virtual machine.
     pub fn library(self) -> PathBuf {
-        let folder = if self.0 == 8 { "jre/lib/amd64" } else { "lib/jvm/lib" };
-        self.tool().prefix().join(folder).join("server/libjvm.so")
+        let folder = if self.0 == 8 { "jre/lib/amd64" } else { "lib" };
+        self.home().join(folder).join("server/libjvm.so")
     }
 
     /// `java` in `directory`, where options may leave logs, with no variable that would add

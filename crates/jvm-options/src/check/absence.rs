@@ -38,7 +38,7 @@ const REPLACEMENTS: [(&str, &str); 37] = [
     ("MaxRAMFraction", "write -XX:MaxRAMPercentage"),
     ("MinRAMFraction", "write -XX:MinRAMPercentage"),
     ("InitialRAMFraction", "write -XX:InitialRAMPercentage"),
-    ("UseCGroupMemoryLimitForHeap", "delete it, as Java heeds a container's limits by itself"),
+    ("UseCGroupMemoryLimitForHeap", "delete it, as Java respects a container's limits by itself"),
     ("UseBiasedLocking", "delete it, as biased locking is gone"),
     ("BiasedLocking", "delete it, as biased locking is gone"),
     ("ZGenerational", "delete it, as ZGC is always generational from Java 24"),
@@ -61,7 +61,7 @@ pub(super) fn shown(name: &str) -> String {
 }
 
 pub(super) fn fault(jdk: Jdk, section: Section, name: &str, option: &JvmOption) -> Fault {
-    let java = jdk.major();
+    let java = jdk.speaks_for(section, name);
     let subject = match section {
         Section::Module => format!("the module {}", shown(name)),
         Section::Tag => format!("the log tag {:?}", shown(name)),
@@ -71,31 +71,30 @@ pub(super) fn fault(jdk: Jdk, section: Section, name: &str, option: &JvmOption) 
         Origin::File => format!("{advice}, or keep it for those releases with the prefix {prefix}"),
         _ => advice.into(),
     };
-    let older = || Jdk::all().rev().filter(|other| *other < jdk);
-    if let Some(last) = older().find(|other| other.entry(section, name).is_some()) {
+    let older = || (Jdk::OLDEST..java).rev();
+    let honours = |other: Jdk| other.honours(section, name);
+    if let Some(last) = Jdk::first_where(older(), |other| other.entry(section, name).is_some()) {
         let advice = replacement(name).unwrap_or("delete it");
-        let advice = match older().find(|other| other.honours(section, name)).map(Jdk::major) {
-            Some(8) => limit(advice, "8:".into()),
-            Some(major) => limit(advice, format!("8-{major}:")),
+        let first = Jdk::first_where(Jdk::OLDEST..java, honours);
+        let advice = match first.zip(Jdk::first_where(older(), honours)) {
+            Some((first, last)) if first == last => limit(advice, format!("{last}:")),
+            Some((first, last)) => limit(advice, format!("{first}-{last}:")),
             None => advice.into(),
         };
-        let message = format!(
-            "Java {java} no longer has {subject}, which Java {} accepts; {advice}",
-            last.major()
-        );
+        let message =
+            format!("Java {java} no longer has {subject}, which Java {last} accepts; {advice}");
         return Fault::fatal(Code::RemovedOption, message);
     }
-    if let Some(first) =
-        Jdk::all().find(|other| *other > jdk && other.honours(section, name)).map(Jdk::major)
-    {
+    if let Some(first) = Jdk::first_where(java + 1..=Jdk::NEWEST, honours) {
         let advice = limit("delete it", format!("{first}-:"));
         let message =
-            format!("Java {java} does not have {subject} yet, as Java {first} does; {advice}");
+            format!("Java {java} does not have {subject}, which Java {first} has; {advice}");
         return Fault::fatal(Code::OptionTooNew, message);
     }
     let advice = nearest(jdk, section, name)
         .map_or("delete it".into(), |nearest| format!("did you mean {nearest}?"));
-    Fault::fatal(Code::UnknownOption, format!("Java {java} does not know {subject}; {advice}"))
+    let message = format!("Java {java} on Linux x86-64 does not know {subject}; {advice}");
+    Fault::fatal(Code::UnknownOption, message)
 }
 
 fn nearest(jdk: Jdk, section: Section, name: &str) -> Option<String> {

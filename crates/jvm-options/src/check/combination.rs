@@ -1,62 +1,14 @@
 //! What the JVM refuses once it has read all options, so that only last values count.
 
-use crate::argument::{Argument, Word};
+use crate::argument::Word;
 use crate::finding::Fault;
 use crate::flags::{Collector, Flags, Value};
-use crate::launcher::Launcher;
 use crate::size::{GIB, KIB, MIB};
-use crate::{Code, JvmOption, Origin, Product, Size};
+use crate::{Code, Size};
 
-pub(super) fn faults(
-    launcher: Launcher,
-    words: &[Word],
-    options: &[JvmOption],
-    flags: &Flags,
-) -> Vec<Fault> {
-    let single =
-        [old_java(launcher), security_manager(launcher, words, options), collectors(flags)];
+pub(super) fn faults(words: &[Word], flags: &Flags) -> Vec<Fault> {
     let bounded = crossed_bounds(flags).into_iter().chain(impossible_sizes(flags));
-    single.into_iter().flatten().chain(unlisted_rules(flags, words)).chain(bounded).collect()
-}
-
-fn old_java(launcher: Launcher) -> Option<Fault> {
-    let (Launcher { product, version, java }, oldest) = (launcher, launcher.oldest_java());
-    let message =
-        || format!("{product} {version} does not run on Java {java}; use Java {oldest} or later");
-    (java < oldest).then(|| Fault::fatal(Code::JavaTooOld, message()))
-}
-
-fn security_manager(launcher: Launcher, words: &[Word], options: &[JvmOption]) -> Option<Fault> {
-    let Launcher { product, version, java } = launcher;
-    let mut settings = words.iter().filter_map(|word| match Argument::parse(&word.text) {
-        Argument::Property { name: "java.security.manager", value } => Some((word.at, value)),
-        _ => None,
-    });
-    // Overriding the launcher's setting does not help, as such a product goes on to install a
-    // security manager.
-    let from_launcher =
-        settings.clone().find(|(at, _)| java >= 24 && options[*at].origin == Origin::System);
-    let (at, value) = from_launcher.or(settings.next_back())?;
-    let message = match (java, value) {
-        _ if from_launcher.is_some() => {
-            let free = if product == Product::OpenSearch { "3.0" } else { "8.18" };
-            format!(
-                "{product} {version} needs the security manager, which Java 24 and later refuse; \
-                 stay on Java 21, or upgrade to {product} {free} first"
-            )
-        }
-        (9..=11, "allow" | "disallow") => {
-            format!(
-                "Java {java} takes {value} for the name of a class; limit the option with the \
-                 prefix 18-23:"
-            )
-        }
-        (24.., _) if value != "disallow" => {
-            format!("Java {java} has no security manager; delete the option")
-        }
-        _ => return None,
-    };
-    Some(Fault::fatal(Code::SecurityManager, message).at(at))
+    collectors(flags).into_iter().chain(unlisted_rules(flags, words)).chain(bounded).collect()
 }
 
 fn collectors(flags: &Flags) -> Option<Fault> {

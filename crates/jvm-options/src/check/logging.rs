@@ -10,8 +10,9 @@ use crate::{Code, JvmOption};
 const LEVELS: [&str; 6] = ["off", "trace", "debug", "info", "warning", "error"];
 #[rustfmt::skip]
 const DECORATORS: [&str; 24] = [
-    "time", "t", "utctime", "utc", "uptime", "u", "timemillis", "tm", "uptimemillis", "um", "timenanos", "tn",
-    "uptimenanos", "un", "hostname", "hn", "pid", "p", "tid", "ti", "level", "l", "tags", "tg",
+    "time", "t", "utctime", "utc", "uptime", "u", "timemillis", "tm", "uptimemillis", "um",
+    "timenanos", "tn", "uptimenanos", "un", "hostname", "hn", "pid", "p", "tid", "ti", "level", "l",
+    "tags", "tg",
 ];
 
 /// `settings` is what follows `-Xlog:`.

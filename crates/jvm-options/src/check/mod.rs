@@ -4,11 +4,13 @@ mod absence;
 mod combination;
 mod flag;
 mod logging;
+mod startup;
 mod word;
 
 use std::collections::BTreeSet;
 
-use self::word::Judge;
+use self::startup::Startup;
+use self::word::ArgumentChecker;
 use crate::argument::{Splitting, Word};
 use crate::finding::Fault;
 use crate::flags::Flags;
@@ -24,18 +26,23 @@ pub(crate) fn findings(setup: &Setup, resolution: &Resolution) -> Vec<Finding> {
     // node's own, which gets them through a shell.
     let asked = resolution.words(Splitting::None);
     let started = resolution.words(launcher.splitting());
-    let mut faults = refusals(launcher, &asked, &resolution.options);
+    let mut faults = refusals(setup, &asked, &resolution.options);
     if started != asked {
         let reported: BTreeSet<_> =
             faults.iter().filter(|fault| fault.is_fatal()).map(|fault| fault.at).collect();
-        let more = refusals(launcher, &started, &resolution.options);
+        let more = refusals(setup, &started, &resolution.options);
         faults.extend(
             more.into_iter().filter(|fault| fault.is_fatal() && !reported.contains(&fault.at)),
         );
     }
-    faults.sort_by_key(|fault| (fault.at, fault.severity));
+    let flags = Flags::read(&started, launcher.java);
+    faults.extend(Startup { setup, resolution, words: &started, flags: &flags }.faults());
+    // The wrong Java comes first, then the options in their order, then one that is missing.
+    faults.sort_by_key(|it| (it.at.is_none() && it.code != Code::JavaTooOld, it.at, it.severity));
     faults.dedup_by(|later, earlier| later.at.is_some() && later.at == earlier.at);
-    faults.extend(tuning(setup, resolution, &Flags::read(&started, launcher.java)));
+    let lacks_memory = faults.iter().any(|fault| fault.code == Code::NotEnoughMemory);
+    let says_more = |fault: &Fault| !lacks_memory || fault.code != Code::HeapAboveHalfMemory;
+    faults.extend(tuning(setup, resolution, &flags).into_iter().filter(says_more));
     faults.extend(too_new(launcher));
 
     let faults = faults.into_iter().map(|fault| fault.among(&resolution.options));
@@ -54,19 +61,21 @@ fn malformed(error: &LineError) -> Finding {
     }
 }
 
-fn refusals(launcher: Launcher, words: &[Word], options: &[JvmOption]) -> Vec<Fault> {
+fn refusals(setup: &Setup, words: &[Word], options: &[JvmOption]) -> Vec<Fault> {
+    let launcher = setup.launcher;
     let flags = Flags::read(words, launcher.java);
-    let (older, newer) = Jdk::around(launcher.java);
-    let mut judges = [older, newer].map(|jdk| Judge::new(jdk, &flags));
+    let [older, newer] = Jdk::around(launcher.java);
+    let mut checkers =
+        [older, newer].map(|jdk| ArgumentChecker::new(jdk, setup.architecture, &flags));
     let mut faults = Vec::new();
     for word in words {
         let option = &options[word.at];
-        let by_older = judges[0].judge(word, option);
+        let by_older = checkers[0].check(word, option);
         let by_newer =
-            if older == newer { by_older.clone() } else { judges[1].judge(word, option) };
+            if older == newer { by_older.clone() } else { checkers[1].check(word, option) };
         let fault = match (by_older, by_newer) {
             (Some(fault), _)
-                if launcher.java > Jdk::NEWEST.major() && fault.code == Code::UnknownOption =>
+                if launcher.java > Jdk::NEWEST && fault.code == Code::UnknownOption =>
             {
                 Some(unverified(launcher.java, newer, &fault))
             }
@@ -82,7 +91,7 @@ fn refusals(launcher: Launcher, words: &[Word], options: &[JvmOption]) -> Vec<Fa
                 .map(|fault| fault.at(word.at)),
         );
     }
-    faults.extend(combination::faults(launcher, words, options, &flags));
+    faults.extend(combination::faults(words, &flags));
     faults
 }
 
@@ -98,11 +107,13 @@ fn unverified(java: u32, refusing: Jdk, fault: &Fault) -> Fault {
 /// A release that came after the table may have dropped anything, so a clean result is no promise.
 fn too_new(launcher: Launcher) -> impl Iterator<Item = Fault> {
     let Launcher { product, version, java } = launcher;
-    let newest_java = Jdk::NEWEST.major();
+    let newest_java = Jdk::NEWEST;
     let newest_major = launcher.newest_major();
     let messages = [
         (java > newest_java).then(|| {
-            format!("Java {java} was not probed, so the options were judged by Java {newest_java}")
+            format!(
+                "Java {java} was not probed, so the options were checked against Java {newest_java}"
+            )
         }),
         (version.major() > newest_major).then(|| {
             format!(
@@ -125,7 +136,7 @@ fn tuning(setup: &Setup, resolution: &Resolution, flags: &Flags) -> Vec<Fault> {
         collector: flags.collector(),
         roles: &setup.roles,
         heap: resolution.heap_bytes,
-        memory: setup.memory,
+        memory: setup.memory.or(setup.launcher.total_memory(&resolution.words(Splitting::None))),
         compressed_pointers: Some(heap::has_compressed_pointers(
             flags,
             resolution.heap_bytes.unwrap_or(0),

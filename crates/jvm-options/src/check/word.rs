@@ -7,7 +7,7 @@ use crate::flags::Flags;
 use crate::lines::is_invisible;
 use crate::secret::masked;
 use crate::table::{Entry, Jdk, Kind, Lock, Section};
-use crate::{Code, JvmOption, Origin};
+use crate::{Architecture, Code, JvmOption, Origin};
 
 /// Every Java accepts these if the file that they name is there, which cannot be seen from here.
 const NEED_A_FILE: [&str; 6] =
@@ -15,28 +15,30 @@ const NEED_A_FILE: [&str; 6] =
 
 /// With these, `java` does something else than start the node.
 #[rustfmt::skip]
-const DIVERT: [&str; 15] = [
-    "-version", "--version", "-help", "--help", "-h", "-?", "-X", "-jar", "-m", "--module", "--dry-run",
-    "--list-modules", "-Xinternalversion", "-Xlog:help", "-XX:+PrintFlagsInitial",
+const OTHER_MODES: [&str; 15] = [
+    "-version", "--version", "-help", "--help", "-h", "-?", "-X", "-jar", "-m", "--module",
+    "--dry-run", "--list-modules", "-Xinternalversion", "-Xlog:help", "-XX:+PrintFlagsInitial",
 ];
 
-pub(super) struct Judge {
+pub(super) struct ArgumentChecker {
     jdk: Jdk,
+    architecture: Architecture,
     ignores_unrecognized: bool,
     unlocked: Vec<Lock>,
 }
 
-impl Judge {
-    pub(super) fn new(jdk: Jdk, flags: &Flags) -> Self {
+impl ArgumentChecker {
+    pub(super) fn new(jdk: Jdk, architecture: Architecture, flags: &Flags) -> Self {
         Self {
             jdk,
+            architecture,
             ignores_unrecognized: flags.switch("IgnoreUnrecognizedVMOptions") == Some(true),
             unlocked: Vec::new(),
         }
     }
 
     /// `word` is all of `option`, or one of the words that a shell made of it.
-    pub(super) fn judge(&mut self, word: &Word, option: &JvmOption) -> Option<Fault> {
+    pub(super) fn check(&mut self, word: &Word, option: &JvmOption) -> Option<Fault> {
         let text = word.text.as_str();
         if text.contains('\0') {
             return Some(Fault::fatal(
@@ -44,7 +46,7 @@ impl Judge {
                 "no argument can hold a NUL character; save the file as UTF-8",
             ));
         }
-        if DIVERT.contains(&text) {
+        if OTHER_MODES.contains(&text) {
             return Some(Fault::fatal(
                 Code::UnknownOption,
                 format!("{text} keeps Java from running the node; delete it"),
@@ -81,8 +83,16 @@ impl Judge {
         value: Option<&str>,
         option: &JvmOption,
     ) -> Option<Fault> {
+        if let Some(fault) = self.other_architecture(name) {
+            return Some(fault);
+        }
         let Some(entry) = self.jdk.entry(Section::Flag, name) else {
-            return Some(self.excusable(absence::fault(self.jdk, Section::Flag, name, option)));
+            return Some(self.unless_ignored(absence::fault(
+                self.jdk,
+                Section::Flag,
+                name,
+                option,
+            )));
         };
         let opens = [Lock::Diagnostic, Lock::Experimental]
             .into_iter()
@@ -96,7 +106,7 @@ impl Judge {
             .filter(|lock| opens.is_none() && !self.unlocked.contains(lock))
             .map(|lock| {
                 let kind = lock.to_string().to_lowercase();
-                let java = self.jdk.major();
+                let java = self.jdk.speaks_for(Section::Flag, name);
                 let message = format!(
                     "{name} is {kind} on Java {java}; write -XX:+{} before it",
                     unlock_flag(lock)
@@ -110,11 +120,26 @@ impl Judge {
                 if self.jdk.major() == 8
                     && !["MaxDirectMemorySize", "MaxHeapSize"].contains(&name) =>
             {
-                Some(self.excusable(fault))
+                Some(self.unless_ignored(fault))
             }
             Some(fault) => Some(fault),
-            None => self.on_its_way_out(entry, name),
+            None => self.deprecation(entry, name),
         }
+    }
+
+    fn other_architecture(&self, flag: &str) -> Option<Fault> {
+        let ours = self.architecture;
+        let theirs = Architecture::of_flag(flag)?;
+        let name = absence::shown(flag);
+        if ours != theirs {
+            let message = format!(
+                "Java on {ours} refuses {name}, which exists only on {theirs}; delete it on {ours} \
+                 nodes, or give --arch {theirs} if that is where this node runs"
+            );
+            return Some(self.unless_ignored(Fault::fatal(Code::OtherArchitecture, message)));
+        }
+        let message = format!("no Java was probed on {ours}, so {name} was not checked");
+        (ours != Architecture::X86_64).then(|| Fault::warning(Code::Unverified, message))
     }
 
     fn other(&self, text: &str, option: &JvmOption) -> Option<Fault> {
@@ -131,8 +156,10 @@ impl Judge {
             return logging::fault(self.jdk, settings, option);
         }
         match self.jdk.entry(Section::Option, text) {
-            None => Some(self.excusable(absence::fault(self.jdk, Section::Option, text, option))),
-            Some(entry) => self.modules(text, option).or_else(|| self.on_its_way_out(entry, text)),
+            None => {
+                Some(self.unless_ignored(absence::fault(self.jdk, Section::Option, text, option)))
+            }
+            Some(entry) => self.modules(text, option).or_else(|| self.deprecation(entry, text)),
         }
     }
 
@@ -166,7 +193,7 @@ impl Judge {
         ))
     }
 
-    fn excusable(&self, fault: Fault) -> Fault {
+    fn unless_ignored(&self, fault: Fault) -> Fault {
         if !self.ignores_unrecognized {
             return fault;
         }
@@ -176,22 +203,20 @@ impl Judge {
         )
     }
 
-    fn on_its_way_out(&self, entry: Entry, name: &str) -> Option<Fault> {
+    fn deprecation(&self, entry: Entry, name: &str) -> Option<Fault> {
         let (code, verb) = match entry.kind {
             Kind::Ignored => (Code::IgnoredOption, "ignores"),
-            _ if entry.warns => (Code::DeprecatedOption, "warns of"),
+            _ if entry.warns => (Code::DeprecatedOption, "has deprecated"),
             _ => return None,
         };
         let section = if name.starts_with('-') { Section::Option } else { Section::Flag };
-        let end =
-            Jdk::all().find(|later| *later > self.jdk && later.entry(section, name).is_none());
-        let end =
-            end.map(|end| format!(", and Java {} refuses it", end.major())).unwrap_or_default();
+        let java = self.jdk.speaks_for(section, name);
+        let refuses = |later: Jdk| later.entry(section, name).is_none();
+        let end = Jdk::first_where(java + 1..=Jdk::NEWEST, refuses);
+        let end = end.map(|end| format!(", and Java {end} refuses it")).unwrap_or_default();
         let advice = absence::replacement(name).unwrap_or("delete it");
-        Some(Fault::warning(
-            code,
-            format!("Java {} {verb} {}{end}; {advice}", self.jdk.major(), absence::shown(name)),
-        ))
+        let name = absence::shown(name);
+        Some(Fault::warning(code, format!("Java {java} {verb} {name}{end}; {advice}")))
     }
 }
 

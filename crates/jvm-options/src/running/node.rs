@@ -81,7 +81,7 @@ impl Node {
         let no_statistics = memory.is_none().then(|| {
             Fault::warning(
                 Code::Unverified,
-                "the node did not report its memory, so its heap was not weighed against it",
+                "the node did not report its memory, so its heap was not compared with it",
             )
         });
         tuning.faults().chain(no_statistics)

@@ -12,17 +12,19 @@ use crate::{Code, Finding, Origin, Product, Setup, TooLarge};
 /// What start scripts and packages add around the launcher's list.
 #[rustfmt::skip]
 const FROM_THE_SCRIPT: [&str; 14] = [
-    "-Xshare:", "-Dopensearch.path.", "-Dopensearch.distribution.", "-Dopensearch.bundled_jdk", "-Dopensearch.cgroups.",
-    "-Dorg.bouncycastle.fips.", "-Djava.security.properties", "-Des.path.", "-Des.distribution.", "-Des.bundled_jdk",
-    "-Des.cgroups.", "--module-path", "-Djdk.module.main", "-Djava.class.path",
+    "-Xshare:", "-Dopensearch.path.", "-Dopensearch.distribution.", "-Dopensearch.bundled_jdk",
+    "-Dopensearch.cgroups.", "-Dorg.bouncycastle.fips.", "-Djava.security.properties", "-Des.path.",
+    "-Des.distribution.", "-Des.bundled_jdk", "-Des.cgroups.", "--module-path", "-Djdk.module.main",
+    "-Djava.class.path",
 ];
 
 /// What Elasticsearch's launcher adds in some releases and packages.
 #[rustfmt::skip]
 const FROM_ELASTICSEARCH: [&str; 17] = [
-    "--add-", "--enable-native-access", "--illegal-native-access", "--patch-module", "-Des.", "-Djdk.", "-Dio.netty.",
-    "-Dorg.apache.lucene.", "-Djava.library.path", "-Djna.", "-Djava.security.manager", "-XX:ReplayDataFile",
-    "-XX:ActiveProcessorCount", "-XX:+EnableDynamicAgentLoading", "-XX:+ShowCodeDetails", "-XX:+UnlockDiagnostic",
+    "--add-", "--enable-native-access", "--illegal-native-access", "--patch-module", "-Des.",
+    "-Djdk.", "-Dio.netty.", "-Dorg.apache.lucene.", "-Djava.library.path", "-Djna.",
+    "-Djava.security.manager", "-XX:ReplayDataFile", "-XX:ActiveProcessorCount",
+    "-XX:+EnableDynamicAgentLoading", "-XX:+ShowCodeDetails", "-XX:+UnlockDiagnostic",
     "-XX:G1NumCollectionsKeepPinned",
 ];
 

@@ -60,7 +60,9 @@ macro_rules! lenient {
 
 lenient! {
     Summary { failed: u64 }
-    NodeInfo { name: Option<String>, roles: Vec<String>, version: String, jvm: Jvm, settings: Settings }
+    NodeInfo {
+        name: Option<String>, roles: Vec<String>, version: String, jvm: Jvm, settings: Settings
+    }
     Jvm {
         version: String,
         input_arguments: Option<Vec<String>>,

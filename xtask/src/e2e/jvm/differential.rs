@@ -1,7 +1,8 @@
 //! `jvm check` against the real thing: OpenSearch's launcher for the list, a JVM for the verdict
-//! and the heap.
+//! and the heap, and for some cases a whole node.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,32 +13,43 @@ use fastrand::Rng;
 use regex::Regex;
 
 use super::generate::{Generator, Input, Listings};
+use super::startup::Node;
 use super::{Checked, OPENSEARCH_2, OPENSEARCH_3, Place, Release, check};
 use crate::harness::{Jdk, Run, step};
 use crate::workspace;
 
 pub(super) const QUICK_SHARE: u64 = 60;
 
-/// Case N runs on target N, round and round. No launcher in the lab runs on Java 8, so there only
-/// the JVM judges.
-const TARGETS: [(Option<Release>, Jdk); 12] = [
+/// A node takes far longer to start than a JVM, so only one case in this many is made for one. It
+/// shares no factor with the number of targets.
+const NODE_EVERY: u64 = 7;
+
+/// Case N runs on target N, round and round. No launcher in the lab runs on a Java before 11, so
+/// there only the JVM judges.
+const TARGETS: [(Option<Release>, Jdk); 16] = [
     (Some(OPENSEARCH_2), Jdk(11)),
     (Some(OPENSEARCH_2), Jdk(17)),
     (Some(OPENSEARCH_2), Jdk(21)),
     (Some(OPENSEARCH_3), Jdk(21)),
     (Some(OPENSEARCH_3), Jdk(25)),
     (None, Jdk(8)),
-    (Some(OPENSEARCH_2), Jdk(11)),
-    (Some(OPENSEARCH_2), Jdk(17)),
+    (Some(OPENSEARCH_2), Jdk(20)),
+    (Some(OPENSEARCH_3), Jdk(22)),
     (Some(OPENSEARCH_2), Jdk(25)),
-    (Some(OPENSEARCH_3), Jdk(21)),
-    (Some(OPENSEARCH_3), Jdk(25)),
+    (Some(OPENSEARCH_3), Jdk(23)),
+    (Some(OPENSEARCH_3), Jdk(24)),
+    (None, Jdk(9)),
+    (Some(OPENSEARCH_2), Jdk(23)),
+    (None, Jdk(10)),
+    (Some(OPENSEARCH_2), Jdk(17)),
     (Some(OPENSEARCH_3), Jdk(25)),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Outcome {
-    Started,
+    JvmStarted,
+    NodeStarted,
+    RefusedByNode,
     RefusedByJvm,
     MalformedLines,
     Disagreed,
@@ -84,7 +96,7 @@ pub(super) fn run(cases: u64) -> Result<()> {
     let outcomes = outcomes.into_inner()?;
     step(format!("{cases} cases from seed {first}: {outcomes:?}"));
     ensure!(!outcomes.contains_key(&Outcome::Disagreed), "some cases disagree");
-    ensure!(cases < QUICK_SHARE || outcomes.len() == 3, "the cases did not reach every outcome");
+    ensure!(cases < QUICK_SHARE || outcomes.len() == 5, "the cases did not reach every outcome");
     Ok(())
 }
 
@@ -93,6 +105,7 @@ struct Case {
     release: Option<Release>,
     jdk: Jdk,
     input: Input,
+    starts_node: bool,
     /// Its configuration, temporary and working directory.
     directory: PathBuf,
 }
@@ -106,12 +119,17 @@ enum Launched {
 impl Case {
     fn new(seed: u64, listings: &Listings, scratch: &Path) -> Self {
         let (release, jdk) = TARGETS[(seed % TARGETS.len() as u64) as usize];
-        let input = Generator { rng: Rng::with_seed(seed), jdk, listings }.input();
-        Self { seed, release, jdk, input, directory: scratch.join(seed.to_string()) }
+        let starts_node = release.is_some() && seed.is_multiple_of(NODE_EVERY);
+        let mut generator = Generator { rng: Rng::with_seed(seed), jdk, listings };
+        let needs_agent = release.is_some_and(|it| it.version == OPENSEARCH_3.version);
+        let input = if starts_node { generator.node_input(needs_agent) } else { generator.input() };
+        Self { seed, release, jdk, input, starts_node, directory: scratch.join(seed.to_string()) }
     }
 
     fn compare(&self, leadsman: &Path) -> Result<Outcome> {
         fs::create_dir_all(self.directory.join("jvm.options.d"))?;
+        // The JVM loads the agent before it prints its version.
+        symlink(OPENSEARCH_3.home().join("agent"), self.directory.join("agent"))?;
         self.input
             .files
             .iter()
@@ -152,7 +170,7 @@ impl Case {
                 );
                 self.start(&list, &ours)
             }
-            Launched::JvmRefused(why) if ours.starts => {
+            Launched::JvmRefused(why) if ours.jvm_starts() => {
                 bail!("we say that it starts, and the launcher's JVM: {why}")
             }
             _ => Ok(Outcome::RefusedByJvm),
@@ -200,10 +218,10 @@ impl Case {
         if !run.succeeded {
             let complaint: Vec<_> =
                 run.output.lines().filter(|line| !line.contains('{')).take(8).collect();
-            ensure!(!ours.starts, "we say that it starts, and the JVM: {complaint:?}");
+            ensure!(!ours.jvm_starts(), "we say that it starts, and the JVM: {complaint:?}");
             return Ok(Outcome::RefusedByJvm);
         }
-        ensure!(ours.starts, "it starts, and we find {:?}", ours.findings);
+        ensure!(ours.jvm_starts(), "it starts, and we find {:?}", ours.findings);
         let heap = run
             .output
             .lines()
@@ -214,6 +232,17 @@ impl Case {
             "the heap is {heap}, and we say {:?}",
             ours.heap_bytes
         );
-        Ok(Outcome::Started)
+        match self.release.filter(|_| self.starts_node) {
+            Some(release) => self.start_node(release, ours),
+            None => Ok(Outcome::JvmStarted),
+        }
+    }
+
+    fn start_node(&self, release: Release, ours: &Checked) -> Result<Outcome> {
+        let Self { jdk, directory: config, input, .. } = self;
+        let node = Node { release, jdk: *jdk, config, java_opts: &input.java_opts, cgroup: None };
+        let start = node.start()?;
+        ensure!(start.succeeded == ours.starts, "we find {:?}, and {}", ours.findings, start.log);
+        Ok(if start.succeeded { Outcome::NodeStarted } else { Outcome::RefusedByNode })
     }
 }

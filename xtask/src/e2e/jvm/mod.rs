@@ -3,6 +3,7 @@
 mod differential;
 mod generate;
 mod nodes;
+mod startup;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -17,17 +18,23 @@ const LAUNCHERS_AND_JDKS: &[Tool] = &[
     Tool::OpenSearch2,
     Tool::OpenSearch3,
     Tool::Jdk(8),
+    Tool::Jdk(9),
+    Tool::Jdk(10),
     Tool::Jdk(11),
     Tool::Jdk(17),
+    Tool::Jdk(20),
     Tool::Jdk(21),
+    Tool::Jdk(22),
+    Tool::Jdk(23),
+    Tool::Jdk(24),
     Tool::Jdk(25),
 ];
 
 pub(super) const SCENARIOS: &[Scenario] = &[
     Scenario::without_lab(
         "jvm-differential",
-        "generated option files, against the real launchers and JVMs; JVM_CASES and JVM_SEED \
-         choose them",
+        "generated option files, against the real launchers, JVMs and nodes; JVM_CASES and \
+         JVM_SEED choose them",
         || differential::run(differential::QUICK_SHARE),
     )
     .needs(LAUNCHERS_AND_JDKS)
@@ -38,6 +45,12 @@ pub(super) const SCENARIOS: &[Scenario] = &[
     .needs(LAUNCHERS_AND_JDKS)
     .by_name_only()
     .limit_minutes(120),
+    Scenario::without_lab(
+        "jvm-startup",
+        "options that the JVM accepts and a real node does not, under a memory limit",
+        startup::rules,
+    )
+    .needs(LAUNCHERS_AND_JDKS),
     Scenario::without_lab(
         "jvm-stock",
         "the configurations that OpenSearch ships with",
@@ -63,6 +76,8 @@ struct Release {
 const OPENSEARCH_2: Release = Release { version: "2.19.1", tool: Tool::OpenSearch2 };
 const OPENSEARCH_3: Release = Release { version: "3.5.0", tool: Tool::OpenSearch3 };
 
+const AGENT: &str = "-javaagent:agent/opensearch-agent.jar";
+
 impl Release {
     fn home(self) -> PathBuf {
         self.tool.prefix().join("libexec/opensearch")
@@ -82,6 +97,18 @@ struct Checked {
     starts: bool,
 }
 
+impl Checked {
+    fn fatal_codes(&self) -> impl Iterator<Item = &str> {
+        self.findings.iter().filter(|it| it.severity == "fatal").map(|it| it.code.as_str())
+    }
+
+    /// Whether nothing is fatal but what shows only once the node's own code runs.
+    fn jvm_starts(&self) -> bool {
+        let later = ["bootstrap-check", "missing-agent", "not-enough-memory"];
+        self.fatal_codes().all(|code| later.contains(&code))
+    }
+}
+
 #[derive(Debug, Deserialize)]
 struct Listed {
     option: String,
@@ -96,6 +123,7 @@ struct Place {
 #[derive(Debug, Deserialize)]
 struct Finding {
     code: String,
+    severity: String,
     node: Option<String>,
     message: String,
 }

@@ -5,7 +5,9 @@ use std::{
     path::PathBuf,
 };
 
-use leadsman_jvm_options::{Product, Roles, Setup, Size, Version, adapter::ConfigDir};
+use leadsman_jvm_options::{
+    Architecture, Product, Roles, Setup, Size, Version, adapter::ConfigDir,
+};
 
 use crate::{failure::Failure, output::printable};
 
@@ -23,6 +25,9 @@ pub(super) struct NodeFlags {
     /// The Java that the node would run on, such as 21
     #[arg(long, value_name = "MAJOR", value_parser = java_major)]
     pub(super) java: u32,
+    /// The node's processor: x86-64 (amd64) or aarch64 (arm64)
+    #[arg(long, value_name = "NAME", default_value = "x86-64")]
+    arch: Architecture,
     /// The memory of the machine or the container, such as 16g
     #[arg(long, value_name = "SIZE", value_parser = memory)]
     pub(super) memory: Option<Size>,
@@ -63,6 +68,7 @@ impl NodeFlags {
             return Err(Failure::Invalid(message));
         }
         let mut setup = Setup::new(self.product, self.product_version, self.java)
+            .architecture(self.arch)
             .roles(self.roles()?.names())
             .java_opts(self.java_opts.as_deref().unwrap_or_default());
         if let Some(memory) = self.memory {

@@ -1,9 +1,13 @@
 //! What each probed JDK accepts. `cargo xtask jvm-flags` writes the table.
 
+mod changes;
+
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-const MAJORS: [u32; 5] = [8, 11, 17, 21, 25];
+use self::changes::Stage;
+
+const MAJORS: [u32; 11] = [8, 9, 10, 11, 17, 20, 21, 22, 23, 24, 25];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
@@ -55,7 +59,7 @@ type Row = [Option<Entry>; MAJORS.len()];
 
 static ROWS: LazyLock<BTreeMap<Section, BTreeMap<&str, Row>>> = LazyLock::new(|| {
     let mut sections = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for (section, name, row) in include_str!("flag_table.txt").lines().filter_map(row) {
+    for (section, name, row) in include_str!("../flag_table.txt").lines().filter_map(row) {
         sections.entry(section).or_default().insert(name, row);
     }
     sections
@@ -85,11 +89,8 @@ fn entry(cell: &'static str) -> Option<Entry> {
 
 fn find(section: Section, name: &str) -> Option<&'static Row> {
     let rows = &ROWS[&section];
-    let by_pattern = || {
-        let matches =
-            |pattern: &str| pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start));
-        rows.iter().find(|(pattern, _)| matches(pattern)).map(|(_, row)| row)
-    };
+    let by_pattern =
+        || rows.iter().find(|(pattern, _)| changes::matches(pattern, name)).map(|(_, row)| row);
     rows.get(name).or_else(|| if section == Section::Option { by_pattern() } else { None })
 }
 
@@ -99,31 +100,63 @@ pub(crate) fn accumulates(flag: &str) -> bool {
         .is_some_and(|row| row.iter().flatten().any(|entry| entry.kind == Kind::List))
 }
 
-/// A JDK that the table covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Jdk(usize);
+/// A JDK that the table covers, in the place of a Java that may not have been probed itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Jdk {
+    column: usize,
+    java: u32,
+}
 
 impl Jdk {
-    pub(crate) const NEWEST: Self = Self(MAJORS.len() - 1);
+    pub(crate) const OLDEST: u32 = MAJORS[0];
+    pub(crate) const NEWEST: u32 = MAJORS[MAJORS.len() - 1];
 
-    pub(crate) fn all() -> impl DoubleEndedIterator<Item = Self> {
-        (0..MAJORS.len()).map(Self)
+    /// The probed JDKs before and after `java`. They are the same if it was probed, or lies beyond
+    /// them all.
+    pub(crate) fn around(java: u32) -> [Self; 2] {
+        let older = MAJORS.iter().rposition(|major| *major <= java).unwrap_or(0);
+        let newer = MAJORS.iter().position(|major| *major >= java).unwrap_or(MAJORS.len() - 1);
+        [older, newer].map(|column| Self { column, java })
     }
 
-    /// The probed JDKs on either side of `java`. They are the same if it was probed, or lies beyond
-    /// them all.
-    pub(crate) fn around(java: u32) -> (Self, Self) {
-        let below = Self::all().rfind(|jdk| jdk.major() <= java).unwrap_or(Self(0));
-        (below, Self::all().find(|jdk| jdk.major() >= java).unwrap_or(Self::NEWEST))
+    /// The first of `javas` of which `holds` is known.
+    pub(crate) fn first_where(
+        mut javas: impl Iterator<Item = u32>,
+        holds: impl Fn(Self) -> bool,
+    ) -> Option<u32> {
+        javas.find(|java| Self::around(*java).into_iter().all(&holds))
     }
 
     pub(crate) fn major(self) -> u32 {
-        MAJORS[self.0]
+        MAJORS[self.column]
+    }
+
+    /// The Java to name in a message about `name`: the one that was asked about, unless its
+    /// neighbours disagree.
+    pub(crate) fn speaks_for(self, section: Section, name: &str) -> u32 {
+        let [older, newer] = Self::around(self.java).map(|jdk| {
+            jdk.entry(section, name).map(|it| (it.kind == Kind::Ignored, it.lock, it.warns))
+        });
+        if older == newer { self.java.min(Self::NEWEST) } else { self.major() }
     }
 
     /// How it takes `name`, or `None` if it refuses.
     pub(crate) fn entry(self, section: Section, name: &str) -> Option<Entry> {
-        find(section, name)?[self.0]
+        let row = find(section, name)?;
+        let [older, newer] = Self::around(self.java);
+        let before = row[older.column];
+        let after = row[newer.column];
+        match changes::stage(name, older.major(), self.java, newer.major()) {
+            None => row[self.column],
+            Some(Stage::AsOlder) => before,
+            Some(Stage::Ignored) => {
+                before.filter(|it| it.kind != Kind::Ignored).and(entry("ignored"))
+            }
+            Some(Stage::Experimental) => {
+                after.map(|entry| Entry { lock: Some(Lock::Experimental), ..entry })
+            }
+            Some(Stage::AsNewer) => after,
+        }
     }
 
     pub(crate) fn honours(self, section: Section, name: &str) -> bool {
@@ -132,7 +165,7 @@ impl Jdk {
 
     pub(crate) fn honoured(self, section: Section) -> impl Iterator<Item = &'static str> {
         let honoured =
-            move |row: &Row| row[self.0].is_some_and(|entry| entry.kind != Kind::Ignored);
+            move |row: &Row| row[self.column].is_some_and(|entry| entry.kind != Kind::Ignored);
         ROWS[&section].iter().filter(move |(_, row)| honoured(row)).map(|(name, _)| *name)
     }
 }
@@ -143,7 +176,7 @@ mod tests {
 
     #[test]
     fn every_cell_of_the_table_is_understood() {
-        let mut lines = include_str!("flag_table.txt").lines().skip(1);
+        let mut lines = include_str!("../flag_table.txt").lines().skip(1);
         assert_eq!(
             lines.next().unwrap(),
             format!("section name {}", MAJORS.map(|major| major.to_string()).join(" "))
@@ -159,10 +192,21 @@ mod tests {
 
     #[test]
     fn a_java_that_was_not_probed_has_neighbours() {
-        let majors = |java| <[Jdk; 2]>::from(Jdk::around(java)).map(Jdk::major);
-        assert_eq!(
-            [majors(7), majors(17), majors(18), majors(26)],
-            [[8, 8], [17, 17], [17, 21], [25, 25]]
-        );
+        let majors = |java| Jdk::around(java).map(Jdk::major);
+        assert_eq!([7, 17, 18, 26].map(majors), [[8, 8], [17, 17], [17, 20], [25, 25]]);
+    }
+
+    #[test]
+    fn each_listed_change_is_a_difference_between_the_probed_javas() {
+        for change in changes::CHANGES {
+            let [older, _] = Jdk::around(change.complete_in - 1);
+            let [_, newer] = Jdk::around(change.complete_in);
+            let differing = ROWS.values().flatten();
+            let differing = differing.filter(|(_, row)| row[older.column] != row[newer.column]);
+            let names: Vec<_> = differing.map(|(name, _)| *name).collect();
+            for pattern in change.names {
+                assert!(names.iter().any(|name| changes::matches(pattern, name)), "{pattern}");
+            }
+        }
     }
 }
