@@ -38,10 +38,6 @@ const SWITCHES: &[(&[&str], &str)] = &[
 
 /// Flags that are refused, with what to do in their place.
 const UNSUPPORTED: &[(&str, &str)] = &[
-    (
-        "web.config.file",
-        "metrics are served over plain HTTP; put a proxy in front for TLS and passwords",
-    ),
     ("web.systemd-socket", "use --web.listen-address"),
     ("config.file", "there is no /probe; list the clusters in the file of --config"),
     ("help-long", "use --help"),

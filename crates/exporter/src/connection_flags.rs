@@ -29,7 +29,8 @@ pub(crate) struct ConnectionFlags {
     /// Accept any server certificate
     #[arg(long = "es.ssl-skip-verify", overrides_with_all = ["skip_verify", "verify"])]
     skip_verify: bool,
-    #[arg(long = "no-es.ssl-skip-verify", hide = true, overrides_with_all = ["skip_verify", "verify"])]
+    #[arg(long = "no-es.ssl-skip-verify", hide = true)]
+    #[arg(overrides_with_all = ["skip_verify", "verify"])]
     verify: bool,
     /// Sign requests for Amazon OpenSearch Service in this region
     #[arg(long = "aws.region", value_name = "REGION")]

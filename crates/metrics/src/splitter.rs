@@ -71,7 +71,7 @@ impl Splitter {
         if self.open.is_empty() && self.pending.is_empty() {
             Ok(self.rest)
         } else {
-            Err("it ends in the middle of its JSON".to_owned())
+            Err("it is not valid JSON: EOF while parsing a value".to_owned())
         }
     }
 

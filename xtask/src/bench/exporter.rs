@@ -9,14 +9,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::{at_least, at_most};
+use super::{at_least, at_most, exporter_fleet};
 use crate::e2e::exporter::peer;
 use crate::harness::{Lab, Metrics, Process, Search, Tool, http, step, wait_for};
 use crate::scenario::Scenario;
 
 pub(super) const BENCHES: &[Scenario] = &[Scenario::new(
     "exporter",
-    "scrape time, CPU, memory and bytes beside elasticsearch_exporter",
+    "scrape time, CPU, memory and bytes beside elasticsearch_exporter; 200 clusters",
     run,
 )
 .needs(&[Tool::OpenSearch3, Tool::PeerExporter])];
@@ -27,7 +27,7 @@ const FLAGS: &[&str] =
 const SCRAPES: u32 = 3;
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(5);
 
-/// What one look and one scrape cost.
+/// What one poll and one scrape cost.
 struct Cost {
     scrape: Duration,
     cpu: Duration,
@@ -51,10 +51,11 @@ fn run(lab: &Lab) -> Result<()> {
         Ok(())
     })?;
     drop(warming);
+    let _for_fleet = exporter_fleet::magnify(lab)?;
     search.down()?;
 
     let theirs = theirs(lab, SCRAPES)?;
-    // On a busy machine a look takes longer, as the peer's scrape does.
+    // On a busy machine a poll takes longer, as the peer's scrape does.
     let interval = SHORTEST_INTERVAL.max(theirs.scrape);
     let crowded = ours(lab, 10, interval)?;
     let ours = ours(lab, 1, interval)?;
@@ -76,14 +77,16 @@ fn run(lab: &Lab) -> Result<()> {
             theirs.scrape.div_duration_f64(ours.scrape),
             50.0,
         ),
-        at_most("CPU of a look and a scrape", ours.cpu.div_duration_f64(theirs.cpu), 0.25),
-        at_most("peak memory", ours.peak_memory as f64 / theirs.peak_memory as f64, 0.25),
+        at_most("CPU of a poll and a scrape", ours.cpu.div_duration_f64(theirs.cpu), 0.05),
+        at_most("peak memory", ours.peak_memory as f64 / theirs.peak_memory as f64, 0.125),
         at_most("bytes fetched", ours.fetched as f64 / theirs.fetched as f64, 0.99),
         at_most(
             "bytes fetched with ten scrapers, to one",
             crowded.fetched as f64 / ours.fetched as f64,
             1.0,
         ),
+        exporter_fleet::many_clusters(lab),
+        exporter_fleet::gzip_bombs(lab),
     ];
     results.into_iter().collect()
 }
@@ -118,7 +121,7 @@ fn theirs(lab: &Lab, scrapes: u32) -> Result<Cost> {
 }
 
 /// Each scraper comes once an interval, late in it. All that the process has used, its start
-/// included, is shared out among its looks.
+/// included, is shared out among its polls.
 fn ours(lab: &Lab, scrapers: usize, interval: Duration) -> Result<Cost> {
     let before = fetched()?;
     let began = Instant::now();
@@ -169,10 +172,10 @@ fn cost(
     let mut text = String::new();
     flate2::read::GzDecoder::new(&last[..]).read_to_string(&mut text)?;
     let metrics = Metrics::parse(&text)?;
-    let looks = metrics.value("elasticsearch_index_stats_total_scrapes", &[])? as u32;
+    let polls = metrics.value("elasticsearch_index_stats_total_scrapes", &[])? as u32;
     ensure!(
-        looks as usize == scrapes.len(),
-        "{looks} looks for {} scrapes; is the machine busy?",
+        polls as usize == scrapes.len(),
+        "{polls} polls for {} scrapes; is the machine busy?",
         scrapes.len()
     );
     let series =
@@ -181,9 +184,9 @@ fn cost(
     let scrape = scrapes[scrapes.len() / 2].0;
     Ok(Cost {
         scrape,
-        cpu: cpu / looks,
+        cpu: cpu / polls,
         peak_memory,
-        fetched: fetched / u64::from(looks),
+        fetched: fetched / u64::from(polls),
         sent,
         series,
     })

@@ -2,6 +2,7 @@
 
 mod demo;
 mod exporter;
+mod exporter_fleet;
 mod growth;
 mod idle;
 mod rollout;

@@ -60,12 +60,19 @@ impl Lab {
 
     /// The same, with another time between scrapes.
     pub fn prometheus_every(&self, interval: &str, targets: &[&str]) -> Result<Prometheus> {
-        self.require(Tool::Prometheus)?;
         let targets: Vec<_> = targets.iter().map(|url| url.trim_start_matches("http://")).collect();
-        let config = json!({
-            "global": {"scrape_interval": interval},
-            "scrape_configs": [{"job_name": "leadsman", "static_configs": [{"targets": targets}]}],
-        });
+        let job = json!({"job_name": "leadsman", "static_configs": [{"targets": targets}]});
+        self.prometheus_with(interval, &[job])
+    }
+
+    /// Starts Prometheus with these entries of `scrape_configs`.
+    pub fn prometheus_with(
+        &self,
+        interval: &str,
+        jobs: &[serde_json::Value],
+    ) -> Result<Prometheus> {
+        self.require(Tool::Prometheus)?;
+        let config = json!({"global": {"scrape_interval": interval}, "scrape_configs": jobs});
         let mut command = Command::new("prometheus");
         command.arg("--config.file").arg(self.write("prometheus.yaml", config.to_string())?);
         command

@@ -3,6 +3,7 @@
 use std::{
     collections::VecDeque,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
     time::Duration,
 };
 
@@ -11,8 +12,14 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::{net::TcpListener, task::JoinHandle};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpListener,
+    task::JoinHandle,
+    time::timeout,
+};
 
+use super::web_config::WebConfig;
 use crate::failure::Failure;
 
 const MAX_CONNECTIONS: usize = 512;
@@ -44,9 +51,18 @@ pub(crate) async fn bind(address: &str) -> Result<TcpListener, Failure> {
 
 /// Answers requests for ever.
 pub(crate) async fn serve(listener: TcpListener, routes: axum::Router) {
+    serve_secured(listener, routes, None).await;
+}
+
+/// The same, with TLS if `config` asks for it.
+pub(super) async fn serve_secured(
+    listener: TcpListener,
+    routes: axum::Router,
+    config: Option<Arc<WebConfig>>,
+) {
     let mut open = VecDeque::<JoinHandle<()>>::new();
     loop {
-        let Ok((socket, _)) = listener.accept().await else {
+        let Ok((socket, client)) = listener.accept().await else {
             // Out of file descriptors, most likely; some will be freed.
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
@@ -61,19 +77,28 @@ pub(crate) async fn serve(listener: TcpListener, routes: axum::Router) {
             drop(oldest.await);
         }
         drop(socket.set_nodelay(true));
-        let service = TowerToHyperService::new(routes.clone());
+        let routes = routes.clone();
+        let settings = config.as_ref().map(|config| config.settings());
         open.push_back(tokio::spawn(async move {
-            let mut builder = http1::Builder::new();
-            builder
-                .timer(TokioTimer::new())
-                .header_read_timeout(HEAD_TIMEOUT)
-                .max_buf_size(MAX_HEAD_BYTES);
-            let mut connection =
-                std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service));
-            if tokio::time::timeout(CONNECTION_LIFETIME, connection.as_mut()).await.is_err() {
-                connection.as_mut().graceful_shutdown();
-                drop(tokio::time::timeout(LAST_REPLY_GRACE, connection).await);
+            let Some(tls) = settings.as_ref().and_then(|settings| settings.tls.as_ref()) else {
+                return answer(socket, routes).await;
+            };
+            match timeout(HEAD_TIMEOUT, tls.accept(socket)).await {
+                Ok(Ok(stream)) => answer(stream, routes).await,
+                Ok(Err(error)) => tracing::debug!(%client, error, "TLS handshake failed"),
+                Err(_) => tracing::debug!(%client, "TLS handshake timed out"),
             }
         }));
+    }
+}
+
+async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin, routes: axum::Router) {
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
+    let service = TowerToHyperService::new(routes);
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
+    if timeout(CONNECTION_LIFETIME, connection.as_mut()).await.is_err() {
+        connection.as_mut().graceful_shutdown();
+        drop(timeout(LAST_REPLY_GRACE, connection).await);
     }
 }

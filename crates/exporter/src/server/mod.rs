@@ -1,13 +1,15 @@
 //! The HTTP routes. All are read-only.
 
 mod listener;
+mod web_config;
 
-use std::{net::SocketAddr, sync::Arc};
+use std::{net::SocketAddr, path::Path, sync::Arc};
 
 use axum::{
     Json, Router,
     extract::State,
     http::{HeaderMap, StatusCode},
+    middleware,
     response::Response,
     routing::get,
 };
@@ -15,6 +17,7 @@ use leadsman_runtime::Entry;
 use tokio::net::TcpListener;
 
 pub(crate) use self::listener::{bind, serve};
+use self::{listener::serve_secured, web_config::WebConfig};
 use crate::{
     exposition, failure::Failure, recommendations::Recommendations, status::ProcessStatus,
 };
@@ -25,24 +28,36 @@ pub(crate) struct WebFlags {
     #[arg(long = "web.listen-address", value_name = "[HOST]:PORT", default_value = ":9114")]
     listen_addresses: Vec<String>,
     /// The path of the metrics
-    #[arg(long = "web.telemetry-path", value_name = "PATH", default_value = "/metrics", value_parser = telemetry_path)]
+    #[arg(long = "web.telemetry-path", value_name = "PATH", default_value = "/metrics")]
+    #[arg(value_parser = telemetry_path)]
     telemetry_path: String,
+    /// TLS, client certificates and passwords for those addresses, in exporter-toolkit's format
+    #[arg(long = "web.config.file", value_name = "FILE")]
+    web_config_file: Option<String>,
 }
 
 /// Ports that are open, and not yet served.
 pub(crate) struct Listeners {
     listeners: Vec<TcpListener>,
+    web_config: Option<Arc<WebConfig>>,
     telemetry_path: String,
 }
 
 impl WebFlags {
     /// Comes before anything acts, so that a port that is taken stops the process in time.
     pub(crate) async fn bind(&self) -> Result<Listeners, Failure> {
+        // Charts pass an empty value for none.
+        let path = self.web_config_file.as_deref().filter(|path| !path.is_empty());
+        let web_config = path.map(|path| WebConfig::open(Path::new(path))).transpose()?;
         let mut listeners = Vec::new();
         for address in &self.listen_addresses {
             listeners.push(bind(address).await?);
         }
-        Ok(Listeners { listeners, telemetry_path: self.telemetry_path.clone() })
+        Ok(Listeners {
+            listeners,
+            web_config: web_config.map(Arc::new),
+            telemetry_path: self.telemetry_path.clone(),
+        })
     }
 }
 
@@ -53,7 +68,7 @@ impl Listeners {
         status: &Arc<ProcessStatus>,
         job_routes: Router,
     ) -> Result<SocketAddr, Failure> {
-        let routes = Router::new()
+        let mut routes = Router::new()
             .route(&self.telemetry_path, get(metrics))
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(ready))
@@ -62,10 +77,13 @@ impl Listeners {
             .with_state(Arc::clone(status))
             .merge(crate::page::routes(Arc::clone(status), &self.telemetry_path))
             .merge(job_routes);
+        if let Some(config) = self.web_config.clone() {
+            routes = routes.layer(middleware::from_fn_with_state(config, web_config::guard));
+        }
         let mut first = None;
         for listener in self.listeners {
             first.get_or_insert(listener.local_addr().map_err(Failure::bad)?);
-            tokio::spawn(serve(listener, routes.clone()));
+            tokio::spawn(serve_secured(listener, routes.clone(), self.web_config.clone()));
         }
         first.ok_or_else(|| Failure::invalid("no address to listen on"))
     }

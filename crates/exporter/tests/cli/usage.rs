@@ -26,7 +26,7 @@ fn wrong_usage_exits_2_and_names_the_word() {
         ("--web.telemetry-path /healthz", "--web.telemetry-path"),
         ("--config - --aws.region eu-west-1", "--aws.region"),
         ("backtest --prometheus http://ada:hunter2@a:port --query up", "***@a:port"),
-        ("--web.config.file web.yaml", "--web.config.file"),
+        ("--config - --web.config.file /no/web.yaml", "/no/web.yaml"),
         ("--config - --web.listen-address 9114", "9114"),
         ("--config - --es.indices", "--es.uri"),
         ("--es.uri https://search.invalid --es.ca /no/ca.crt", "/no/ca.crt"),

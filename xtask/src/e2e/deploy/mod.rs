@@ -20,6 +20,8 @@ pub(super) const SCENARIOS: &[Scenario] = &[
         pods::run,
     )
     .needs(&[Tool::Kubernetes, Tool::OpenSearch3, Tool::Buildah]),
+    Scenario::new("deploy-image", "the image's program runs with no library", image::run)
+        .needs(&[Tool::Buildah]),
     Scenario::new(
         "deploy-embedded",
         "the example with its own Kubernetes client advises, then resizes",

@@ -43,6 +43,7 @@ enum Fault {
     AliasesHang,
     AliasesNeverEnd,
     IndicesDawdle,
+    NodeMissing,
 }
 
 type Switch = Arc<Mutex<Option<Fault>>>;
@@ -72,13 +73,17 @@ fn relay(upstream: &str, target: &str, fault: Option<Fault>) -> Result<Vec<u8>> 
         Some(Fault::AliasesHang) if target.starts_with("/_alias") => sleep(Duration::from_secs(30)),
         Some(Fault::AliasesNeverEnd) if target.starts_with("/_alias") => {
             let head = b"HTTP/1.1 200 OK\r\n\r\n{";
-            // Zeroed pages cost no time before they are sent, so the limit comes before the
-            // timeout.
-            whole = vec![0; 400 << 20];
+            whole = vec![b' '; 400 << 20];
             whole[..head.len()].copy_from_slice(head);
         }
         Some(Fault::IndicesDawdle) if target.starts_with("/_all/_stats") => {
             sleep(Duration::from_secs(3))
+        }
+        Some(Fault::NodeMissing) if target.starts_with("/_nodes") => {
+            let mut reply = real.json()?;
+            let cause = json!({"type": "node_not_connected_exception", "reason": "it left"});
+            reply["_nodes"] = json!({"failed": 1, "failures": [{"caused_by": cause}]});
+            return Ok(response(200, JSON, reply.to_string().as_bytes()));
         }
         _ => {}
     }
@@ -101,11 +106,13 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
         json!({"indices": true, "aliases": {"every": "1s"}, "clusterSettings": {"every": "1h"}});
     let cluster =
         |name, uri| json!({"name": name, "uri": uri, "timeout": "8s", "collect": collect});
-    let config = json!({"interval": "1s", "clusters": [cluster("steady", &search.url), cluster("flaky", &proxy)]});
+    let clusters = [cluster("steady", &search.url), cluster("flaky", &proxy)];
+    let config = json!({"interval": "1s", "clusters": clusters});
     let mut leadsman = lab.leadsman().config(&config.to_string())?.start()?;
     wait_for_series(&leadsman, "both clusters are up", "flaky", ALIVE)?;
 
     bad_replies(&leadsman, &switch)?;
+    missing_node(&leadsman, &switch)?;
     slow_endpoints(&leadsman, &switch)?;
     hangs_and_stops(&leadsman, &search)?;
     ensure!(leadsman.terminate()?.success(), "it did not end cleanly");
@@ -133,12 +140,24 @@ fn bad_replies(leadsman: &Leadsman, switch: &Switch) -> Result<()> {
         wait_for_series(leadsman, "and the other cluster's stay", "steady", ALIVE)?;
         let log = leadsman.log()?.split_off(logged);
         let lines: Vec<_> = log.lines().filter(|line| line.contains("cluster/flaky")).collect();
-        // The fault may begin between two requests of one look, and so be seen first by some other
+        // The fault may begin between two requests of one round, and so be seen first by some other
         // collector.
         let down: Vec<_> = lines.iter().filter(|line| !line.contains("collector")).collect();
         ensure!(matches!(down[..], [line] if line.contains(cause)) && lines.len() < 8, "{log}");
         set(switch, None);
         wait_for_series(leadsman, "it recovers", "flaky", ALIVE)?;
+    }
+    Ok(())
+}
+
+fn missing_node(leadsman: &Leadsman, switch: &Switch) -> Result<()> {
+    for (fault, count, logged) in
+        [(Some(Fault::NodeMissing), 1.0, "it left"), (None, 0.0, "all nodes answer again")]
+    {
+        set(switch, fault);
+        let failed = [("scrape_failed_nodes", Some(count)), ("node_stats_up", Some(1.0))];
+        wait_for_series(leadsman, &format!("{count} nodes do not answer"), "flaky", &failed)?;
+        ensure!(leadsman.log()?.matches(logged).count() == 1, "{}", leadsman.log()?);
     }
     Ok(())
 }

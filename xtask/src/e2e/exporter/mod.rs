@@ -1,10 +1,14 @@
 //! Scenarios for the exporter.
 
+mod aws;
+mod embedded;
 mod faults;
 pub(crate) mod peer;
 mod secured;
 mod side_by_side;
 pub(crate) mod stand_in;
+mod tls;
+mod web_config;
 
 use anyhow::{Result, ensure};
 
@@ -19,6 +23,20 @@ pub(super) const SCENARIOS: &[Scenario] = &[
     )
     .needs(&[Tool::OpenSearch3, Tool::Nginx, Tool::Prometheus])
     .in_ci(),
+    Scenario::new("exporter-tls", "the certificates that clusters have, on nginx", tls::run)
+        .needs(&[Tool::Nginx])
+        .in_ci(),
+    Scenario::new(
+        "exporter-web-config",
+        "Prometheus scrapes it with TLS, a client certificate and a password",
+        web_config::run,
+    )
+    .needs(&[Tool::Prometheus])
+    .in_ci(),
+    // The lab has no route out, so no search for credentials can leave it.
+    Scenario::new("exporter-aws", "requests are signed, also under a role", aws::run).in_ci(),
+    Scenario::new("exporter-embedded", "the example with its own registry", embedded::run)
+        .needs(&[Tool::OpenSearch3]),
     Scenario::new(
         "exporter-peer-3",
         "the series of elasticsearch_exporter, on OpenSearch 3",

@@ -49,7 +49,9 @@ pub(super) fn run(lab: &Lab, major: u8) -> Result<()> {
 fn furnish(search: &SearchNodes) -> Result<()> {
     let title = json!({"type": "text", "fields": {"raw": {"type": "keyword"}}});
     let products = json!({
-        "settings": {"number_of_shards": 2, "number_of_replicas": 1, "mapping.total_fields.limit": 77},
+        "settings": {
+            "number_of_shards": 2, "number_of_replicas": 1, "mapping.total_fields.limit": 77,
+        },
         "mappings": {"properties": {"title": title}},
         "aliases": {"shop": {}, "shop.all": {"filter": {"match_all": {}}}},
     });

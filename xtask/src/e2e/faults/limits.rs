@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::e2e::exporter::stand_in::{response, serve};
+use crate::e2e::exporter::stand_in::{gzip_bomb, response, serve};
 use crate::harness::{Lab, Metrics, Process, Run, http, step, wait_for, wait_until};
 
 const ADDRESS: &str = "127.0.0.1:9114";
@@ -129,6 +129,7 @@ fn cluster_replies(lab: &Lab) -> Result<()> {
             "limit of 96 MiB",
         ),
         ("300 MiB of no stated length", unsized_reply, "limit of 96 MiB"),
+        ("1 GiB in 1 MiB of gzip", gzip_bomb()?, "limit of 96 MiB"),
         ("a million open brackets", json("[".repeat(1 << 20)), "EOF while parsing"),
         ("ten million values", json(format!("[{}0]", "0,".repeat(10_000_000))), "values"),
         ("a million indices", json(format!(r#"{{"indices": {{{indices}"last":{{}}}}}}"#)), "rows"),
