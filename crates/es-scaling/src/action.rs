@@ -1,6 +1,10 @@
 use std::{collections::BTreeMap, fmt};
 
-use crate::{Cancel, State, snapshot::Layered, text::few};
+use crate::{
+    Cancel, State,
+    snapshot::{Layered, OperatorCount},
+    text::few,
+};
 
 /// The value of `index.routing.allocation.enable` that keeps an index's copies where they are.
 pub(crate) const HELD: &str = "new_primaries";
@@ -15,9 +19,9 @@ pub enum Action {
     /// Store this state, unless someone has written it since it was read. It is the state of the
     /// next plan.
     Store(Box<State>),
-    /// Take the cluster's disruption budget, or fail.
+    /// Take the cluster's disruption lock, or fail.
     ClaimBudget,
-    /// Give the budget back.
+    /// Give the lock back.
     ReleaseBudget,
     /// Set `spec.replicas`, if the StatefulSet is still at this revision.
     Resize { revision: String, nodes: u32 },
@@ -41,6 +45,14 @@ pub enum Action {
     CancelCopies { copies: Vec<Cancel> },
     /// Set `number_of_replicas` on each index.
     SetReplicas { replicas: BTreeMap<String, u32> },
+    /// [`Resize`](Self::Resize), for one of several StatefulSets, given as `namespace/name`.
+    ResizeGroup { stateful_set: String, revision: String, nodes: u32 },
+    /// [`Fence`](Self::Fence), for one of several StatefulSets.
+    FenceGroup { stateful_set: String, revision: String },
+    /// Set these counts, all in one operator's resource, if that is still at their generation.
+    SetCounts { counts: Vec<OperatorCount> },
+    /// Ask the cluster to consider again which shards can move.
+    Reroute,
 }
 
 impl Action {
@@ -60,6 +72,7 @@ impl Action {
             Self::HoldAllocation { indices } => indices.is_empty(),
             Self::RestoreAllocation { found } => found.is_empty(),
             Self::CancelCopies { copies } => copies.is_empty(),
+            Self::SetCounts { counts } => counts.is_empty(),
             Self::SetReplicas { replicas } => replicas.is_empty(),
             _ => false,
         }
@@ -70,12 +83,24 @@ impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Store(_) => write!(f, "Store the progress"),
-            Self::ClaimBudget => write!(f, "Claim the cluster's disruption budget"),
-            Self::ReleaseBudget => write!(f, "Release the cluster's disruption budget"),
+            Self::ClaimBudget => write!(f, "Claim the cluster's disruption lock"),
+            Self::ReleaseBudget => write!(f, "Release the cluster's disruption lock"),
             Self::Resize { nodes, .. } => write!(f, "Set the StatefulSet's size to {nodes}"),
             Self::Fence { .. } => {
                 write!(f, "Make sure that no earlier request can still lower the StatefulSet")
             }
+            Self::ResizeGroup { stateful_set, nodes, .. } => {
+                write!(f, "Set the size of {stateful_set} to {nodes}")
+            }
+            Self::FenceGroup { stateful_set, .. } => {
+                write!(f, "Make sure that no earlier request can still lower {stateful_set}")
+            }
+            Self::SetCounts { counts } => {
+                let resource = counts.first().map(OperatorCount::resource).unwrap_or_default();
+                let counts = counts.iter().map(|it| format!("{} to {}", it.stateful_set, it.nodes));
+                write!(f, "In {resource}, set the count of {}", few(counts))
+            }
+            Self::Reroute => write!(f, "Ask the cluster to try moving shards again"),
             Self::FreezeRebalancing { .. } => write!(f, "Freeze rebalancing"),
             Self::RestoreRebalancing { .. } => write!(f, "Restore rebalancing"),
             Self::Exclude { nodes } => write!(f, "Exclude {}", few(nodes.iter())),

@@ -15,7 +15,7 @@ mod text;
 mod wait;
 
 pub use action::Action;
-pub use config::{CpuSource, DataSet, HistorySource};
+pub use config::{CpuSource, DataSet, HistorySource, ResizeThrough};
 #[expect(deprecated)]
 pub use plan::plan_from_one_look;
 pub use plan::{

@@ -1,11 +1,11 @@
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Advisor, CpuSample, DataSet, Direction, Failure, Nodes, Operation, Situation};
+use crate::{Action, Advisor, CpuSample, DataSet, Direction, Failure, Nodes, Operation, Situation};
 
-/// All that is remembered of a data set from one look to the next.
+/// All that is remembered of a data set from one plan to the next.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct State {
@@ -14,13 +14,22 @@ pub struct State {
     pub(crate) setback: Option<Setback>,
     /// Since when the nodes that stay in a drain have been too busy.
     pub(crate) strained_since: Option<Timestamp>,
+    /// Since when a node of the data set has been missing from the cluster.
+    pub(crate) missing_since: Option<Timestamp>,
+    /// Whether growth ended without some of the nodes that it asked for, and they are still missing.
+    #[serde(default)]
+    pub(crate) awaits_nodes: bool,
+    /// The field managers that declared `spec.replicas` until a resize took the field over, each
+    /// with the time of its last write before that.
+    #[serde(default)]
+    pub(crate) former_managers: BTreeMap<String, Option<Timestamp>>,
     /// It differs from write to write, so that each write proves that nobody else has taken over.
     pub(crate) stored_at: Option<Timestamp>,
     #[serde(skip)]
     pub(crate) unsaved: bool,
 }
 
-/// The last step, if it was given up.
+/// The last resize, if it was given up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Setback {
@@ -33,11 +42,11 @@ pub(crate) struct Setback {
     pub resumes: u64,
 }
 
-/// A turn in a step's life, for Events and history.
+/// A turn in a resize's life, for Events and history.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Milestone {
-    /// The step is about to make its first change.
+    /// The resize is about to make its first change.
     Began(Operation),
     /// It has made its last.
     Finished(Operation),
@@ -46,7 +55,7 @@ pub enum Milestone {
 }
 
 impl State {
-    /// The step under way. It is stored before the step's first change, and cleared after its last.
+    /// The resize under way. It is stored before its first change, and cleared after its last.
     pub fn step(&self) -> Option<&Operation> {
         self.step.as_ref()
     }
@@ -56,7 +65,7 @@ impl State {
         &self.advisor
     }
 
-    /// The policy's memory, to give it the interval between looks or a history.
+    /// The policy's memory, to give it the interval between reconciles or a history.
     pub fn advisor_mut(&mut self) -> &mut Advisor {
         &mut self.advisor
     }
@@ -75,6 +84,15 @@ impl State {
             CpuSample::default(),
             now,
         );
+    }
+
+    /// The state to store after a server has refused `action` for good, so that the next plan undoes
+    /// the resize. `None` if there is none to undo, or it can do without that action.
+    pub fn after_refusal(&self, action: &Action, cause: &str) -> Option<Self> {
+        let is_needed = action.changes_the_cluster() && *action != Action::Reroute;
+        let operation = self.step.as_ref().filter(|it| is_needed && it.failure.is_none())?;
+        let failure = Failure::Refused(format!("The write \"{action}\" was refused: {cause}"));
+        Some(Self { step: Some(operation.given_up(failure)), ..self.clone() })
     }
 
     /// What has happened since `earlier`, the state that was stored just before this one.

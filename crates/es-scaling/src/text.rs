@@ -17,3 +17,8 @@ pub(crate) fn few(items: impl ExactSizeIterator<Item = impl ToString>) -> String
     let shown = items.take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
     if more == 0 { shown } else { format!("{shown} and {more} more") }
 }
+
+/// The name in `namespace/name`.
+pub(crate) fn without_namespace(name: &str) -> &str {
+    name.split_once('/').map_or(name, |(_, name)| name)
+}

@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use leadsman_control::Claimant;
 use serde::{Deserialize, Serialize};
 
-/// Why a recommendation is not begun, or what a step under way waits for.
+use crate::snapshot::OperatorCount;
+
+/// Why a recommendation is not begun, or what a resize under way waits for.
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -20,11 +22,11 @@ pub enum Wait {
     Paused { until: Option<Timestamp> },
     /// The cluster is losing capacity for another reason.
     BudgetHeld { holder: Claimant },
-    /// The last step in this direction was given up.
+    /// The last resize in this direction was given up.
     BackingOff { until: Timestamp },
     /// The newest pod has no machine, so more would have none either.
     PodUnscheduled { pod: String },
-    /// The step under way was begun on another cluster or StatefulSet than the configuration now
+    /// The resize under way was begun on another cluster or StatefulSet than the configuration now
     /// names.
     OtherTarget { cluster: String, stateful_set: String },
     /// The last write does not show yet.
@@ -43,9 +45,31 @@ pub enum Wait {
     LoadUncertain,
     /// So many removed nodes or their pods are still there.
     NodesLeaving { nodes: u32 },
+    /// This leaving node may have a scroll or a point-in-time search open.
+    SearchesOpen { node: String, until: Timestamp },
+    /// So many copies are on leaving nodes, and none is moving. This is one of them, with the
+    /// cluster's own reason if that is known.
+    DrainStalled {
+        copies: u32,
+        index: String,
+        shard: u32,
+        primary: bool,
+        node: String,
+        cause: Option<String>,
+    },
+    /// This StatefulSet is in the middle of a rolling update.
+    RollingUpdate { stateful_set: String },
+    /// `resizeThrough: operator` cannot be followed.
+    OperatorUnusable { cause: String },
+    /// The operator has yet to bring the StatefulSet to the count in this resource.
+    OperatorBusy { resource: String },
+    /// The operator of this resource would remove nodes without draining them.
+    OperatorWouldNotDrain { resource: String },
+    /// The operator of this resource has so many nodes left to drain and remove.
+    OperatorDraining { resource: String, nodes: u32 },
 }
 
-/// Why a step was given up.
+/// Why a resize was given up.
 #[derive(
     Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames,
 )]
@@ -63,10 +87,12 @@ pub enum Failure {
     ChangedElsewhere,
     /// `mainIndexAlias` moved to another index.
     AliasMoved,
-    /// Another job claimed the budget first.
+    /// Another job claimed the disruption lock first.
     BudgetTaken,
     /// Someone asked for everything to be released.
     Released,
+    /// A server refused one of its writes. This is the write, and the server's reason.
+    Refused(String),
 }
 
 impl Wait {
@@ -84,7 +110,7 @@ impl Failure {
 
     /// Whether trying again at once would end the same way.
     pub(crate) fn needs_attention(&self) -> bool {
-        matches!(self, Self::TimedOut(_) | Self::ChangedElsewhere)
+        matches!(self, Self::TimedOut(_) | Self::ChangedElsewhere | Self::Refused(_))
     }
 }
 
@@ -93,10 +119,18 @@ impl fmt::Display for Wait {
         match self {
             Self::NoStatefulSet => write!(f, "A data set chosen by `nodes` is only advised."),
             Self::OwnedElsewhere { owner } => {
-                write!(f, "{owner} sizes this StatefulSet, so it is only advised.")
+                write!(f, "{owner} sizes this StatefulSet, so it is only advised.")?;
+                let kind = owner.split(' ').next().unwrap_or_default();
+                if OperatorCount::KINDS.contains(&kind) {
+                    write!(
+                        f,
+                        " To resize it through that resource, set `resizeThrough: operator`."
+                    )?;
+                }
+                Ok(())
             }
             Self::OwnerUnknown { cause } => {
-                write!(f, "An autoscaler may be sizing this StatefulSet: {cause}.")
+                write!(f, "Something else may be sizing this StatefulSet: {cause}.")
             }
             Self::Paused { until: None } => write!(f, "Paused until `leadsman resume`."),
             Self::Paused { until: Some(until) } => write!(f, "Paused until {until:.0}."),
@@ -115,7 +149,7 @@ impl fmt::Display for Wait {
             }
             Self::OtherTarget { cluster, stateful_set } => write!(
                 f,
-                "A step on {stateful_set} in cluster {cluster} is unfinished; name them again, or \
+                "A resize of {stateful_set} in cluster {cluster} is unfinished; name them again, or \
                  run `leadsman release`."
             ),
             Self::CatchingUp => write!(f, "Waiting for the last change to take effect."),
@@ -142,6 +176,37 @@ impl fmt::Display for Wait {
                      {copies})."
                 )
             }
+            Self::SearchesOpen { node, until } => write!(
+                f,
+                "{node} may have scrolls or point-in-time searches open. Waiting for them until \
+                 {until:.0} at most."
+            ),
+            Self::DrainStalled { copies, index, shard, node, cause, .. } => {
+                write!(f, "{index}[{shard}] is not moving off {node} (copies to go: {copies}).")?;
+                cause.iter().try_for_each(|cause| write!(f, " The cluster says: {cause}"))
+            }
+            Self::RollingUpdate { stateful_set } => {
+                write!(f, "Waiting for the rolling update of {stateful_set} to end.")
+            }
+            Self::OperatorUnusable { cause } => {
+                write!(f, "It cannot be resized through an operator: {cause}.")
+            }
+            Self::OperatorBusy { resource } => {
+                write!(f, "Waiting for the StatefulSet to reach the count in {resource}.")
+            }
+            Self::OperatorWouldNotDrain { resource } => write!(
+                f,
+                "The operator of {resource} would remove nodes without draining them. {}",
+                if resource.starts_with("OpenSearch") {
+                    "Set spec.confMgmt.smartScaler to true."
+                } else {
+                    "Set spec.skipDraining to false."
+                }
+            ),
+            Self::OperatorDraining { resource, nodes } => write!(
+                f,
+                "Waiting for the operator of {resource} to drain and remove nodes ({nodes} to go)."
+            ),
             Self::LoadUncertain => write!(f, "CPU use on the nodes that stay is high or unknown."),
             Self::NodesLeaving { nodes } => {
                 write!(f, "Waiting for removed nodes to stop ({nodes} to go).")
@@ -161,8 +226,9 @@ impl fmt::Display for Failure {
             }
             Self::AliasMoved => write!(f, "mainIndexAlias moved to another index."),
             Self::BudgetTaken => {
-                write!(f, "Another job claimed the cluster's disruption budget first.")
+                write!(f, "Another job claimed the cluster's disruption lock first.")
             }
+            Self::Refused(cause) => write!(f, "{cause}"),
             Self::Released => write!(f, "It was released by hand."),
         }
     }

@@ -73,6 +73,18 @@ impl Settings {
     pub const EXCLUDED_NAMES: &str = "cluster.routing.allocation.exclude._name";
     /// The key of [`rebalance`](Self::rebalance).
     pub const REBALANCE: &str = "cluster.routing.rebalance.enable";
+
+    /// The awareness attribute that stands for zones: one with forced values, or one that is named
+    /// after zones or racks. Others, such as ECK's `k8s_node_name`, tell machines apart.
+    pub fn zone_attribute(&self) -> Option<&str> {
+        let is_named_so = |name: &str| {
+            let name = name.to_ascii_lowercase();
+            name == "az" || name.contains("zone") || name.contains("rack")
+        };
+        let forced = self.awareness.iter().find(|(_, forced)| !forced.is_empty());
+        let named = || self.awareness.keys().find(|name| is_named_so(name));
+        forced.map(|(name, _)| name).or_else(named).map(String::as_str)
+    }
 }
 
 impl Layered {

@@ -27,8 +27,37 @@
 
 {{- /* Only the StatefulSets that the configuration names. */}}
 {{- define "leadsman.rules.es-scaling" }}
+{{- with .statefulSets }}
 - {apiGroups: [apps], resources: [statefulsets], resourceNames: {{ toJson . }}, verbs: [patch]}
+{{- end }}
+{{- with .operated }}
+{{- include "leadsman.rules.operators" (dict "names" . "verb" "patch") }}
+{{- end }}
 - {apiGroups: [""], resources: [events], verbs: [create]}
+{{- end }}
+
+{{- /* Only the resources that could own these StatefulSets, by each operator's rule for naming one. */}}
+{{- define "leadsman.rules.operators" }}
+{{- $eck := list }}
+{{- $opensearch := list }}
+{{- range .names }}
+{{- $words := splitList "-" . }}
+{{- range $at := untilStep 1 (len $words) 1 }}
+{{- $prefix := join "-" (slice $words 0 $at) }}
+{{- $opensearch = append $opensearch $prefix }}
+{{- if eq (index $words $at) "es" }}{{ $eck = append $eck $prefix }}{{ end }}
+{{- end }}
+{{- end }}
+{{- with $eck }}
+- {apiGroups: [elasticsearch.k8s.elastic.co], resources: [elasticsearches], resourceNames: {{ toJson (uniq .) }}, verbs: [{{ $.verb }}]}
+{{- if eq $.verb "get" }}
+- {apiGroups: [autoscaling.k8s.elastic.co], resources: [elasticsearchautoscalers], verbs: [list]}
+{{- end }}
+{{- end }}
+{{- with $opensearch }}
+- {apiGroups: [opensearch.org, opensearch.opster.io], resources: [opensearchclusters], resourceNames: {{ toJson (uniq .) }}, verbs: [{{ $.verb }}]}
+{{- end }}
+- {apiGroups: [zalando.org], resources: [elasticsearchdatasets], resourceNames: {{ toJson .names }}, verbs: [{{ .verb }}]}
 {{- end }}
 
 {{- define "leadsman.rules.node-upgrade" }}
@@ -63,17 +92,23 @@
 {{- include "leadsman.grant" (dict "top" . "suffix" "write-state" "namespace" $state "rules" (include "leadsman.rules.write-state" .)) }}
 {{- end }}
 
-{{- if has "es-scaling" $jobs }}
 {{- $sets := dict }}
 {{- range .Values.config.dataSets }}
-{{- with .statefulSet }}
+{{- $kind := ternary "operated" "statefulSets" (eq (.resizeThrough | default "") "operator") }}
+{{- range compact (prepend (.statefulSets | default list) .statefulSet) }}
 {{- $parts := splitList "/" . }}
 {{- if ne (len $parts) 2 }}{{ fail (printf "config.dataSets: write the statefulSet %q as NAMESPACE/NAME" .) }}{{ end }}
-{{- $_ := set $sets (first $parts) (append (get $sets (first $parts) | default list) (last $parts)) }}
+{{- $kinds := get $sets (first $parts) | default dict }}
+{{- $_ := set $kinds $kind (append (get $kinds $kind | default list) (last $parts)) }}
+{{- $_ := set $sets (first $parts) $kinds }}
 {{- end }}
 {{- end }}
-{{- range $namespace, $names := $sets }}
-{{- include "leadsman.grant" (dict "top" $ "suffix" "es-scaling" "namespace" $namespace "rules" (include "leadsman.rules.es-scaling" $names)) }}
+{{- range $namespace, $kinds := $sets }}
+{{- with $kinds.operated }}
+{{- include "leadsman.grant" (dict "top" $ "suffix" "read-operators" "namespace" $namespace "rules" (include "leadsman.rules.operators" (dict "names" . "verb" "get"))) }}
+{{- end }}
+{{- if has "es-scaling" $jobs }}
+{{- include "leadsman.grant" (dict "top" $ "suffix" "es-scaling" "namespace" $namespace "rules" (include "leadsman.rules.es-scaling" $kinds)) }}
 {{- end }}
 {{- end }}
 

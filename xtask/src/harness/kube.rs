@@ -27,6 +27,17 @@ pub enum Rights {
     Acting,
 }
 
+/// A StatefulSet of OpenSearch data nodes.
+#[derive(Clone, Copy, Debug)]
+pub struct DataNodes {
+    /// Its name.
+    pub name: &'static str,
+    /// The zone of all its nodes. Without one, they alternate between two.
+    pub zone: Option<&'static str>,
+    /// How many it has at first.
+    pub replicas: u64,
+}
+
 /// A service account to run Leadsman as.
 #[derive(Clone, Debug)]
 pub struct Account {
@@ -160,12 +171,28 @@ impl Kube {
     /// Starts `opensearch.yaml` in `default`: `search-manager`, and `search-data` with this many
     /// pods.
     pub fn opensearch(&self, data_nodes: u64) -> Result<Search> {
+        self.opensearch_of(&[DataNodes { name: "search-data", zone: None, replicas: data_nodes }])
+    }
+
+    /// The same, with these StatefulSets in place of `search-data`.
+    pub fn opensearch_of(&self, groups: &[DataNodes]) -> Result<Search> {
         self.lab.require(Tool::OpenSearch3)?;
-        let manifest = fs::read_to_string(Lab::source("opensearch.yaml"))?;
-        self.apply(&manifest.replace("replicas: 2", &format!("replicas: {data_nodes}")))?;
-        self.wait_ready("default", "statefulsets/search-data", data_nodes)?;
+        let mut manifest = fs::read_to_string(Lab::source("opensearch.yaml"))?;
+        let data = manifest.split_off(manifest.rfind("  - apiVersion").context("no StatefulSet")?);
+        for DataNodes { name, zone, replicas } in groups {
+            let zone = format!("{{name: ZONE, value: '{}'}}, *pod-ip", zone.unwrap_or_default());
+            manifest += &data
+                .replace("search-data", name)
+                .replace("replicas: 2", &format!("replicas: {replicas}"))
+                .replace("role: data}", &format!("role: data, group: {name}}}"))
+                .replace("*pod-ip", &zone);
+        }
+        self.apply(&manifest)?;
+        for group in groups {
+            self.wait_ready("default", &format!("statefulsets/{}", group.name), group.replicas)?;
+        }
         let search = Search::at("http://198.18.255.20:9200");
-        search.wait_for_nodes(data_nodes + 1)?;
+        search.wait_for_nodes(groups.iter().map(|group| group.replicas).sum::<u64>() + 1)?;
         Ok(search)
     }
 

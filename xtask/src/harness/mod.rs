@@ -23,7 +23,7 @@ mod wait;
 pub use self::browser::Browser;
 pub use self::cpu::Cpu;
 pub use self::jdk::{JavaRun, Jdk, ListedFlag};
-pub use self::kube::{Account, ApiRequest, Kube, Rights};
+pub use self::kube::{Account, ApiRequest, DataNodes, Kube, Rights};
 pub use self::lab::{Lab, Tool};
 pub use self::leadsman::{Launch, Leadsman};
 pub use self::metrics::{Metrics, Sample};

@@ -74,6 +74,14 @@ impl KubeWriter {
         self.write(Method::PATCH, &object_path::<K>(namespace, name), &patch).await
     }
 
+    /// Applies a JSON Patch to the object at `path`, which may be of any kind. Its first operation
+    /// must be a `test`, as the precondition. The API server refuses a failed test with status 422.
+    pub async fn json_patch(&self, path: &str, operations: &[Value]) -> Result<(), Error> {
+        let first = operations.first().filter(|first| first["op"] == "test");
+        required(first.and_then(|test| test["path"].as_str()).unwrap_or_default())?;
+        self.write::<Value>(Method::PATCH, path, &operations.into()).await.map(drop)
+    }
+
     /// Deletes an object and what it owns, if it still has `resource_version`. One that is gone
     /// counts as deleted.
     pub async fn delete<K: Object>(
@@ -137,7 +145,9 @@ impl KubeWriter {
             self.kube.0.write_rate.until_ready().await;
         }
         self.permit.check()?;
-        let media_type = if method == Method::PATCH {
+        let media_type = if method == Method::PATCH && body.is_array() {
+            "application/json-patch+json"
+        } else if method == Method::PATCH {
             "application/merge-patch+json"
         } else {
             "application/json"

@@ -14,7 +14,7 @@ use leadsman_clients::{
 };
 use leadsman_control::{DisruptionLock, Permit};
 use leadsman_search::reply::ClusterSettings;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{
@@ -22,7 +22,11 @@ use super::{
     apply::{Servers, apply},
     observer::read,
 };
-use crate::{DataSet, Milestone, Plan, Snapshot, State, snapshot::Layered};
+use crate::{
+    DataSet, Milestone, Plan, Snapshot, State,
+    snapshot::{Layered, OperatorCount},
+    text::without_namespace,
+};
 
 /// How long a plan stays valid, beyond the time that reading the cluster may take.
 const PLAN_LIFETIME: Duration = Duration::from_secs(20);
@@ -63,8 +67,10 @@ impl<'a> Writer<'a> {
     /// milestone.
     pub async fn apply(&mut self, plan: &Plan, snapshot: &Snapshot) -> Applied {
         let applied = apply(plan, self).await;
-        let Some(set) = &snapshot.stateful_set else { return applied };
-        let (namespace, name) = self.stateful_set();
+        let Some(set) = snapshot.sets().next() else { return applied };
+        let names = self.config.stateful_set_names();
+        let named = names.into_iter().find(|name| without_namespace(name) == set.name);
+        let (namespace, name) = super::split(named.unwrap_or_default());
         for (_, milestone) in &applied.milestones {
             let event = |reason| {
                 Event::about::<StatefulSet>(
@@ -85,8 +91,21 @@ impl<'a> Writer<'a> {
         applied
     }
 
-    fn stateful_set(&self) -> (&'a str, &'a str) {
-        super::split(self.config.stateful_set.as_deref().unwrap_or_default())
+    /// Moves a resize and its disruption lock to the cluster's new name, so that a rollout, which
+    /// goes by that name, still sees the claim. Each write can be repeated.
+    pub(super) async fn follow_rename(&mut self, state: &State) -> Result<(), Error> {
+        let mut state = state.clone();
+        let Some(operation) = &mut state.step else { return Ok(()) };
+        let claimant = self.config.claimant();
+        if !operation.grows() {
+            // If another has the lock by now, the next plan undoes the resize.
+            let claim = |lock: &mut DisruptionLock| drop(lock.claim(&claimant));
+            self.store.update(&self.kube, &self.config.cluster, claim).await?;
+        }
+        let release = |lock: &mut DisruptionLock| lock.release(&claimant);
+        self.store.update(&self.kube, &operation.cluster, release).await?;
+        operation.cluster.clone_from(&self.config.cluster);
+        Servers::store(self, &state).await
     }
 }
 
@@ -126,8 +145,45 @@ impl Servers for Writer<'_> {
             .await
     }
 
-    async fn patch_stateful_set(&mut self, revision: &str, patch: Value) -> Result<String, Error> {
-        let (namespace, name) = self.stateful_set();
+    fn install(&self) -> String {
+        self.store.namespace().to_owned()
+    }
+
+    fn only_stateful_set(&self) -> String {
+        self.config.stateful_set_names().concat()
+    }
+
+    async fn set_counts(&mut self, counts: &[OperatorCount]) -> Result<(), Error> {
+        let Some(OperatorCount { path, uid, generation, .. }) = counts.first() else {
+            return Ok(());
+        };
+        // The generation covers the whole spec, and so also the order of its lists.
+        let mut patch = vec![
+            json!({"op": "test", "path": "/metadata/uid", "value": uid}),
+            json!({"op": "test", "path": "/metadata/generation", "value": generation}),
+        ];
+        let replace =
+            |it: &OperatorCount| json!({"op": "replace", "path": it.pointer, "value": it.nodes});
+        patch.extend(counts.iter().map(replace));
+        let outcome = self.kube.json_patch(path, &patch).await;
+        // A failed test has the same status as a value that the resource's schema refuses.
+        if outcome.as_ref().is_err_and(|error| error.status() == Some(422)) {
+            let now = self.store.kube().get_json::<Value>(path).await?["metadata"].take();
+            if now["generation"] != *generation || now["uid"] != **uid {
+                let message = "someone else has changed it since it was read".to_owned();
+                return Err(Error::Refused { status: 409, message });
+            }
+        }
+        outcome
+    }
+
+    async fn patch_stateful_set(
+        &mut self,
+        stateful_set: &str,
+        revision: &str,
+        patch: Value,
+    ) -> Result<String, Error> {
+        let (namespace, name) = super::split(stateful_set);
         let patched: StatefulSet = self.kube.patch(Some(namespace), name, revision, patch).await?;
         Ok(patched.metadata.resource_version.unwrap_or_default())
     }

@@ -7,7 +7,7 @@ use leadsman_clients::{Error, path_segment};
 use leadsman_search::{Edit, Layered, Settings};
 use serde_json::{Value, json};
 
-use crate::{Action, Cancel, Milestone, Plan, State, action::HELD};
+use crate::{Action, Cancel, Milestone, Plan, State, action::HELD, snapshot::OperatorCount};
 
 /// The cluster refuses a request line of more than 4 kB.
 const LONGEST_PATH: usize = 3000;
@@ -23,8 +23,18 @@ pub(super) trait Servers: Send {
     async fn store(&mut self, state: &State) -> Result<(), Error>;
     async fn claim_lock(&mut self) -> Result<(), Error>;
     async fn release_lock(&mut self) -> Result<(), Error>;
+    /// The name of this install, for marks that others can see.
+    fn install(&self) -> String;
+    /// The StatefulSet of a data set that has one.
+    fn only_stateful_set(&self) -> String;
     /// Gives the new revision.
-    async fn patch_stateful_set(&mut self, revision: &str, patch: Value) -> Result<String, Error>;
+    async fn patch_stateful_set(
+        &mut self,
+        stateful_set: &str,
+        revision: &str,
+        patch: Value,
+    ) -> Result<String, Error>;
+    async fn set_counts(&mut self, counts: &[OperatorCount]) -> Result<(), Error>;
     async fn cluster_setting(&mut self, key: &str) -> Result<Layered, Error>;
     async fn put_cluster_settings(&mut self, body: Value) -> Result<(), Error>;
     async fn put_index_settings(&mut self, indices: &str, body: Value) -> Result<(), Error>;
@@ -35,7 +45,7 @@ pub(super) trait Servers: Send {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Applied {
-    /// The state for the next look.
+    /// The state for the next plan.
     pub state: State,
     /// How many of the plan's actions were made.
     pub made: usize,
@@ -50,6 +60,14 @@ pub(super) async fn apply(plan: &Plan, servers: &mut impl Servers) -> Applied {
         Applied { state: plan.state.clone(), made: 0, error: None, milestones: Vec::new() };
     for action in &plan.actions {
         if let Err(error) = make(action, servers).await {
+            let undoing =
+                definite_refusal(&error).and_then(|it| applied.state.after_refusal(action, it));
+            // If this is not stored, the write is tried again and meets the same refusal.
+            if let Some(undoing) = undoing
+                && servers.store(&undoing).await.is_ok()
+            {
+                applied.state = undoing;
+            }
             return Applied { error: Some(error), ..applied };
         }
         if let Action::Store(stored) = action {
@@ -63,24 +81,41 @@ pub(super) async fn apply(plan: &Plan, servers: &mut impl Servers) -> Applied {
     applied
 }
 
+/// The server's reason, if sending the same request again would be of no use. An index that a full
+/// disk has made read-only refuses with 429.
+fn definite_refusal(error: &Error) -> Option<&str> {
+    match error {
+        Error::Refused { status: 400 | 403 | 405 | 422, message } => Some(message),
+        Error::Refused { status: 429, message } if message.contains("blocked by") => Some(message),
+        _ => None,
+    }
+}
+
 async fn make(action: &Action, servers: &mut impl Servers) -> Result<(), Error> {
     // The other writes do no harm when late, and a long run of them must be able to finish.
-    if matches!(action, Action::Resize { .. } | Action::CancelCopies { .. }) {
+    if let Action::Resize { .. }
+    | Action::ResizeGroup { .. }
+    | Action::SetCounts { .. }
+    | Action::CancelCopies { .. } = action
+    {
         servers.check_age()?;
     }
     match action {
         Action::Store(state) => servers.store(state).await,
         Action::ClaimBudget => servers.claim_lock().await,
         Action::ReleaseBudget => servers.release_lock().await,
-        Action::Resize { revision, nodes } => servers
-            .patch_stateful_set(revision, json!({"spec": {"replicas": nodes}}))
-            .await
-            .map(drop),
-        Action::Fence { revision } => {
-            let annotation = |value: Option<&str>| json!({"metadata": {"annotations": {FENCE_ANNOTATION: value}}});
-            let fenced = servers.patch_stateful_set(revision, annotation(Some(revision))).await?;
-            servers.patch_stateful_set(&fenced, annotation(None)).await.map(drop)
+        Action::Resize { revision, nodes } => {
+            resize(&servers.only_stateful_set(), revision, *nodes, servers).await
         }
+        Action::ResizeGroup { stateful_set, revision, nodes } => {
+            resize(stateful_set, revision, *nodes, servers).await
+        }
+        Action::Fence { revision } => fence(&servers.only_stateful_set(), revision, servers).await,
+        Action::FenceGroup { stateful_set, revision } => {
+            fence(stateful_set, revision, servers).await
+        }
+        Action::SetCounts { counts } => servers.set_counts(counts).await,
+        Action::Reroute => servers.reroute(json!({})).await,
         Action::FreezeRebalancing { found } => {
             edit(servers, Settings::REBALANCE, |now| now.freezing(found)).await
         }
@@ -108,12 +143,28 @@ async fn make(action: &Action, servers: &mut impl Servers) -> Result<(), Error> 
             set_on_indices(servers, INDEX_REPLICAS, replicas.iter().collect()).await
         }
         Action::CancelCopies { copies } => {
-            let command = |Cancel { index, shard, node, primary }: &Cancel| json!({"cancel": {"index": index, "shard": shard, "node": node, "allow_primary": primary}});
-            servers
-                .reroute(json!({"commands": copies.iter().map(command).collect::<Value>()}))
-                .await
+            // Without `allow_primary`, the cluster refuses a copy that was promoted meanwhile.
+            let command = |Cancel { index, shard, node, .. }: &Cancel| json!({"cancel": {"index": index, "shard": shard, "node": node}});
+            let commands: Value = copies.iter().map(command).collect();
+            servers.reroute(json!({"commands": commands})).await
         }
     }
+}
+
+async fn resize(
+    set: &str,
+    revision: &str,
+    nodes: u32,
+    servers: &mut impl Servers,
+) -> Result<(), Error> {
+    servers.patch_stateful_set(set, revision, json!({"spec": {"replicas": nodes}})).await.map(drop)
+}
+
+async fn fence(set: &str, revision: &str, servers: &mut impl Servers) -> Result<(), Error> {
+    let annotation = |value: Value| json!({"metadata": {"annotations": {FENCE_ANNOTATION: value}}});
+    let mark = format!("{}/{revision}", servers.install());
+    let fenced = servers.patch_stateful_set(set, revision, annotation(mark.into())).await?;
+    servers.patch_stateful_set(set, &fenced, annotation(Value::Null)).await.map(drop)
 }
 
 /// Cluster settings take no precondition, so they are read just before they are written.
@@ -217,6 +268,24 @@ mod tests {
         let applied = block_on(apply(&drain(), &mut servers));
         assert_eq!(applied.state.step().map(|step| step.phase()), Some("excluding"));
         assert!(matches!(applied.milestones[..], [(0, Milestone::Began(_))]));
+    }
+
+    #[test]
+    fn a_definite_refusal_is_stored_as_a_failure_and_a_passing_one_is_not() {
+        let cases = [(400, "no", true), (429, "blocked by: disk", true), (429, "busy", false)];
+        for (status, message, is_definite) in cases {
+            let mut servers = up_to_the_exclusion();
+            servers.expect_cluster_setting().return_const(Ok(Layered::default()));
+            let refusal = Error::Refused { status, message: message.into() };
+            servers.expect_put_cluster_settings().return_const(Err(refusal));
+            servers.expect_store().times(usize::from(is_definite)).return_const(Ok(()));
+            let applied = block_on(apply(&drain(), &mut servers));
+            assert_eq!(
+                applied.state.step().unwrap().phase() == "undoing",
+                is_definite,
+                "{message}"
+            );
+        }
     }
 
     #[test]

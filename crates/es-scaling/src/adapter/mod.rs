@@ -11,6 +11,7 @@ mod backfill;
 mod cpu;
 mod metrics;
 mod observer;
+mod operator;
 mod readings;
 mod reconciler;
 #[cfg(feature = "act")]
@@ -20,6 +21,9 @@ mod reporter;
 mod simulated;
 mod stateful_set;
 mod status;
+#[cfg(all(test, feature = "act"))]
+mod tests;
+mod watches;
 
 use leadsman_clients::kubernetes::state::Stored;
 
@@ -38,11 +42,21 @@ pub use self::{
 pub use self::{actor::Writer, apply::Applied};
 
 const JOB: &str = "es-scaling";
+/// A StatefulSet with more replicas is refused.
+const MOST_REPLICAS: u32 = 100_000;
 
 /// Named after a data set.
 impl Stored for crate::State {
     const KIND: &'static str = "scaling";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    /// The types read format 1 as they read their own, so that embedders' records open too.
+    fn migrate(version: u32, json: &str) -> Result<Self, String> {
+        match version {
+            1 => serde_json::from_str(json).map_err(|error| error.to_string()),
+            _ => Err(format!("no release wrote format {version}")),
+        }
+    }
 }
 
 /// The namespace and the name in `namespace/name`.

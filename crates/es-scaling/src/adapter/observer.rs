@@ -7,9 +7,14 @@ use jiff::Timestamp;
 use leadsman_clients::{Error, search::SearchClient};
 use leadsman_search::{
     Cluster,
-    reply::{Aliases, ClusterSettings, IndexSettings, NodeStats, Reply, RoutingTable, ShardSizes},
+    reply::{
+        Aliases, AllocationExplanation, ClusterSettings, IndexSettings, NodeStats, Reply,
+        RoutingTable, ShardSizes,
+    },
 };
 use serde::de::DeserializeOwned;
+
+use crate::Wait;
 
 #[cfg_attr(test, mockall::automock)]
 #[async_trait]
@@ -58,6 +63,19 @@ async fn observe(
     index_settings.add_to(&mut cluster);
     aliases.add_to(&mut cluster);
     Ok(cluster)
+}
+
+/// The cluster's own reason for not moving the copy that a stalled drain names.
+pub(super) async fn stall_cause(client: &SearchClient, wait: &Wait) -> Option<String> {
+    let Wait::DrainStalled { index, shard, primary, node, .. } = wait else { return None };
+    let query = AllocationExplanation::query(index, *shard, *primary, node);
+    let query = query.each_ref().map(|(key, value)| (*key, value.as_str()));
+    let reply = read_at::<AllocationExplanation>(client, AllocationExplanation::PATH, &query).await;
+    match reply {
+        Ok(explanation) if explanation.can_move() => Some("it can move now.".to_owned()),
+        Ok(explanation) => explanation.reason(),
+        Err(error) => Some(format!("no reason, since asking for one failed: {error}")),
+    }
 }
 
 pub(super) async fn read<T: Reply>(client: &impl Reads) -> Result<T, Error> {

@@ -10,13 +10,15 @@ use leadsman_runtime::{
 };
 
 use super::{
-    DataSetStatus, JOB, Note, StatefulSetWatch,
+    DataSetStatus, JOB, Note,
     backfill::Backfill,
+    observer::stall_cause,
     readings::{Reading, Readings},
     reporter::Reporter,
+    watches::Watches,
 };
 use crate::{
-    CpuSource, DataSet, Obstacle, Plan, Snapshot, State, plan, plan_from_one_sample,
+    CpuSource, DataSet, Obstacle, Plan, Snapshot, State, Wait, plan, plan_from_one_sample,
     snapshot::Owner,
 };
 
@@ -27,11 +29,13 @@ const INTERVAL_DURING_A_RESIZE: Duration = Duration::from_secs(5);
 pub struct Reconciler {
     /// The cluster and the nodes that the fields below are about.
     subject: Option<Subject>,
-    watch: Option<StatefulSetWatch>,
+    watches: Option<Watches>,
     readings: Option<Arc<Readings>>,
     state: State,
     /// The revision of the stored state that `state` goes back to.
     revision: Option<String>,
+    /// Why the cluster did not move the copy that a stalled drain last named.
+    stall_cause: Option<String>,
     reporter: Reporter,
     backfill: Backfill,
 }
@@ -40,7 +44,7 @@ pub struct Reconciler {
 struct Subject {
     name: String,
     cluster: String,
-    stateful_set: Option<String>,
+    stateful_sets: Vec<String>,
     nodes: Option<String>,
 }
 
@@ -86,8 +90,9 @@ impl leadsman_runtime::Reconciler for Reconciler {
             }
             Err(error) => self.without_source(config, &error, context),
         };
-        let is_owned =
-            snapshot.stateful_set.as_ref().is_some_and(|set| matches!(set.owner, Owner::Other(_)));
+        let is_owned = snapshot
+            .sets()
+            .any(|set| matches!(set.owner, Owner::Other(_) | Owner::UnusableOperator(_)));
         status.acting = context.told_to_act && config.uses_kubernetes() && !is_owned;
         status.paused = snapshot.hold.is_paused(context.now);
         if self.state.step().is_some() && context.permit.is_some() {
@@ -122,7 +127,7 @@ impl Subject {
         Self {
             name: config.name.clone(),
             cluster: config.cluster.clone(),
-            stateful_set: config.stateful_set.clone(),
+            stateful_sets: config.stateful_set_names().into_iter().map(str::to_owned).collect(),
             nodes: config.nodes.clone(),
         }
     }
@@ -165,16 +170,14 @@ impl Reconciler {
         report: &mut Report,
     ) -> Result<Option<Record>, Error> {
         let kubernetes = context.kubernetes(report).await?;
-        let name = config.stateful_set.as_deref().unwrap_or_default();
-        let watch =
-            self.watch.get_or_insert_with(|| StatefulSetWatch::start(&kubernetes.kube, name));
-        let set = watch.read().await;
-        report.source(KUBERNETES, &set);
-        snapshot.stateful_set = set?;
-        if let Some(set) = &mut snapshot.stateful_set
+        let watches = self.watches.get_or_insert_with(|| Watches::start(&kubernetes.kube, config));
+        let outcome = watches.read(config, snapshot).await;
+        report.source(KUBERNETES, &outcome);
+        outcome?;
+        if snapshot.sets().next().is_some()
             && config.effective_cpu_source() == CpuSource::MetricsApi
         {
-            report.source(METRICS_API, &watch.add_cpu(set).await);
+            report.source(METRICS_API, &watches.add_cpu(snapshot).await);
         }
         let records = futures::try_join!(
             kubernetes.store.load::<State>(&config.name),
@@ -207,7 +210,14 @@ impl Reconciler {
     ) -> Plan {
         self.state.advisor_mut().set_interval(context.interval);
         let planner = if context.only_once { plan_from_one_sample } else { plan };
+        // The last cause is known beforehand, so that a drain which times out now can quote it.
+        snapshot.stall_cause = self.stall_cause.take().filter(|_| self.state.step().is_some());
         let mut plan = planner(config, &self.state, snapshot, context.now);
+        if let Some(wait @ Wait::DrainStalled { .. }) = &plan.wait {
+            snapshot.stall_cause = stall_cause(&observation.readings.search, wait).await;
+            plan = planner(config, &self.state, snapshot, context.now);
+        }
+        self.stall_cause.clone_from(&snapshot.stall_cause);
         if matches!(plan.obstacle, Some(Obstacle::ShardSizeUnknown { .. })) {
             match observation.readings.sizes(self.max_age(context)).await {
                 Ok(sizes) => {
@@ -240,7 +250,18 @@ impl Reconciler {
         let Some(Record { kubernetes, mut entry }) = record else { return };
         let Some(permit) = &context.permit else { return };
         let Kubernetes { kube, store, .. } = &kubernetes;
-        let writer = super::Writer::new(permit, config, &readings.search, kube, store, &mut entry);
+        let mut writer =
+            super::Writer::new(permit, config, &readings.search, kube, store, &mut entry);
+        if let Some(old) = self.former_cluster_name(config, snapshot, context) {
+            let text =
+                format!("Move the resize from the cluster name {old} to {}.", config.cluster);
+            let entry = leadsman_runtime::Entry::action(context.now, &config.name, "store", text);
+            report.record(match writer.follow_rename(&self.state).await {
+                Ok(()) => entry,
+                Err(error) => entry.failed(error),
+            });
+            return;
+        }
         let applied = writer.observed_at(reading.began).apply(plan, snapshot).await;
         if plan.actions.iter().any(crate::Action::changes_the_cluster) {
             readings.note_write();
@@ -249,11 +270,28 @@ impl Reconciler {
             report.record(entry);
         }
         let phase = |state: &State| state.step().map(|operation| operation.phase());
-        if applied.error.is_none() && phase(&applied.state) != phase(&self.state) {
+        let is_undoing = applied.state.step().is_some_and(|it| it.failure.is_some());
+        if (applied.error.is_none() || is_undoing) && phase(&applied.state) != phase(&self.state) {
             report.again_in(Duration::ZERO);
         }
         self.state = applied.state;
         self.revision = entry.revision().map(str::to_owned);
+    }
+
+    /// The name under which a resize began, if its cluster has been renamed since: that name is
+    /// gone from the configuration, and the cluster now named has the same pods as its nodes.
+    #[cfg(feature = "act")]
+    fn former_cluster_name(
+        &self,
+        config: &DataSet,
+        snapshot: &Snapshot,
+        context: &Context,
+    ) -> Option<&str> {
+        let operation = self.state.step().filter(|it| it.has_nodes_of(config))?;
+        let is_member = |name: &str| snapshot.sets().any(|set| set.position(name).is_some());
+        let is_renamed = context.sources.search(operation.cluster()).is_err()
+            && snapshot.cluster.nodes.iter().any(|node| is_member(&node.name));
+        is_renamed.then(|| operation.cluster())
     }
 
     fn without_source(

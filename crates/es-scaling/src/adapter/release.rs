@@ -11,7 +11,7 @@ use leadsman_control::{Controller, DisruptionLock, Permit};
 use leadsman_runtime::{Context, Entry, Kubernetes, Sources};
 use tokio::time::Instant;
 
-use super::{JOB, StatefulSetWatch, Writer, audit, observe_cluster};
+use super::{JOB, Writer, audit, observe_cluster, watches::Watches};
 use crate::{Action, Snapshot, State, plan_release};
 
 /// Nodes that have already been removed keep their exclusion until they have stopped.
@@ -83,13 +83,13 @@ impl Release<'_> {
         let config = operation.data_set(record.name());
         let Kubernetes { kube, store, .. } = &self.kubernetes;
         let search = self.sources.search(&config.cluster)?;
-        let watch = StatefulSetWatch::start(kube, operation.stateful_set());
+        let watches = Watches::start(kube, &config);
         let deadline = Instant::now() + LONGEST_WAIT;
         let mut attempts = 0;
         loop {
             let began = Instant::now();
             let mut snapshot = Snapshot::of(observe_cluster(&search, Timestamp::now()).await?);
-            snapshot.stateful_set = watch.read().await?;
+            watches.read(&config, &mut snapshot).await?;
             snapshot.hold = store.pause(Controller::EsScaling, &config.name).await?;
             record = store.load(&config.name).await?;
             let plan = record

@@ -19,11 +19,10 @@ pub(super) struct PlanInput<'a> {
 
 impl<'a> PlanInput<'a> {
     pub fn of(config: &'a DataSet, snapshot: &'a Snapshot, now: Timestamp) -> Self {
-        let members = match &snapshot.stateful_set {
-            Some(set) if config.stateful_set.is_some() => {
-                Members::of_stateful_set(set, &snapshot.cluster)
-            }
-            _ => Members::named(config.nodes.as_deref().unwrap_or_default(), &snapshot.cluster),
+        let members = if config.uses_kubernetes() {
+            Members::of_stateful_sets(&snapshot.sets().collect::<Vec<_>>(), &snapshot.cluster)
+        } else {
+            Members::named(config.nodes.as_deref().unwrap_or_default(), &snapshot.cluster)
         };
         let indices =
             snapshot.cluster.indices.iter().filter_map(|index| counted(index, &members)).collect();
@@ -42,18 +41,25 @@ impl<'a> PlanInput<'a> {
         behind.next().filter(|_| behind.next().is_none()).map(|index| index.name.as_str())
     }
 
+    /// A node outside the data set that has a copy of an index which also has one inside.
+    pub fn outside_holder<'i>(&self, index: &'i snapshot::Index) -> Option<&'i str> {
+        let nodes = || index.copies().flat_map(|copy| copy.nodes());
+        let is_inside = nodes().any(|node| self.members.includes(node));
+        nodes().find(|node| is_inside && !self.members.includes(node))
+    }
+
     pub fn sample(&self, members: &[Member]) -> CpuSample {
         CpuSample::of(members.iter().filter_map(|member| self.cpu(member)), self.now)
     }
 
-    /// The sample that the first `nodes` would give if they shared the whole load. A sum holds at
+    /// The sample that `staying` would give if they shared the whole load. A sum holds at
     /// any point of a drain, while a median would take empty nodes for busy ones, or the reverse.
-    pub fn sample_on(&self, nodes: u32) -> CpuSample {
-        let staying = self.members.split(nodes).0;
+    pub fn sample_on(&self, staying: &[Member]) -> CpuSample {
         let sample = self.sample(staying);
         let serving = count(joined(staying).count());
         let Some(median) = sample.percent().filter(|_| serving > 0) else { return sample };
-        let ready = self.members.all().iter().filter_map(|member| self.cpu(member));
+        let all = self.members.all().iter().chain(&self.members.departing);
+        let ready = all.filter_map(|member| self.cpu(member));
         let load: f64 =
             ready.map(|cpu| CpuSample::of([cpu], self.now).percent().unwrap_or(median)).sum();
         CpuSample::uniform(load / f64::from(serving), Nodes(serving))
@@ -61,9 +67,10 @@ impl<'a> PlanInput<'a> {
 
     /// `None` for a pod that is not ready.
     fn cpu(&self, member: &Member) -> Option<PodCpu> {
-        let since = match self.config.stateful_set {
-            Some(_) => Some(member.pod?.ready_since?),
-            None => member.node?.started,
+        let since = if self.config.uses_kubernetes() {
+            Some(member.pod?.ready_since?)
+        } else {
+            member.node?.started
         };
         if since.is_some_and(|since| {
             self.now < self.config.effective_warm_up().after(since.min(self.now))

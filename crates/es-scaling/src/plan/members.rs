@@ -3,44 +3,61 @@ use std::collections::{HashMap, HashSet};
 use leadsman_search::entries;
 use wildmatch::WildMatch;
 
-use crate::snapshot::{Cluster, Node, Pod, StatefulSet};
+use crate::{
+    snapshot::{Cluster, Node, Pod, StatefulSet},
+    text::count,
+};
 
-/// The nodes of one data set, in the order in which they came: the last is the first to leave.
+/// The nodes of one data set.
 pub(crate) struct Members<'a> {
     slots: Vec<Member<'a>>,
-    /// Nodes of the StatefulSet that are past its size but still in the cluster.
-    pub departing: Vec<&'a Node>,
+    /// Nodes that are past the size asked of their StatefulSet, but still in the cluster.
+    pub departing: Vec<Member<'a>>,
     names: HashSet<&'a str>,
 }
 
 /// A place in a data set, filled or not.
+#[derive(Clone)]
 pub(crate) struct Member<'a> {
     /// The node's name or, if it has not joined, its pod's.
     pub name: String,
+    /// The name of its StatefulSet, or empty if there is none.
+    pub group: &'a str,
+    /// Its place in the group, from 0. The highest leaves first.
+    pub position: u32,
     pub node: Option<&'a Node>,
     pub pod: Option<&'a Pod>,
 }
 
+/// The members on either side of a shrink.
+pub(crate) struct Split<'a> {
+    pub staying: Vec<Member<'a>>,
+    pub leaving: Vec<Member<'a>>,
+}
+
 impl<'a> Members<'a> {
-    pub fn of_stateful_set(set: &'a StatefulSet, cluster: &'a Cluster) -> Self {
-        let joined =
-            cluster.nodes.iter().filter_map(|node| Some((set.position(&node.name)?, node)));
-        let (within, past): (Vec<_>, Vec<_>) =
-            joined.partition(|(position, _)| *position < set.replicas);
-        let within: HashMap<_, _> = within.into_iter().collect();
-        let member = |position| {
-            let pod_name = set.pod_name(position);
-            let node = within.get(&position).copied();
-            Member {
-                pod: set.pods.get(&pod_name),
-                name: node.map_or(pod_name, |node| node.name.clone()),
-                node,
-            }
-        };
-        Self::new(
-            (0..set.replicas).map(member).collect(),
-            past.into_iter().map(|(_, node)| node).collect(),
-        )
+    pub fn of_stateful_sets(sets: &[&'a StatefulSet], cluster: &'a Cluster) -> Self {
+        let mut slots = Vec::new();
+        let mut departing = Vec::new();
+        for set in sets {
+            let nodes: HashMap<_, _> =
+                cluster.nodes.iter().filter_map(|it| Some((set.position(&it.name)?, it))).collect();
+            let member = |position| {
+                let pod_name = set.pod_name(position);
+                let node = nodes.get(&position).copied();
+                Member {
+                    pod: set.pods.get(&pod_name),
+                    name: node.map_or(pod_name, |node| node.name.clone()),
+                    group: &set.name,
+                    position,
+                    node,
+                }
+            };
+            slots.extend((0..set.requested()).map(member));
+            departing.extend(nodes.keys().copied().filter(|at| *at >= set.requested()).map(member));
+        }
+        departing.sort_by_key(|member| (member.group, member.position));
+        Self::new(slots, departing)
     }
 
     /// The data nodes whose names match one of the comma-separated `patterns`.
@@ -49,17 +66,22 @@ impl<'a> Members<'a> {
         let belongs = |node: &&Node| {
             node.holds_data && patterns.iter().any(|pattern| pattern.matches(&node.name))
         };
-        let member =
-            |node: &'a Node| Member { name: node.name.clone(), node: Some(node), pod: None };
-        let mut slots: Vec<_> = cluster.nodes.iter().filter(belongs).map(member).collect();
+        let mut nodes: Vec<_> = cluster.nodes.iter().filter(belongs).collect();
         // By length first, so that `search-10` follows `search-9`.
-        slots.sort_by(|a, b| (a.name.len(), &a.name).cmp(&(b.name.len(), &b.name)));
-        Self::new(slots, Vec::new())
+        nodes.sort_by_key(|node| (node.name.len(), &node.name));
+        let member = |(position, node): (u32, &'a Node)| Member {
+            name: node.name.clone(),
+            group: "",
+            position,
+            node: Some(node),
+            pod: None,
+        };
+        Self::new((0..).zip(nodes).map(member).collect(), Vec::new())
     }
 
-    fn new(slots: Vec<Member<'a>>, departing: Vec<&'a Node>) -> Self {
-        let joined = slots.iter().filter_map(|member| member.node).chain(departing.iter().copied());
-        Self { names: joined.map(|node| node.name.as_str()).collect(), slots, departing }
+    fn new(slots: Vec<Member<'a>>, departing: Vec<Member<'a>>) -> Self {
+        let nodes = joined(&slots).chain(joined(&departing));
+        Self { names: nodes.map(|node| node.name.as_str()).collect(), slots, departing }
     }
 
     pub fn all(&self) -> &[Member<'a>] {
@@ -67,12 +89,16 @@ impl<'a> Members<'a> {
     }
 
     pub fn count(&self) -> u32 {
-        crate::text::count(self.slots.len())
+        count(self.slots.len())
     }
 
-    /// Those that stay and those that leave, if the data set goes to `nodes`.
-    pub fn split(&self, nodes: u32) -> (&[Member<'a>], &[Member<'a>]) {
-        self.slots.split_at(self.slots.len().min(nodes as usize))
+    pub fn have_all_joined(&self) -> bool {
+        self.slots.iter().all(|member| member.node.is_some())
+    }
+
+    pub fn split(&self, stays: impl Fn(&Member) -> bool) -> Split<'a> {
+        let (staying, leaving) = self.slots.iter().cloned().partition(|member| stays(member));
+        Split { staying, leaving }
     }
 
     pub fn includes(&self, node: &str) -> bool {

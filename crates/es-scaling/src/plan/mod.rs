@@ -1,9 +1,12 @@
-//! From a look to what should be done. Advising, acting and simulating all come through here.
+//! From a snapshot to what should be done. Advising, acting and simulating all come through here.
 
+mod gate;
+mod groups;
 mod input;
 mod members;
 mod operation;
 mod planner;
+mod proposal;
 mod recommendation;
 mod shrink;
 #[cfg(all(test, feature = "sim"))]
@@ -21,13 +24,13 @@ pub use self::{
 };
 use crate::{Action, DataSet, Failure, Nodes, Reason, Snapshot, State, Wait};
 
-/// What one look at a data set comes to.
+/// What to do about one snapshot of a data set.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Plan {
     /// The size that it should have.
     pub recommendation: Recommendation,
-    /// The policy's own reason, unless a step is under way.
+    /// The policy's own reason, unless a resize is under way.
     pub reason: Option<Reason>,
     /// What in the cluster overruled the policy.
     pub obstacle: Option<Obstacle>,
@@ -37,23 +40,23 @@ pub struct Plan {
     pub cpu_percent: Option<f64>,
     /// Why nothing is done about the recommendation just now.
     pub wait: Option<Wait>,
-    /// Why a person should look: a step is overdue, or the last one was given up and the cause may
+    /// Why a person should look: a resize is overdue, or the last one was given up and the cause may
     /// remain.
     pub stuck: Option<Failure>,
     /// What else people should see to.
     pub warnings: Vec<Warning>,
-    /// The writes to make, in order. After making them, look again at once.
+    /// The writes to make, in order. After making them, plan again at once.
     pub actions: Vec<Action>,
-    /// The state for the next look, unless an [`Action::Store`] is applied.
+    /// The state for the next plan, unless an [`Action::Store`] is applied.
     pub state: State,
 }
 
-/// Takes in a look, and says what the data set should be and which writes lead there.
+/// Takes in a snapshot, and says what the data set should be and which writes lead there.
 pub fn plan(config: &DataSet, state: &State, snapshot: &Snapshot, now: Timestamp) -> Plan {
     Planner::new(config, state, snapshot, now).plan(Samples::Many)
 }
 
-/// As [`plan`], for a caller that has only one look: its CPU sample is taken to have held for long
+/// As [`plan`], for a caller that has only one snapshot: its CPU sample is taken to have held for long
 /// enough.
 pub fn plan_from_one_sample(
     config: &DataSet,
@@ -75,8 +78,8 @@ pub fn plan_from_one_look(
     plan_from_one_sample(config, state, snapshot, now)
 }
 
-/// The writes that end the step of the data set `name` as soon as is safe, or what they wait for.
-/// `None` if there is no step. It needs no configuration, so it serves for a data set that has been
+/// The writes that end the resize of the data set `name` as soon as is safe, or what they wait for.
+/// `None` if there is no resize. It needs no configuration, so it serves for a data set that has been
 /// dropped from one.
 pub fn plan_release(
     name: &str,

@@ -1,18 +1,22 @@
 use jiff::Timestamp;
-use leadsman_control::{Claimant, Controller, Period};
+use leadsman_control::{Claimant, Period};
 
 use super::{
-    Plan,
+    Plan, gate,
+    groups::Groups,
     input::PlanInput,
-    members::{Member, joined},
-    operation::{Change, Context, Demand, Move, Operation, Proposal},
+    members::{Member, Split, joined},
+    operation::{Context, Demand, Move, Operation, SCHEDULING_WAIT},
+    proposal::{Advice, Proposer},
     recommendation::Recommendation,
-    shrink::{Obstacle, Shrink},
+    shrink::Obstacle,
     warning::Warning,
 };
 use crate::{
     Action, DataSet, Decision, Direction, Failure, Nodes, Reason, Replicas, Situation, Snapshot,
-    State, Wait, snapshot::Owner, state::Setback,
+    State, Wait,
+    state::Setback,
+    text::{count, few},
 };
 
 /// Well within the two minutes of silence that a CPU streak outlasts.
@@ -21,8 +25,6 @@ const SAMPLES_STORED_EVERY: Period = Period::seconds(30);
 const LONGEST_STRAIN: Period = Period::minutes(1);
 /// Emptied nodes are never quite idle, and load that only just allowed a drain must not end it too.
 const STRAIN_MARGIN: f64 = 1.1;
-/// The pause after a drain was given up for a cause that passes by itself.
-const BRIEF_BACKOFF: Period = Period::minutes(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Samples {
@@ -37,7 +39,7 @@ pub(super) struct Planner<'a> {
     state: State,
 }
 
-/// The part of a plan that depends on whether a step is under way.
+/// The part of a plan that depends on whether a resize is under way.
 struct PlanOutcome {
     recommendation: Recommendation,
     reason: Option<Reason>,
@@ -52,12 +54,36 @@ impl<'a> Planner<'a> {
         snapshot: &'a Snapshot,
         now: Timestamp,
     ) -> Self {
-        Self {
+        let mut planner = Self {
             input: PlanInput::of(config, snapshot, now),
             claimant: config.claimant(),
             before,
             state: before.clone(),
+        };
+        planner.remember();
+        planner.input.situation.nodes = Nodes(planner.groups().counted());
+        planner
+    }
+
+    /// Notes since when nodes are missing, and forgets a manager that has written again without
+    /// declaring `spec.replicas`.
+    fn remember(&mut self) {
+        let PlanInput { snapshot, members, now, .. } = &self.input;
+        let since = self.state.missing_since.map_or(*now, |since| since.min(*now));
+        self.state.missing_since = (!members.have_all_joined()).then_some(since);
+        self.state.awaits_nodes &= !members.have_all_joined();
+        if snapshot.sets().next().is_some() {
+            self.state
+                .former_managers
+                .retain(|manager, time| last_write(snapshot, manager) <= *time);
         }
+    }
+
+    fn groups(&self) -> Groups<'_> {
+        let PlanInput { config, snapshot, members, now, .. } = &self.input;
+        let has_waited =
+            self.state.missing_since.is_some_and(|it| SCHEDULING_WAIT.after(it) <= *now);
+        Groups::of(config, snapshot, members, has_waited)
     }
 
     pub fn plan(mut self, samples: Samples) -> Plan {
@@ -77,124 +103,68 @@ impl<'a> Planner<'a> {
     }
 
     fn decide(&mut self, samples: Samples) -> PlanOutcome {
-        let PlanInput { config, snapshot, members, situation, now } = &self.input;
-        let held_back = |reason: Option<Reason>, obstacle| {
-            let recommendation = Recommendation::held_back(situation, reason.as_ref(), &obstacle);
-            PlanOutcome { recommendation, reason, obstacle: Some(obstacle), next: None }
-        };
-        if joined(members.all()).next().is_none() {
+        let PlanInput { config, snapshot, members, situation, now, .. } = &self.input;
+        let is_missing = snapshot.sets().count() < config.stateful_set_names().len();
+        if is_missing || joined(members.all()).next().is_none() {
             self.state.note_failed_reading(config, *now);
-            let missing = config.stateful_set.is_some() && snapshot.stateful_set.is_none();
-            return held_back(
-                None,
-                if missing { Obstacle::StatefulSetMissing } else { Obstacle::NoNodes },
-            );
+            let obstacle =
+                if is_missing { Obstacle::StatefulSetMissing } else { Obstacle::NoNodes };
+            return self.held_back(None, obstacle);
         }
         let cpu = self.input.sample(members.all());
         let decision = match samples {
             Samples::One => self.state.advisor.advise_once(&config.scaling, situation, cpu, *now),
             Samples::Many => self.state.advisor.advise(&config.scaling, situation, cpu, *now),
         };
-        let proposal = (decision.direction != Direction::None).then(|| self.propose(&decision));
-        if self.is_past_setback(decision.direction) {
+        self.follow(decision)
+    }
+
+    fn follow(&mut self, decision: Decision) -> PlanOutcome {
+        if let Some(obstacle) = self.shared_main_index(&decision.reason) {
+            return self.held_back(None, obstacle);
+        }
+        let groups = self.groups();
+        let proposer =
+            Proposer { input: &self.input, groups: &groups, advisor: &self.state.advisor };
+        let advice = proposer.advise(&decision);
+        let wish = advice.as_ref().map_or(decision.direction, |it| it.recommendation.direction);
+        if self.is_past_setback(wish) {
             self.state.setback = None;
         }
-        if let Some(proposal) = proposal.as_ref().filter(|proposal| !proposal.grows()) {
-            let shrink = Shrink {
-                cluster: &snapshot.cluster,
-                members,
-                nodes: proposal.nodes.to,
-                replicas: &proposal
-                    .replicas
-                    .iter()
-                    .map(|(index, change)| (index.clone(), change.to))
-                    .collect(),
-                projected_cpu: self.input.sample_on(proposal.nodes.to).percent(),
-                cpu_ceiling: config.scaling.cpu_ceiling(),
-            };
-            if let Err(obstacle) = shrink.check() {
-                return held_back(Some(decision.reason), obstacle);
+        let Advice { recommendation, proposal } = match advice {
+            Ok(advice) => advice,
+            Err(obstacle) => return self.held_back(Some(&decision), obstacle),
+        };
+        let setback = self.state.setback.as_ref();
+        let next = proposal.map(|proposal| {
+            match gate::wait_before(&proposal, &self.input, &self.groups(), setback) {
+                Some(wait) => Move::Wait(wait),
+                None => Operation::begin(proposal, &self.context(Demand::Met, false)),
             }
-        }
-        let context = self.context(Demand::Met, false);
-        let next = proposal.map(|proposal| match self.gate(&proposal) {
-            Some(wait) => Move::Wait(wait),
-            None => Operation::begin(proposal, &context).advance(&context),
         });
-        let reason = Some(decision.reason.clone());
-        PlanOutcome { recommendation: Recommendation::of(decision), reason, obstacle: None, next }
+        PlanOutcome { recommendation, reason: Some(decision.reason), obstacle: None, next }
     }
 
-    fn propose(&self, decision: &Decision) -> Proposal {
-        let PlanInput { config, situation, .. } = &self.input;
-        let replicas = situation.indices.iter().filter_map(|index| {
-            let to =
-                decision.index_replicas.get(&index.name).filter(|to| **to != index.replicas)?;
-            Some((index.name.clone(), Change { from: index.replicas.0, to: to.0 }))
-        });
-        let proposal = Proposal {
-            cluster: config.cluster.clone(),
-            stateful_set: config.stateful_set.clone().unwrap_or_default(),
-            reason: decision.reason.code().to_owned(),
-            explanation: decision.reason.to_string(),
-            nodes: Change { from: situation.nodes.0, to: decision.nodes.0 },
-            replicas: replicas.collect(),
-        };
-        if proposal.grows() { proposal.without_reductions() } else { proposal }
+    fn held_back(&self, wish: Option<&Decision>, obstacle: Obstacle) -> PlanOutcome {
+        let mut recommendation = Recommendation::held_back(&self.input.situation, wish, &obstacle);
+        recommendation.nodes = Nodes(self.input.members.count());
+        let reason = wish.map(|decision| decision.reason.clone());
+        PlanOutcome { recommendation, reason, obstacle: Some(obstacle), next: None }
     }
 
-    /// Growth needs neither the budget nor a healthy cluster: it may be what the cluster lacks.
-    fn gate(&self, proposal: &Proposal) -> Option<Wait> {
-        let PlanInput { config, snapshot, members, now, .. } = &self.input;
-        let Some(set) = snapshot.stateful_set.as_ref().filter(|_| config.stateful_set.is_some())
-        else {
-            return Some(Wait::NoStatefulSet);
-        };
-        let direction = if proposal.grows() { Direction::Up } else { Direction::Down };
-        let setback = self.state.setback.as_ref().filter(|setback| setback.direction == direction);
-        let rival = snapshot
-            .budget
-            .holder()
-            .filter(|holder| **holder != self.claimant && !proposal.grows());
-        // A pod that a rollout has evicted waits for its own machine, which says nothing of the
-        // room for others.
-        let is_upgrading = snapshot
-            .budget
-            .holder()
-            .is_some_and(|holder| holder.controller == Controller::NodeUpgrade);
-        let unscheduled = members
-            .all()
-            .last()
-            .filter(|last| last.is_unscheduled() && proposal.grows() && !is_upgrading);
-        match &set.owner {
-            Owner::Other(owner) => Some(Wait::OwnedElsewhere { owner: owner.clone() }),
-            Owner::Unknown(cause) => Some(Wait::OwnerUnknown { cause: cause.clone() }),
-            Owner::Nobody if snapshot.hold.is_paused(*now) => {
-                Some(Wait::Paused { until: snapshot.hold.until() })
-            }
-            Owner::Nobody => (unscheduled
-                .map(|member| Wait::PodUnscheduled { pod: member.name.clone() }))
-            .or_else(|| self.backoff(setback?).map(|until| Wait::BackingOff { until }))
-            .or_else(|| rival.map(|holder| Wait::BudgetHeld { holder: holder.clone() })),
-        }
-    }
-
-    /// When the next attempt is due, if that is still to come.
-    fn backoff(&self, setback: &Setback) -> Option<Timestamp> {
-        let timeout = self.input.config.step_timeout;
-        let now = self.input.now;
-        let pause = match setback.direction {
-            _ if setback.failure.needs_attention() => timeout,
-            Direction::Down => BRIEF_BACKOFF.min(timeout),
-            Direction::Up | Direction::None => Period::ZERO,
-        };
-        Some(pause.after(setback.at)).filter(|until| (setback.at..*until).contains(&now))
+    fn shared_main_index(&self, reason: &Reason) -> Option<Obstacle> {
+        let Reason::MainIndexFixed { index } = reason else { return None };
+        let mut indices = self.input.snapshot.cluster.indices.iter();
+        let main = indices.find(|it| it.name == *index && !it.keeps_replicas)?;
+        let node = self.input.outside_holder(main)?.to_owned();
+        Some(Obstacle::IndexShared { index: index.clone(), node })
     }
 
     fn is_past_setback(&self, wish: Direction) -> bool {
-        let all_joined = self.input.members.all().iter().all(|member| member.node.is_some());
+        let all_joined = self.input.members.have_all_joined();
         self.state.setback.as_ref().is_some_and(|setback| {
-            let is_moot = wish != setback.direction && self.backoff(setback).is_none();
+            let is_moot =
+                wish != setback.direction && gate::backoff(setback, &self.input).is_none();
             setback.resumes != self.input.snapshot.hold.resumes()
                 || (all_joined && (setback.awaits_nodes || is_moot))
         })
@@ -203,7 +173,7 @@ impl<'a> Planner<'a> {
     fn carry_on(&mut self, step: &Operation) -> PlanOutcome {
         let PlanInput { config, situation, .. } = &self.input;
         let mut goal = situation.clone();
-        goal.nodes = Nodes(step.nodes.to);
+        goal.nodes = Nodes(step.nodes().to);
         for index in &mut goal.indices {
             index.replicas =
                 step.replicas.get(&index.name).map_or(index.replicas, |change| Replicas(change.to));
@@ -215,24 +185,24 @@ impl<'a> Planner<'a> {
         } else {
             Move::Wait(Wait::OtherTarget {
                 cluster: step.cluster.clone(),
-                stateful_set: step.stateful_set.clone(),
+                stateful_set: few(step.stateful_sets().collect::<Vec<_>>().iter()),
             })
         };
         PlanOutcome { recommendation, reason: None, obstacle: None, next: Some(next) }
     }
 
-    /// Shows the policy the data set as the step will leave it, which also keeps its samples
+    /// Shows the policy the data set as the operation will leave it, which also keeps its samples
     /// unbroken.
     fn demand(&mut self, step: &Operation, goal: &Situation) -> Demand {
         let PlanInput { config: DataSet { scaling, .. }, members, now, .. } = &self.input;
-        let (staying, leaving) = members.split(step.nodes.to);
+        let Split { staying, leaving } = members.split(|member| step.keeps(member));
         let cpu = if step.grows() {
             self.input.sample(members.all())
         } else {
-            self.input.sample_on(step.nodes.to)
+            self.input.sample_on(&staying)
         };
         let decision = self.state.advisor.advise(scaling, goal, cpu, *now);
-        if step.grows() || leaving.iter().all(Member::is_unscheduled) {
+        if step.grows() || leaving.iter().chain(&members.departing).all(Member::is_unscheduled) {
             return Demand::Met;
         }
         if let Some(percent) = cpu.percent() {
@@ -247,7 +217,7 @@ impl<'a> Planner<'a> {
         match self.state.strained_since {
             _ if called_for => Demand::Unmet,
             Some(since) if Period::between(since, *now) >= patience => Demand::Unmet,
-            None if self.input.sample(staying).is_complete() => Demand::Met,
+            None if self.input.sample(&staying).is_complete() => Demand::Met,
             _ => Demand::Uncertain,
         }
     }
@@ -260,8 +230,10 @@ impl<'a> Planner<'a> {
     }
 
     fn context(&self, demand: Demand, overdue: bool) -> Context<'_> {
-        let PlanInput { snapshot, members, now, .. } = &self.input;
+        let PlanInput { config, snapshot, members, now, .. } = &self.input;
         Context {
+            node_start_delay: config.scaling.node_start_delay,
+            search_timeout: config.effective_search_context_timeout(),
             snapshot,
             members,
             claimant: &self.claimant,
@@ -291,23 +263,35 @@ impl<'a> Planner<'a> {
             };
             undoing.or_else(|| step.failure.clone()).unwrap_or_else(|| Failure::TimedOut(waiting()))
         });
-        let setback = self.state.setback.as_ref().map(|setback| setback.failure.clone());
+        let setback = self.state.setback.as_ref().map(|setback| &setback.failure);
+        let failure = self.before.step.as_ref().and_then(|step| step.failure.as_ref());
+        let failure = failure.into_iter().chain(setback).find(|it| it.needs_attention()).cloned();
         Plan {
             recommendation: outcome.recommendation,
             reason: outcome.reason,
             obstacle: outcome.obstacle,
-            current_nodes: self.input.situation.nodes,
+            current_nodes: Nodes(self.input.members.count()),
             cpu_percent: self.input.sample(self.input.members.all()).percent(),
             wait,
-            stuck: overdue.or(setback.filter(Failure::needs_attention)),
-            warnings: Warning::all(&self.input, self.before.step.as_ref()),
+            stuck: overdue.or(failure).or_else(|| self.nodes_overdue()),
+            warnings: Warning::all(&self.input, &self.groups(), &self.state),
             actions,
             state: self.state,
         }
     }
 
-    /// Intent, deed, record. The first store also fails for a process that another has taken over
-    /// from.
+    /// Growth goes on without nodes that are late. They still count as stuck after `stepTimeout`.
+    fn nodes_overdue(&self) -> Option<Failure> {
+        let PlanInput { config, members, now, .. } = &self.input;
+        let since = self.state.missing_since.filter(|_| self.state.awaits_nodes)?;
+        let missing = members.all().iter().filter(|member| member.node.is_none());
+        let unscheduled = count(missing.clone().filter(|it| it.is_unscheduled()).count());
+        let wait = Wait::NodesJoining { missing: count(missing.count()), unscheduled };
+        (config.step_timeout.after(since) <= *now).then(|| Failure::TimedOut(wait.to_string()))
+    }
+
+    /// Stores the intent, acts, and stores the outcome. The first store also fails for a process
+    /// that another has taken over from.
     fn writes(
         &self,
         intent: Operation,
@@ -315,11 +299,16 @@ impl<'a> Planner<'a> {
         next: Option<Operation>,
     ) -> Vec<Action> {
         let now = self.input.now;
-        let mut after = State { step: next, ..self.state.clone() };
+        let mut state = self.state.clone();
+        let snapshot = self.input.snapshot;
+        let managers = snapshot.sets().flat_map(|set| &set.replicas_managers);
+        state.former_managers.extend(managers.map(|it| (it.clone(), last_write(snapshot, it))));
+        let mut after = State { step: next, ..state.clone() };
         if after.step.is_none() {
-            // The cooldown runs from the end, since only then does CPU show what the step achieved.
+            // The cooldown runs from the end, since only then does CPU show what it achieved.
             after.advisor.record_move(intent.direction(), now);
             after.strained_since = None;
+            after.awaits_nodes |= intent.nodes().rises() && !self.input.members.have_all_joined();
             after.setback = intent.failure.clone().map(|failure| Setback {
                 at: now,
                 direction: intent.direction(),
@@ -328,24 +317,28 @@ impl<'a> Planner<'a> {
                 resumes: self.input.snapshot.hold.resumes(),
             });
         }
-        let intent = self.store(State { step: Some(intent), ..self.state.clone() });
+        let intent = self.store(State { step: Some(intent), ..state });
         [intent].into_iter().chain(actions).chain([self.store(after)]).collect()
     }
 
     fn housekeeping(&self) -> Vec<Action> {
         let state = &self.state;
         let now = self.input.now;
-        // Only a claim that landed late can have outlived its step.
+        // Only a claim that landed late can have outlived its operation.
         if state.step.is_none() && self.input.snapshot.budget.holder() == Some(&self.claimant) {
             return vec![self.store(state.clone()), Action::ReleaseBudget];
         }
         let recent =
             state.stored_at.is_some_and(|at| (at..SAMPLES_STORED_EVERY.after(at)).contains(&now));
-        let due = state.unsaved && !recent && self.input.config.stateful_set.is_some();
+        let due = state.unsaved && !recent && self.input.config.uses_kubernetes();
         due.then(|| self.store(state.clone())).into_iter().collect()
     }
 
     fn store(&self, state: State) -> Action {
         Action::Store(Box::new(State { stored_at: Some(self.input.now), unsaved: false, ..state }))
     }
+}
+
+fn last_write(snapshot: &Snapshot, manager: &str) -> Option<Timestamp> {
+    snapshot.sets().filter_map(|set| set.manager_times.get(manager).copied()).max()
 }

@@ -5,8 +5,11 @@ use strum::VariantNames;
 
 use crate::{Decision, Direction, Nodes, Obstacle, Operation, Reason, Replicas, Situation};
 
-/// The size that a live data set should have, and why. While a step is under way, that is the
-/// step's goal.
+/// The reason of a resize that levels the zones.
+pub(super) const LEVELLING: &str = "levelling-zones";
+
+/// The size that a live data set should have, and why. While an operation is under way, that is the
+/// operation's goal.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -38,30 +41,40 @@ impl Recommendation {
     /// No change, because of `obstacle`, although `wish` may call for one.
     pub(super) fn held_back(
         situation: &Situation,
-        wish: Option<&Reason>,
+        wish: Option<&Decision>,
         obstacle: &Obstacle,
     ) -> Self {
         let explanation = match wish {
-            Some(wish) => format!("{wish} A shrink is held back. {obstacle}"),
+            Some(Decision { direction, reason, .. }) => {
+                let what = match direction {
+                    Direction::Up => "Growth",
+                    Direction::Down => "A shrink",
+                    Direction::None => "Levelling the zones",
+                };
+                format!("{reason} {what} is held back. {obstacle}")
+            }
             None => obstacle.to_string(),
         };
         Self::stay(situation, obstacle.code(), explanation)
     }
 
-    /// `goal` is the situation that the step leads to.
-    pub(super) fn during(step: &Operation, present: &Situation, goal: &Situation) -> Self {
-        match &step.failure {
-            Some(failure) => {
-                Self::stay(present, failure.code(), format!("Giving up going {step}. {failure}"))
-            }
+    /// `goal` is the situation that the operation leads to.
+    pub(super) fn during(operation: &Operation, present: &Situation, goal: &Situation) -> Self {
+        match &operation.failure {
+            Some(failure) => Self::stay(
+                present,
+                failure.code(),
+                format!("Giving up going {operation}. {failure}"),
+            ),
             None => {
                 let code = Reason::VARIANTS
                     .iter()
-                    .find(|code| **code == step.reason)
+                    .chain([&LEVELLING])
+                    .find(|code| **code == operation.reason)
                     .unwrap_or(&"step-under-way");
                 Self {
-                    direction: step.direction(),
-                    ..Self::stay(goal, code, step.explanation.clone())
+                    direction: operation.direction(),
+                    ..Self::stay(goal, code, operation.explanation.clone())
                 }
             }
         }

@@ -7,7 +7,8 @@ use std::{
 
 use jiff::Timestamp;
 
-use crate::snapshot::{Cluster, Placement, Shard};
+use super::settings::{in_force, list};
+use crate::snapshot::{Cluster, Placement, Shard, ShardCopy};
 
 const RECOVERIES_PER_NODE: usize = 2;
 
@@ -19,11 +20,21 @@ pub(super) struct Allocator {
     pub bytes_copied: u64,
     /// Shards whose only data is on a node that is not in the cluster.
     pub stranded: BTreeSet<CopyOnNode>,
+    /// Nodes that an operator is draining.
+    pub closed: BTreeSet<String>,
+    /// The end of a snapshot, until the first reroute after it.
+    pub snapshot_end: Option<Timestamp>,
     recoveries: BTreeMap<CopyOnNode, Timestamp>,
 }
 
 /// The nodes that may be given a copy.
-struct Targets(BTreeMap<String, Target>);
+struct Targets {
+    nodes: BTreeMap<String, Target>,
+    /// The zone of every node, if the cluster is aware of zones.
+    zones: BTreeMap<String, String>,
+    zone_count: usize,
+    moves_primaries: bool,
+}
 
 #[derive(Default)]
 struct Target {
@@ -35,7 +46,9 @@ struct Target {
 struct Change(usize, usize, usize, Placement);
 
 impl Allocator {
-    pub fn finish_recoveries(&mut self, cluster: &mut Arc<Cluster>, now: Timestamp) {
+    /// Whether there were any.
+    pub fn finish_recoveries(&mut self, cluster: &mut Arc<Cluster>, now: Timestamp) -> bool {
+        let under_way = self.recoveries.len();
         for ((index, number, node), _) in self.recoveries.extract_if(.., |_, done| *done <= now) {
             let index =
                 Arc::make_mut(cluster).indices.iter_mut().find(|candidate| candidate.name == index);
@@ -45,6 +58,7 @@ impl Allocator {
                 }
             }
         }
+        self.recoveries.len() < under_way
     }
 
     pub fn lose_node(&mut self, cluster: &mut Cluster, node: &str) {
@@ -72,7 +86,7 @@ impl Allocator {
                 primary.placement = Placement::Started(node);
             }
         }
-        let mut targets = Targets::of(cluster);
+        let mut targets = Targets::of(cluster, self);
         while let Some(Change(index, number, copy, placement)) = targets.next_change(cluster) {
             let index = &mut Arc::make_mut(cluster).indices[index];
             self.bytes_copied += index.shards[number].bytes.unwrap_or(0);
@@ -116,15 +130,24 @@ fn incoming(placement: &Placement) -> Option<&String> {
 }
 
 impl Targets {
-    fn of(cluster: &Cluster) -> Self {
-        let allowed = cluster
-            .nodes
-            .iter()
-            .filter(|node| !cluster.settings.excluded_names.names().any(|n| n == node.name));
-        let mut targets =
-            Self(allowed.map(|node| (node.name.clone(), Target::default())).collect());
+    fn of(cluster: &Cluster, allocator: &Allocator) -> Self {
+        let excluded = list(in_force(&cluster.settings.excluded_names));
+        let names = cluster.nodes.iter().map(|node| &node.name);
+        let allowed =
+            names.filter(|it| !excluded.contains(&&***it) && !allocator.closed.contains(*it));
+        let awareness = cluster.settings.awareness.first_key_value();
+        let zones: BTreeMap<_, _> = (cluster.nodes.iter())
+            .filter_map(|it| Some((it.name.clone(), it.attributes.get(awareness?.0)?.clone())))
+            .collect();
+        let forced = awareness.into_iter().flat_map(|(_, forced)| forced);
+        let mut targets = Self {
+            nodes: allowed.map(|name| (name.clone(), Target::default())).collect(),
+            zone_count: zones.values().chain(forced).collect::<BTreeSet<_>>().len().max(1),
+            zones,
+            moves_primaries: allocator.snapshot_end.is_none(),
+        };
         for copy in cluster.copies() {
-            if let Some(target) = copy.nodes().last().and_then(|node| targets.0.get_mut(node)) {
+            if let Some(target) = copy.nodes().last().and_then(|node| targets.nodes.get_mut(node)) {
                 target.copies += 1;
                 target.incoming += usize::from(copy.at_rest().is_none());
             }
@@ -133,41 +156,47 @@ impl Targets {
     }
 
     fn note(&mut self, placement: &Placement) {
-        if let Some(target) = incoming(placement).and_then(|node| self.0.get_mut(node)) {
-            (target.copies, target.incoming) = (target.copies + 1, target.incoming + 1);
+        if let Some(target) = incoming(placement).and_then(|node| self.nodes.get_mut(node)) {
+            target.copies += 1;
+            target.incoming += 1;
         }
         if let Placement::Relocating { from, .. } = placement {
-            self.0.entry(from.clone()).and_modify(|source| source.copies -= 1);
+            self.nodes.entry(from.clone()).and_modify(|source| source.copies -= 1);
         }
     }
 
-    /// The emptiest node without a copy of `shard`. If that one is busy, the copy waits for it.
-    fn best_for(&self, shard: &Shard) -> Option<(&String, &Target)> {
-        let lacks = |node: &str| {
-            !shard.copies.iter().flat_map(|copy| copy.nodes()).any(|held| held == node)
+    /// The emptiest node without a copy of `shard`, in a zone that has room for one when the copy
+    /// on `from` has gone. If that node is busy, the copy waits for it.
+    fn best_for(&self, shard: &Shard, from: Option<&str>) -> Option<(&String, &Target)> {
+        let lacks =
+            |node: &str| !shard.copies.iter().flat_map(|it| it.nodes()).any(|it| it == node);
+        let zone_has_room = |node: &str| {
+            let others = shard.copies.iter().filter_map(|copy| copy.nodes().last());
+            let zone = self.zones.get(node);
+            let in_zone = others.filter(|it| Some(*it) != from && self.zones.get(*it) == zone);
+            in_zone.count() < shard.copies.len().div_ceil(self.zone_count)
         };
-        let emptiest = self
-            .0
-            .iter()
-            .filter(|(node, _)| lacks(node))
-            .min_by_key(|(_, it)| (it.copies, it.incoming));
+        let candidates = self.nodes.iter().filter(|(node, _)| lacks(node) && zone_has_room(node));
+        let emptiest = candidates.min_by_key(|(_, it)| (it.copies, it.incoming));
         emptiest.filter(|(_, target)| target.incoming < RECOVERIES_PER_NODE)
     }
 
     fn next_change(&self, cluster: &Cluster) -> Option<Change> {
-        let rebalances =
-            !cluster.settings.rebalance.is_frozen() && cluster.copies().all(|copy| copy.serves());
-        let fewest = self.0.values().map(|target| target.copies).min()?;
-        let new_place = |shard: &Shard, placement: &Placement| match placement {
+        let rebalances = !in_force(&cluster.settings.rebalance).eq_ignore_ascii_case("none")
+            && cluster.copies().all(|copy| copy.serves());
+        let fewest = self.nodes.values().map(|target| target.copies).min()?;
+        let new_place = |shard: &Shard, copy: &ShardCopy| match &copy.placement {
             Placement::Unassigned if shard.copies.iter().any(|copy| copy.serves()) => {
-                Some(Placement::Initializing(self.best_for(shard)?.0.clone()))
+                Some(Placement::Initializing(self.best_for(shard, None)?.0.clone()))
             }
-            Placement::Started(from) => {
+            Placement::Started(from) if self.moves_primaries || !copy.primary => {
                 // A node that is no target is excluded.
                 let relieves = |copies| {
-                    self.0.get(from).is_none_or(|source| rebalances && source.copies > copies + 1)
+                    self.nodes
+                        .get(from)
+                        .is_none_or(|source| rebalances && source.copies > copies + 1)
                 };
-                let (to, target) = relieves(fewest).then(|| self.best_for(shard))??;
+                let (to, target) = relieves(fewest).then(|| self.best_for(shard, Some(from)))??;
                 relieves(target.copies)
                     .then(|| Placement::Relocating { from: from.clone(), to: to.clone() })
             }
@@ -182,7 +211,7 @@ impl Targets {
             index.shards.iter().enumerate().find_map(|(number, shard)| {
                 let mut copies = shard.copies.iter().enumerate();
                 copies.find_map(|(at, copy)| {
-                    Some(Change(position, number, at, new_place(shard, &copy.placement)?))
+                    Some(Change(position, number, at, new_place(shard, copy)?))
                 })
             })
         })

@@ -10,7 +10,7 @@ use super::{Checker, World};
 use crate::{Action, Operation, Plan, Snapshot, State, plan};
 
 const INTERVAL: Period = Period::minutes(1);
-const STALEST_LOOK: usize = 3;
+const STALEST_SNAPSHOT: usize = 3;
 
 /// What goes wrong in a [`Trial`]. Chances are from 0 to 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -22,14 +22,14 @@ pub struct Faults {
     pub refusal: f64,
     /// The chance that a write is made but its reply is lost.
     pub lost_reply: f64,
-    /// The chance that a resize times out, and reaches the server some looks later.
+    /// The chance that a resize times out, and reaches the server some minutes later.
     pub late_resize: f64,
-    /// The chance that a look shows the world as it was up to three looks ago.
+    /// The chance that a snapshot shows the world as it was up to three plans ago.
     pub stale_look: f64,
-    /// The chance, at each look, that a node crashes for a while.
+    /// The chance, each minute, that a node crashes for a while.
     pub node_loss: f64,
-    /// The chance, at each look, that someone else excludes a node of theirs, pauses, or takes the
-    /// budget.
+    /// The chance, each minute, that someone else excludes a node of theirs, pauses, or takes the
+    /// lock.
     pub meddling: f64,
 }
 
@@ -43,7 +43,7 @@ pub struct Trial {
     rng: Rng,
     checker: Checker,
     state: State,
-    looks: VecDeque<Snapshot>,
+    snapshots: VecDeque<Snapshot>,
     late: Vec<(Timestamp, Action)>,
     /// The writes that a crash has followed: the step's start and phase, and the write's place in
     /// its plan.
@@ -58,14 +58,14 @@ impl Trial {
             rng: Rng::with_seed(seed),
             checker: Checker::new(&world),
             state: world.stored.clone(),
-            looks: VecDeque::new(),
+            snapshots: VecDeque::new(),
             late: Vec::new(),
             crashed_after: HashSet::new(),
             world,
         }
     }
 
-    /// Lets a minute pass, and looks until there is nothing more to write. Gives the last plan, or
+    /// Lets a minute pass, and plans until there is nothing more to write. Gives the last plan, or
     /// the harm done.
     pub fn minute(&mut self) -> Result<Plan, String> {
         let now = INTERVAL.after(self.world.now);
@@ -78,7 +78,7 @@ impl Trial {
         // A restart takes no time here, so that a step with a crash after every write still fits in
         // its timeout.
         for _ in 0..50 {
-            let plan = self.look();
+            let plan = self.plan();
             if !self.apply(&plan)? {
                 return Ok(plan);
             }
@@ -88,7 +88,7 @@ impl Trial {
 
     fn disturb(&mut self) {
         if self.happens(self.faults.node_loss) {
-            let victim = self.world.set.pod_name(self.rng.u32(0..self.world.set.replicas.max(1)));
+            let victim = self.rng.choice(self.world.pod_names()).unwrap_or_default();
             self.world.crash(&victim, Period::minutes(self.rng.u64(1..12)));
         }
         let rollout = Claimant::new(Controller::NodeUpgrade, "rollout");
@@ -108,28 +108,38 @@ impl Trial {
         }
     }
 
-    fn look(&mut self) -> Plan {
-        self.looks.truncate(STALEST_LOOK);
-        self.looks.push_front(self.world.snapshot());
+    fn plan(&mut self) -> Plan {
+        self.snapshots.truncate(STALEST_SNAPSHOT);
+        self.snapshots.push_front(self.world.snapshot());
         let age = if self.happens(self.faults.stale_look) {
-            self.rng.usize(0..self.looks.len())
+            self.rng.usize(0..self.snapshots.len())
         } else {
             0
         };
-        plan(&self.world.config, &self.state, &self.looks[age], self.world.now)
+        // An operator's resource is read directly, and not through a cache.
+        let mut snapshot = self.snapshots[age].clone();
+        let sets = snapshot.stateful_set.iter_mut().chain(&mut snapshot.stateful_sets);
+        for (set, group) in sets.zip(&self.world.groups) {
+            set.owner = group.owner(self.world.operator);
+        }
+        plan(&self.world.config, &self.state, &snapshot, self.world.now)
     }
 
-    /// Whether to look again at once.
+    /// Whether to plan again at once.
     fn apply(&mut self, plan: &Plan) -> Result<bool, String> {
         self.state.clone_from(&plan.state);
         let mut stage = None;
         for (place, action) in plan.actions.iter().enumerate() {
             self.checker.before(action, &self.world)?;
-            if matches!(action, Action::Resize { .. }) && self.happens(self.faults.late_resize) {
-                self.late.push((
-                    Period::minutes(self.rng.u64(1..10)).after(self.world.now),
-                    action.clone(),
-                ));
+            let longest_delay = match action {
+                Action::Resize { .. } | Action::ResizeGroup { .. } => 9,
+                // The planner counts on the API server's own limit here.
+                Action::SetCounts { .. } => 1,
+                _ => 0,
+            };
+            if longest_delay > 0 && self.happens(self.faults.late_resize) {
+                let delay = Period::minutes(self.rng.u64(1..=longest_delay));
+                self.late.push((delay.after(self.world.now), action.clone()));
                 return Ok(false);
             }
             if self.happens(self.faults.refusal) || self.world.apply(action).is_err() {

@@ -1,5 +1,6 @@
-//! One reading of a search cluster and of a data set's StatefulSet.
+//! One reading of a search cluster and of a data set's StatefulSets.
 
+mod operator;
 mod stateful_set;
 
 use std::sync::Arc;
@@ -11,7 +12,10 @@ pub use leadsman_search::{
     ShardCopy, Watermark,
 };
 
-pub use self::stateful_set::{Owner, Pod, StatefulSet};
+pub use self::{
+    operator::OperatorCount,
+    stateful_set::{Owner, Pod, StatefulSet},
+};
 
 /// All that [`plan`](crate::plan) knows of the world.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,6 +25,10 @@ pub struct Snapshot {
     pub cluster: Arc<Cluster>,
     /// `None` if the data set names none, or the one that it names does not exist.
     pub stateful_set: Option<StatefulSet>,
+    /// Those that exist of a data set that names several.
+    pub stateful_sets: Vec<StatefulSet>,
+    /// The cluster's own reason for not moving the copy that a stalled drain last named.
+    pub stall_cause: Option<String>,
     /// Whether someone has paused the data set.
     pub hold: Pause,
     /// Who is taking capacity from the cluster.
@@ -28,8 +36,12 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// A cluster with no StatefulSet, no pause and a free budget.
+    /// A cluster with no StatefulSet, no pause and a free disruption lock.
     pub fn of(cluster: impl Into<Arc<Cluster>>) -> Self {
         Self { cluster: cluster.into(), ..Self::default() }
+    }
+
+    pub(crate) fn sets(&self) -> impl Iterator<Item = &StatefulSet> {
+        self.stateful_set.iter().chain(&self.stateful_sets)
     }
 }

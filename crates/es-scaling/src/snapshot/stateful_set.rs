@@ -3,6 +3,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use leadsman_search::CpuFigure;
 
+use super::operator::OperatorCount;
+
 /// The StatefulSet of a data set's nodes.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -23,6 +25,10 @@ pub struct StatefulSet {
     pub owner: Owner,
     /// Other field managers that declare `spec.replicas`, and so may reset it.
     pub replicas_managers: Vec<String>,
+    /// When each other field manager last wrote to it.
+    pub manager_times: BTreeMap<String, Timestamp>,
+    /// Whether a rolling update is replacing its pods.
+    pub is_updating: bool,
     /// Its pods by name, terminating ones too.
     pub pods: BTreeMap<String, Pod>,
     /// The volume claims that pods beyond `replicas` have left behind.
@@ -40,6 +46,19 @@ pub enum Owner {
     Other(String),
     /// It cannot be told, for this reason.
     Unknown(String),
+    /// An operator's resource that the data set is to be resized through.
+    Operator(Box<OperatorCount>),
+    /// Such a resource, which cannot be used for this reason.
+    UnusableOperator(String),
+}
+
+impl Owner {
+    pub(crate) fn operator(&self) -> Option<&OperatorCount> {
+        match self {
+            Self::Operator(count) => Some(count),
+            _ => None,
+        }
+    }
 }
 
 /// A pod of a StatefulSet.
@@ -58,6 +77,16 @@ impl StatefulSet {
     /// A StatefulSet that nothing else sizes, with no pods yet.
     pub fn new(name: impl Into<String>, replicas: u32) -> Self {
         Self { name: name.into(), replicas, ..Self::default() }
+    }
+
+    /// The size that has been asked for. Under an operator, `replicas` follows it later.
+    pub(crate) fn requested(&self) -> u32 {
+        self.owner.operator().map_or(self.replicas, |count| count.nodes)
+    }
+
+    /// The generation of the object that holds that size.
+    pub(crate) fn size_generation(&self) -> i64 {
+        self.owner.operator().map_or(self.generation, |count| count.generation)
     }
 
     /// The name of the pod at `position`, counted from 0.

@@ -67,12 +67,12 @@ impl Config {
         self.state_namespace.is_some()
             || !self.rollouts.is_empty()
             || !self.idle.rules.is_empty()
-            || self.data_sets.iter().any(|it| it.stateful_set.is_some())
+            || self.data_sets.iter().any(DataSet::uses_kubernetes)
     }
 
     /// The names that `pause` and `resume` take.
     pub(crate) fn pausable(&self) -> Vec<(Controller, &str)> {
-        let data_sets = self.data_sets.iter().filter(|it| it.stateful_set.is_some());
+        let data_sets = self.data_sets.iter().filter(|it| it.uses_kubernetes());
         let data_sets = data_sets.map(|it| (Controller::EsScaling, it.name.as_str()));
         let rollouts = self.rollouts.iter().map(|it| (Controller::NodeUpgrade, it.name.as_str()));
         data_sets.chain(rollouts).collect()
@@ -143,7 +143,7 @@ impl Config {
     fn data_set_problems(&self, data_set: &DataSet) -> Vec<Problem> {
         let mut problems = data_set.problems();
         let name = &data_set.cluster;
-        let may_be_drained = data_set.stateful_set.is_some() && !self.rollouts.is_empty();
+        let may_be_drained = data_set.uses_kubernetes() && !self.rollouts.is_empty();
         match self.cluster(name) {
             None => problems.push(Problem::new(
                 "cluster",
@@ -161,11 +161,12 @@ impl Config {
             Some(_) => {}
         }
         let mut earlier = self.data_sets.iter().take_while(|other| !std::ptr::eq(*other, data_set));
+        let names = data_set.stateful_set_names();
         if let Some(other) =
-            earlier.find(|it| it.stateful_set.is_some() && it.stateful_set == data_set.stateful_set)
+            earlier.find(|it| it.stateful_set_names().iter().any(|it| names.contains(it)))
         {
             problems.push(Problem::new(
-                "statefulSet",
+                if data_set.stateful_set.is_some() { "statefulSet" } else { "statefulSets" },
                 format!("the data set `{}` sizes it already", other.name),
             ));
         }

@@ -37,6 +37,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     let kube = lab.kube_without_nodes()?;
     helm::make_namespace(&kube)?;
     each_job_adds_its_own_rights(&kube)?;
+    an_operators_resource_is_granted_only_where_it_is_needed(&kube)?;
     every_option_is_accepted(lab, &kube)?;
     helm::uninstall()?;
     let kinds =
@@ -101,6 +102,35 @@ fn each_job_adds_its_own_rights(kube: &Kube) -> Result<()> {
                 Ok(())
             },
         )?;
+    }
+    Ok(())
+}
+
+fn an_operators_resource_is_granted_only_where_it_is_needed(kube: &Kube) -> Result<()> {
+    let operated = json!({"statefulSets": ["default/shop-es-a"], "resizeThrough": "operator"});
+    let plain = json!({"statefulSets": ["default/data-a", "default/data-b"]});
+    let reads = [
+        "elasticsearches/shop get",
+        "elasticsearchautoscalers list",
+        "opensearchclusters/shop get",
+        "opensearchclusters/shop-es get",
+        "elasticsearchdatasets/shop-es-a get",
+    ]
+    .map(|right| format!("default {right}"));
+    let writes = reads.iter().filter_map(|it| Some(format!("{} patch", it.strip_suffix(" get")?)));
+    let resizes = ["a", "b"].map(|zone| format!("default statefulsets/data-{zone} patch"));
+    for (act, data_set, expected) in [
+        (vec!["es-scaling"], &plain, BTreeSet::from(resizes)),
+        (vec![], &operated, BTreeSet::from(reads.clone())),
+        (vec!["es-scaling"], &operated, reads.iter().cloned().chain(writes).collect()),
+    ] {
+        helm::install(&json!({"act": act, "config": {"dataSets": [data_set]}}))?;
+        wait_for(&format!("with act {act:?}, {data_set} has its rights"), 60, || {
+            let mut granted = rights(kube)?;
+            granted.retain(|right| right.contains("search") || right.contains("statefulsets/"));
+            ensure!(granted == expected, "{granted:?}");
+            Ok(())
+        })?;
     }
     Ok(())
 }

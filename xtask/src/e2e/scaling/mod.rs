@@ -3,8 +3,13 @@
 mod advice;
 mod copying;
 mod faults;
+mod fixture;
 mod ladder;
-mod shop;
+mod lived_in;
+mod operators;
+mod stand_in;
+mod upgrade;
+mod zones;
 
 use crate::harness::Tool;
 use crate::scenario::Scenario;
@@ -30,4 +35,32 @@ pub(super) const SCENARIOS: &[Scenario] = &[
     )
     .needs(&[Tool::Kubernetes, Tool::OpenSearch3])
     .limit_minutes(40),
+    Scenario::new(
+        "scaling-lived-in",
+        "a shrink under a snapshot and scrolls; a write quorum; a refusal",
+        lived_in::run,
+    )
+    .needs(&[Tool::Kubernetes, Tool::OpenSearch3])
+    .limit_minutes(30),
+    Scenario::new(
+        "scaling-upgrade",
+        "growth and a drain that the last release began are finished",
+        upgrade::run,
+    )
+    .needs(&[Tool::Kubernetes, Tool::OpenSearch3])
+    .limit_minutes(30),
+    Scenario::new(
+        "scaling-zones",
+        "a StatefulSet in each of two zones, with a kill in each direction",
+        zones::run,
+    )
+    .needs(&[Tool::Kubernetes, Tool::OpenSearch3])
+    .limit_minutes(30),
+    Scenario::new(
+        "scaling-operators",
+        "up and down through stand-ins for three operators, on their schemas",
+        operators::run,
+    )
+    .needs(&[Tool::Kubernetes, Tool::OpenSearch3])
+    .limit_minutes(30),
 ];

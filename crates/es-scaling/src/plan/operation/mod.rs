@@ -1,49 +1,46 @@
 //! One change of size as a state machine that any process can pick up from its stored record.
 
+mod group;
 mod growth;
+mod record;
 mod reduction;
 
 use std::{collections::BTreeMap, fmt};
 
 use jiff::Timestamp;
-use leadsman_control::Claimant;
+use leadsman_control::{Claimant, Period};
 use serde::{Deserialize, Serialize};
 
-use self::{growth::Growth, reduction::Reduction};
-use super::members::Members;
+use self::{group::Group, growth::Growth, reduction::Reduction};
+pub(crate) use self::{
+    group::{Change, GroupChange},
+    growth::SCHEDULING_WAIT,
+};
+use super::members::{Member, Members};
 use crate::{
-    Action, DataSet, Direction, Failure, Scaling, Wait,
-    action::HELD,
-    snapshot::{Cluster, Index, Snapshot, StatefulSet},
+    Action, DataSet, Direction, Failure, ResizeThrough, Scaling, Wait,
+    snapshot::{Cluster, Index, Owner, Snapshot, StatefulSet},
     text::{few, nodes},
 };
 
 /// A change of size that has begun and not yet ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase", try_from = "record::Record")]
 pub struct Operation {
     pub(crate) started: Timestamp,
     pub(crate) cluster: String,
-    pub(crate) stateful_set: String,
+    through: ResizeThrough,
+    /// Every StatefulSet of the data set, changed or not. Never empty.
+    groups: Vec<GroupChange>,
     /// The code and the sentence of the decision behind it.
     pub(crate) reason: String,
     pub(crate) explanation: String,
-    pub(crate) nodes: Change,
     pub(crate) replicas: BTreeMap<String, Change>,
     /// The index behind `mainIndexAlias` when it began.
-    pub(crate) main_index: Option<String>,
-    /// The StatefulSet's generation before this step resized it, by which a stale read is known.
-    generation: i64,
-    /// Set once the step is being undone.
+    main_index: Option<String>,
+    /// Set once it is being undone.
     pub(crate) failure: Option<Failure>,
     work: Work,
-}
-
-/// A count before and after.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Change {
-    pub from: u32,
-    pub to: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,17 +50,17 @@ enum Work {
     Reduction(Reduction),
 }
 
-/// A step that could begin.
+/// An operation that could begin.
 pub(crate) struct Proposal {
     pub cluster: String,
-    pub stateful_set: String,
+    pub through: ResizeThrough,
+    pub groups: Vec<GroupChange>,
     pub reason: String,
     pub explanation: String,
-    pub nodes: Change,
     pub replicas: BTreeMap<String, Change>,
 }
 
-/// What a step is advanced by.
+/// What an operation is advanced by.
 pub(crate) struct Context<'a> {
     pub snapshot: &'a Snapshot,
     pub members: &'a Members<'a>,
@@ -72,6 +69,8 @@ pub(crate) struct Context<'a> {
     pub demand: Demand,
     pub now: Timestamp,
     pub overdue: bool,
+    pub node_start_delay: Period,
+    pub search_timeout: Period,
 }
 
 /// Whether the nodes that would stay are enough.
@@ -83,10 +82,10 @@ pub(crate) enum Demand {
     Unmet,
 }
 
-/// What a step does next.
+/// What an operation does next.
 pub(crate) enum Move {
     Wait(Wait),
-    /// Store `intent`, apply `actions`, and then store `next`. With no `next`, the step is over.
+    /// Store `intent`, apply `actions`, and then store `next`. With no `next`, the operation is over.
     Act {
         intent: Box<Operation>,
         actions: Vec<Action>,
@@ -95,55 +94,46 @@ pub(crate) enum Move {
 }
 
 impl Proposal {
+    pub fn nodes(&self) -> Change {
+        Change::sum(&self.groups)
+    }
+
     pub fn grows(&self) -> bool {
-        self.nodes.rises() || self.replicas.values().any(|change| change.rises())
-    }
-
-    /// A step only adds or only takes away. Of a proposal that does both, the rest is left to a
-    /// later decision.
-    pub fn without_reductions(mut self) -> Self {
-        self.nodes.to = self.nodes.to.max(self.nodes.from);
-        self.replicas.retain(|_, change| change.rises());
-        self
-    }
-}
-
-impl Change {
-    fn rises(self) -> bool {
-        self.to > self.from
+        self.nodes().rises() || self.replicas.values().any(|change| change.rises())
     }
 }
 
 impl Operation {
-    pub(crate) fn begin(proposal: Proposal, context: &Context) -> Self {
-        let work = if proposal.grows() {
-            Work::Growth(Growth::begin(&proposal, context))
-        } else {
-            Work::Reduction(Reduction::begin(&proposal, context))
-        };
-        Self {
+    /// The first move of a new operation.
+    pub(crate) fn begin(proposal: Proposal, context: &Context) -> Move {
+        if !proposal.grows() {
+            return Reduction::begin(proposal, context);
+        }
+        let work = Work::Growth(Growth::begin(&proposal, context));
+        Self::new(proposal, work, context).advance(context)
+    }
+
+    fn new(proposal: Proposal, work: Work, context: &Context) -> Self {
+        let operation = Self {
             started: context.now,
             cluster: proposal.cluster,
-            stateful_set: proposal.stateful_set,
+            through: proposal.through,
+            groups: proposal.groups,
             reason: proposal.reason,
             explanation: proposal.explanation,
-            nodes: proposal.nodes,
             replicas: proposal.replicas,
             main_index: context.main_index.map(str::to_owned),
-            generation: context.snapshot.stateful_set.as_ref().map_or(0, |set| set.generation),
             failure: None,
             work,
-        }
+        };
+        operation.clone().with_generations_of(&operation.present_groups(context))
     }
 
     pub(crate) fn advance(&self, context: &Context) -> Move {
-        let stale = context
-            .snapshot
-            .stateful_set
-            .as_ref()
-            .is_some_and(|set| set.generation < self.generation);
-        if stale && !context.overdue {
-            return Move::Wait(Wait::CatchingUp);
+        if !context.overdue
+            && let Some(wait) = self.unreadable_size(context)
+        {
+            return Move::Wait(wait);
         }
         match &self.work {
             Work::Growth(growth) => growth.advance(self, context),
@@ -161,19 +151,43 @@ impl Operation {
         &self.cluster
     }
 
-    /// Its StatefulSet, as `namespace/name`.
+    /// Its StatefulSet, as `namespace/name`, or the first of several.
     pub fn stateful_set(&self) -> &str {
-        &self.stateful_set
+        self.groups.first().map_or("", |group| &group.stateful_set)
     }
 
-    /// Whether `config` still names the cluster and the StatefulSet that it was begun on.
+    /// Each of its StatefulSets.
+    pub fn stateful_sets(&self) -> impl Iterator<Item = &str> {
+        self.groups.iter().map(|group| group.stateful_set.as_str())
+    }
+
+    pub(crate) fn nodes(&self) -> Change {
+        Change::sum(&self.groups)
+    }
+
+    /// Whether `member` is there after the operation.
+    pub(crate) fn keeps(&self, member: &Member) -> bool {
+        GroupChange::keeps(&self.groups, member)
+    }
+
+    /// Whether `config` still names the cluster and the StatefulSets that it was begun on.
     pub(crate) fn is_of(&self, config: &DataSet) -> bool {
-        config.cluster == self.cluster && config.stateful_set.as_ref() == Some(&self.stateful_set)
+        config.cluster == self.cluster && self.has_nodes_of(config)
+    }
+
+    /// Whether `config` still names its StatefulSets, and the same way to resize them.
+    pub(crate) fn has_nodes_of(&self, config: &DataSet) -> bool {
+        let names = config.stateful_set_names();
+        names.len() == self.groups.len()
+            && self.stateful_sets().all(|name| names.contains(&name))
+            && config.resize_through == self.through
     }
 
     /// As much of the configuration of the data set `name` as it takes to end the operation.
     pub(crate) fn data_set(&self, name: &str) -> DataSet {
-        DataSet::of_stateful_set(name, &self.cluster, &self.stateful_set, Scaling::default())
+        let names: Vec<_> = self.stateful_sets().collect();
+        let config = DataSet::of_stateful_sets(name, &self.cluster, &names, Scaling::default());
+        DataSet { resize_through: self.through, ..config }
     }
 
     /// Whether it adds nodes or replicas, or takes them away.
@@ -198,7 +212,7 @@ impl Operation {
         matches!(&self.work, Work::Growth(growth) if growth.phase == growth::Phase::Joining)
     }
 
-    /// The same step, to be undone. One that already is keeps its first failure.
+    /// The same operation, to be undone. One that already is keeps its first failure.
     pub(crate) fn given_up(&self, failure: Failure) -> Self {
         Self { failure: self.failure.clone().or(Some(failure)), ..self.clone() }
     }
@@ -219,7 +233,7 @@ impl Operation {
         }
     }
 
-    /// Writes that keep failing must not hold a step open for ever.
+    /// Writes that keep failing must not hold an operation open for ever.
     fn act_in_time(&self, actions: Vec<Action>, next: Self, context: &Context) -> Move {
         match actions.iter().rfind(|action| !action.is_empty()) {
             Some(action) if context.overdue => {
@@ -234,8 +248,43 @@ impl Operation {
         Move::Act { intent: Box::new(self.clone()), actions, next: next.map(Box::new) }
     }
 
-    fn resize(&self, set: &StatefulSet) -> Action {
-        Action::Resize { revision: set.revision.clone(), nodes: self.nodes.to }
+    /// The groups whose StatefulSets still exist.
+    fn present_groups<'a>(&'a self, context: &Context<'a>) -> Vec<Group<'a>> {
+        self.groups.iter().filter_map(|group| group.find(context.snapshot)).collect()
+    }
+
+    /// Why a size that was read cannot be relied on.
+    fn unreadable_size(&self, context: &Context) -> Option<Wait> {
+        self.present_groups(context).into_iter().find_map(|group| match &group.set.owner {
+            Owner::Unknown(cause) if self.through == ResizeThrough::Operator => {
+                Some(Wait::OwnerUnknown { cause: cause.clone() })
+            }
+            _ => (self.sizes(group.set) && group.set.size_generation() < group.change.generation)
+                .then_some(Wait::CatchingUp),
+        })
+    }
+
+    /// Whether the size of `set` is still the operation's to change.
+    fn sizes(&self, set: &StatefulSet) -> bool {
+        match (&set.owner, self.through) {
+            (Owner::Nobody | Owner::Unknown(_), ResizeThrough::StatefulSet) => true,
+            (Owner::Operator(count), ResizeThrough::Operator) => {
+                count.drains || !self.nodes().falls()
+            }
+            _ => false,
+        }
+    }
+
+    fn with_generations_of(mut self, groups: &[Group]) -> Self {
+        for change in &mut self.groups {
+            let group = groups.iter().find(|group| group.set.name == change.name());
+            change.generation = group.map_or(change.generation, |it| it.set.size_generation());
+        }
+        self
+    }
+
+    fn resize(&self, groups: &[Group]) -> Vec<Action> {
+        group::resize(groups.iter().copied(), |nodes| nodes.to, self.groups.len() == 1)
     }
 
     /// The indices that it changes and that still exist.
@@ -252,7 +301,7 @@ impl Operation {
         }
     }
 
-    /// Puts back the replica counts that are still as this step set them, where `wanted`.
+    /// Puts back the replica counts that are still as this operation set them, where `wanted`.
     fn restore_replicas(
         &self,
         cluster: &Cluster,
@@ -273,7 +322,7 @@ impl Operation {
 
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Change { from, to } = self.nodes;
+        let Change { from, to } = self.nodes();
         let replicas = few(self
             .replicas
             .iter()

@@ -6,11 +6,12 @@ mod trim;
 
 use std::collections::{BTreeMap, HashSet};
 
-pub(crate) use self::trim::surplus_copies;
+use self::placement::Targets;
 pub use self::{obstacle::Obstacle, trim::Cancel};
+pub(crate) use self::{placement::fitting_replicas, trim::surplus_copies};
 use crate::{
-    plan::members::{Member, Members, joined},
-    snapshot::{Cluster, Index},
+    plan::members::{Member, Members, Split, joined},
+    snapshot::{Cluster, Index, ShardCopy},
     text::count,
 };
 
@@ -18,7 +19,7 @@ use crate::{
 pub(crate) struct Shrink<'a> {
     pub cluster: &'a Cluster,
     pub members: &'a Members<'a>,
-    pub nodes: u32,
+    pub split: Split<'a>,
     /// The indices whose replica count changes.
     pub replicas: &'a BTreeMap<String, u32>,
     /// CPU use on the nodes that stay, once they bear the whole load.
@@ -27,10 +28,10 @@ pub(crate) struct Shrink<'a> {
     pub cpu_ceiling: f64,
 }
 
-impl Shrink<'_> {
+impl<'a> Shrink<'a> {
     /// The first thing that stands in its way.
     pub fn check(&self) -> Result<(), Obstacle> {
-        let (staying, leaving) = self.members.split(self.nodes);
+        let Split { staying, leaving } = &self.split;
         if let Some(node) = joined(leaving).find(|node| node.master_eligible) {
             return Err(Obstacle::MasterEligible { node: node.name.clone() });
         }
@@ -45,13 +46,18 @@ impl Shrink<'_> {
             return Err(Obstacle::DiskUnknown { node: node.name.clone() });
         }
         self.check_cpu()?;
-        placement::check(self, &leaving)?;
-        self.check_disks(staying, &leaving)
+        let mut targets = Targets::without(self.cluster, &leaving);
+        for index in &self.cluster.indices {
+            if index.copies().flat_map(ShardCopy::nodes).any(|node| leaving.contains(node)) {
+                targets.check(index, self.replicas_after(index))?;
+            }
+        }
+        targets.check_total(|index| self.replicas_after(index))?;
+        self.check_disks(staying, &leaving, &mut targets)
     }
 
-    fn copies_after(&self, index: &Index) -> usize {
-        (self.replicas.get(&index.name).copied().unwrap_or(index.replicas) as usize)
-            .saturating_add(1)
+    fn replicas_after(&self, index: &Index) -> u32 {
+        self.replicas.get(&index.name).copied().unwrap_or(index.replicas)
     }
 
     /// Pods that never found a machine may be withdrawn, but no running node goes while another is
@@ -108,7 +114,7 @@ impl Shrink<'_> {
         let percent = self.projected_cpu.ok_or(Obstacle::CpuUnknown)?;
         if percent > self.cpu_ceiling {
             return Err(Obstacle::ProjectedCpu {
-                nodes: self.nodes,
+                nodes: count(self.split.staying.len()),
                 percent,
                 ceiling: self.cpu_ceiling,
             });
@@ -117,8 +123,14 @@ impl Shrink<'_> {
     }
 
     /// The cluster chooses where shards go, so each staying node needs room for an even share, and
-    /// for the largest.
-    fn check_disks(&self, staying: &[Member], leaving: &HashSet<&str>) -> Result<(), Obstacle> {
+    /// for the largest. Shards of withheld size together are at most the bytes that no other shard
+    /// explains, so those count once for each leaving node.
+    fn check_disks(
+        &self,
+        staying: &[Member],
+        leaving: &HashSet<&str>,
+        targets: &mut Targets<'a>,
+    ) -> Result<(), Obstacle> {
         let mut moving = 0u64;
         let mut largest = 0;
         let unexplained: BTreeMap<_, _> = joined(self.members.all())
@@ -126,15 +138,13 @@ impl Shrink<'_> {
             .collect();
         let mut with_withheld = HashSet::new();
         for index in &self.cluster.indices {
-            let after = self.copies_after(index);
+            let after = targets.copies(index, self.replicas_after(index));
             for shard in &index.shards {
-                let on_leaving = shard
-                    .copies
-                    .iter()
-                    .filter_map(|c| c.at_rest())
-                    .filter(|n| leaving.contains(n))
-                    .count();
-                let moves = on_leaving.saturating_sub(shard.copies.len().saturating_sub(after));
+                let is_leaving = |copy: &&ShardCopy| copy.nodes().any(|it| leaving.contains(it));
+                let leaving_copies = shard.copies.iter().filter(is_leaving);
+                let droppable = leaving_copies.clone().filter(|it| !it.primary && !it.search_only);
+                let dropped = shard.writable_copies().count().saturating_sub(after);
+                let moves = leaving_copies.count() - droppable.count().min(dropped);
                 if moves > 0 && index.sizes_withheld {
                     let holders = || shard.copies.iter().filter_map(|copy| copy.at_rest());
                     let bound = holders().filter_map(|node| unexplained.get(node)).min();

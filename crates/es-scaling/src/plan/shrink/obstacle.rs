@@ -1,12 +1,16 @@
 use std::fmt;
 
+use leadsman_search::ReplicaRule;
+
+use crate::text::{self, few};
+
 /// What in the live cluster keeps a data set at its present size.
 #[derive(Clone, Debug, PartialEq, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's sentence explains its fields")]
 pub enum Obstacle {
-    /// The StatefulSet does not exist.
+    /// A StatefulSet that it names does not exist.
     StatefulSetMissing,
     /// No data node of the cluster belongs to the data set.
     NoNodes,
@@ -36,6 +40,17 @@ pub enum Obstacle {
     DiskUnknown { node: String },
     /// A staying node's disk would pass the low watermark.
     ProjectedDisk { node: String, incoming_bytes: u64, percent: f64, watermark: f64 },
+    /// The cluster would refuse this replica count, because of this setting.
+    ReplicasForbidden { index: String, replicas: u32, setting: String },
+    /// So many nodes would leave the zones uneven, and the load allows no level size below.
+    ZonesUneven { nodes: u32 },
+    /// These StatefulSets have pods without a machine, and `maxReplicas` lets no other make up for
+    /// them.
+    NoRoom { groups: Vec<String> },
+    /// This StatefulSet is in the middle of a rolling update.
+    RollingUpdate { stateful_set: String },
+    /// The index behind `mainIndexAlias` also has a copy on this node, outside the data set.
+    IndexShared { index: String, node: String },
 }
 
 impl Obstacle {
@@ -43,12 +58,37 @@ impl Obstacle {
     pub fn code(&self) -> &'static str {
         self.into()
     }
+
+    pub(crate) fn forbidden(index: &str, replicas: u32, rule: ReplicaRule) -> Option<Self> {
+        let setting = rule.objection(replicas)?;
+        Some(Self::ReplicasForbidden { index: index.to_owned(), replicas, setting })
+    }
 }
 
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::StatefulSetMissing => write!(f, "The StatefulSet does not exist."),
+            Self::StatefulSetMissing => write!(f, "A StatefulSet of the data set is missing."),
+            Self::ReplicasForbidden { index, replicas, setting } => {
+                write!(f, "{index} cannot have a replica count of {replicas}: {setting}.")
+            }
+            Self::ZonesUneven { nodes } => {
+                write!(f, "Going to {} would leave the zones uneven.", text::nodes(*nodes))
+            }
+            Self::NoRoom { groups } => write!(
+                f,
+                "{} has pods without a machine, and maxReplicas allows no more in other zones.",
+                few(groups.iter())
+            ),
+            Self::RollingUpdate { stateful_set } => {
+                write!(f, "{stateful_set} is in the middle of a rolling update.")
+            }
+            Self::IndexShared { index, node } => write!(
+                f,
+                "{index} also has a copy on {node}, outside this data set, so its replicas cannot \
+                 follow the nodes. List the StatefulSets of all its zones under `statefulSets` in \
+                 one data set."
+            ),
             Self::NoNodes => write!(
                 f,
                 "No data node in the cluster has the name of one of this data set's nodes."
@@ -87,7 +127,7 @@ impl fmt::Display for Obstacle {
                 write!(f, "CPU use is unknown, so it cannot be projected onto fewer nodes.")
             }
             Self::ProjectedCpu { nodes, percent, ceiling } => {
-                let nodes = crate::text::nodes(*nodes);
+                let nodes = text::nodes(*nodes);
                 write!(
                     f,
                     "On {nodes} CPU would be {percent:.1}%, above the {ceiling}% that calls for \
@@ -95,7 +135,7 @@ impl fmt::Display for Obstacle {
                 )
             }
             Self::Unplaceable { index, copies, nodes, rule } => {
-                let nodes = crate::text::nodes(*nodes);
+                let nodes = text::nodes(*nodes);
                 write!(
                     f,
                     "The {copies} shard copies of {index} would not fit on {nodes}, because of \

@@ -18,17 +18,20 @@ pub struct Cancel {
     pub shard: u32,
     /// Its node's name.
     pub node: String,
-    /// Whether it is the primary, whose role then passes to a replica.
+    /// Whether it is the primary. The planner never cancels one: that would fail a snapshot under
+    /// way, and hang writes under segment replication.
     pub primary: bool,
 }
 
-/// The copies to cancel so that, with the lower counts of `replicas`, as few as possible need move.
+/// The replicas to cancel so that, with the lower counts of `replicas`, as few copies as possible
+/// need move. A primary on a leaving node stays, and relocates.
 pub(crate) fn surplus_copies(
     cluster: &Cluster,
     replicas: &BTreeMap<&str, u32>,
     leaving: &HashSet<&str>,
 ) -> Vec<Cancel> {
-    let attribute = cluster.settings.awareness.keys().next();
+    let settings = &cluster.settings;
+    let attribute = settings.zone_attribute().or(settings.awareness.keys().next().map(|it| &**it));
     let zones = cluster
         .nodes
         .iter()
@@ -41,14 +44,13 @@ pub(crate) fn surplus_copies(
     for index in &cluster.indices {
         let Some(&replicas) = replicas.get(index.name.as_str()) else { continue };
         for (number, shard) in index.shards.iter().enumerate() {
-            cancels.extend(chooser.choose(shard, replicas as usize + 1).into_iter().map(
-                |(node, primary)| Cancel {
-                    index: index.name.clone(),
-                    shard: count(number),
-                    node: node.to_owned(),
-                    primary,
-                },
-            ));
+            let cancel = |node: &str| Cancel {
+                index: index.name.clone(),
+                shard: count(number),
+                node: node.to_owned(),
+                primary: false,
+            };
+            cancels.extend(chooser.choose(shard, replicas as usize + 1).into_iter().map(cancel));
         }
     }
     cancels
@@ -61,41 +63,38 @@ struct Chooser<'a> {
     load: HashMap<&'a str, usize>,
 }
 
+#[derive(Clone, Copy)]
+struct Started<'a> {
+    node: &'a str,
+    primary: bool,
+}
+
 impl<'a> Chooser<'a> {
-    fn choose(&mut self, shard: &'a Shard, keep: usize) -> Vec<(&'a str, bool)> {
+    fn choose(&mut self, shard: &'a Shard, keep: usize) -> Vec<&'a str> {
         let assigned = shard.copies.iter().filter(|copy| copy.placement != Placement::Unassigned);
         let started: Option<Vec<_>> =
-            assigned.map(|copy| Some((copy.at_rest()?, copy.primary))).collect();
-        // A shard in motion, or with no copy on a staying node, is left to the cluster.
-        let stays = |(node, _): &(&str, bool)| !self.leaving.contains(node);
-        let Some(mut kept) = started.filter(|copies| copies.iter().any(stays)) else {
-            return Vec::new();
-        };
+            assigned.map(|it| Some(Started { node: it.at_rest()?, primary: it.primary })).collect();
+        // A shard in motion is left to the cluster.
+        let Some(mut kept) = started else { return Vec::new() };
+        let zones: HashSet<_> = kept.iter().map(|copy| self.zones.get(copy.node)).collect();
+        let share = keep / zones.len().max(1)..=keep.div_ceil(zones.len().max(1));
         let mut chosen = Vec::new();
         while kept.len() > keep {
-            let Some(worst) =
-                (0..kept.len()).max_by_key(|&at| self.dispensability(kept[at], &kept))
-            else {
-                break;
+            // Zones come first, so that none is left without a copy. Then leaving nodes, and then
+            // full ones, so that the cluster has nothing to even out.
+            let dispensability = |at: &usize| {
+                let node = kept[*at].node;
+                let zone = self.zones.get(node);
+                let in_zone = kept.iter().filter(|it| self.zones.get(it.node) == zone).count();
+                let surplus = (in_zone > *share.end(), in_zone > *share.start());
+                (surplus, self.leaving.contains(node), in_zone, self.load.get(node).copied())
             };
-            let (node, primary) = kept.swap_remove(worst);
+            let replicas = (0..kept.len()).filter(|at| !kept[*at].primary);
+            let Some(worst) = replicas.max_by_key(dispensability) else { break };
+            let node = kept.swap_remove(worst).node;
             self.load.entry(node).and_modify(|load| *load -= 1);
-            chosen.push((node, primary));
+            chosen.push(node);
         }
-        // The primary goes last, or its role could pass to a copy that is about to go too.
-        chosen.sort_by_key(|&(_, primary)| primary);
         chosen
-    }
-
-    /// Leaving replicas, then a leaving primary, then the replicas of crowded zones and of full
-    /// nodes, so that the cluster has nothing to even out.
-    fn dispensability(
-        &self,
-        (node, primary): (&str, bool),
-        kept: &[(&str, bool)],
-    ) -> impl Ord + use<> {
-        let in_zone =
-            kept.iter().filter(|(other, _)| self.zones.get(other) == self.zones.get(node)).count();
-        (self.leaving.contains(node), !primary, in_zone, self.load.get(node).copied())
     }
 }

@@ -4,11 +4,21 @@ use super::*;
 use crate::snapshot::{Cluster, Disk, Index, Placement, Watermark};
 
 fn verdict(change: impl FnOnce(&mut Cluster)) -> (u32, &'static str) {
-    let mut fixture = Fixture::new(scaling(), 4, 2, 1, 10.0);
+    verdict_under(scaling(), change)
+}
+
+fn verdict_under(scaling: Scaling, change: impl FnOnce(&mut Cluster)) -> (u32, &'static str) {
+    let mut fixture = Fixture::new(scaling, 4, 2, 1, 10.0);
     change(fixture.world.cluster_mut());
     let plan = fixture.plan();
     assert_eq!(plan.obstacle.is_some(), plan.actions.iter().all(|action| action.code() == "store"));
     (plan.recommendation.nodes.0, plan.recommendation.reason)
+}
+
+/// The same, with room for other indices beside the one that is counted.
+fn verdict_beside_others(change: impl FnOnce(&mut Cluster)) -> (u32, &'static str) {
+    let scaling = Scaling { min_index_replicas: Replicas(0), ..one_shard_a_node() };
+    verdict_under(scaling, change)
 }
 
 fn label(cluster: &mut Cluster, key: &str, values: [&str; 4]) {
@@ -159,4 +169,66 @@ fn a_cluster_that_is_not_at_rest_keeps_its_nodes() {
     let mut fixture = Fixture::new(scaling(), 4, 2, 1, 5.0);
     fixture.world.crash("data-0", Period::minutes(5));
     assert_eq!(fixture.plan().recommendation.reason, "node-missing");
+}
+
+#[test]
+fn an_index_that_is_on_every_node_is_exempt_from_awareness() {
+    let everywhere = |expands_to_all| {
+        verdict_beside_others(|cluster| {
+            label(cluster, "machine", ["x", "x", "y", "y"]);
+            cluster.settings.awareness.insert("machine".to_owned(), Vec::new());
+            cluster.indices[0].shards = vec![Shard::started_on(["data-0", "data-1"], 1); 2];
+            let nodes = (0..4).map(|node| format!("data-{node}"));
+            let mut index = Index::new("lookup", vec![Shard::started_on(nodes, 1)]);
+            index.keeps_replicas = true;
+            index.auxiliary = true;
+            index.least_expanded_replicas = Some(0);
+            index.expands_to_all = expands_to_all;
+            cluster.indices.push(index);
+        })
+        .1
+    };
+    assert_eq!([true, false].map(everywhere), ["cpu-low", "unplaceable"]);
+}
+
+#[test]
+fn search_replicas_fit_only_on_search_nodes_and_other_copies_only_elsewhere() {
+    let with_search_nodes = |search_nodes: &[usize]| {
+        verdict_beside_others(|cluster| {
+            for node in search_nodes {
+                cluster.nodes[*node].roles = vec!["search".to_owned()];
+            }
+            let mut shard = Shard::started_on(["data-0", "data-3"], 1);
+            shard.copies[1].search_only = true;
+            cluster.indices[0].shards = vec![Shard::started_on(["data-0", "data-1"], 1); 2];
+            cluster.indices.push_mut(Index::new("b", vec![shard])).keeps_replicas = true;
+        })
+        .1
+    };
+    assert_eq!([with_search_nodes(&[3]), with_search_nodes(&[1, 3])], ["unplaceable", "cpu-low"]);
+    assert_eq!(verdict(|it| it.nodes[1].roles = vec!["search".to_owned()]), UNPLACEABLE);
+}
+
+#[test]
+fn bytes_that_no_shard_explains_count_once_for_each_leaving_node() {
+    let with_free = |free| {
+        verdict_beside_others(|cluster| {
+            cluster.settings.low_watermark = Watermark::FreeBytes(100);
+            cluster.indices[0].shards.iter_mut().for_each(|shard| shard.bytes = Some(0));
+            for node in &mut cluster.nodes {
+                node.disk = Some(Disk::new(1000, free));
+                node.unexplained_bytes = Some(300);
+            }
+            for number in 0..10 {
+                let shard = Shard::started_on([format!("data-{}", 2 + number % 2)], 0);
+                let mut index = Index::new(format!(".enrich-{number}"), vec![shard]);
+                index.keeps_replicas = true;
+                index.auxiliary = true;
+                index.sizes_withheld = true;
+                cluster.indices.push(index);
+            }
+        })
+        .1
+    };
+    assert_eq!([with_free(400), with_free(399)], ["cpu-low", "projected-disk"]);
 }

@@ -6,14 +6,17 @@ use fastrand::Rng;
 
 use super::*;
 use crate::{
-    Direction, Policy, ScaleDownOrder,
+    Cancel, Direction, Policy, ScaleDownOrder,
     sim::{Faults, Trial},
 };
 
+const AT_REST: [&str; 6] =
+    ["steady", "at-floor", "at-ceiling", "projected-cpu", "more-copies-than-nodes", "zones-uneven"];
 const STORM_MINUTES: u32 = 40;
 const LONGEST_RECOVERY_MINUTES: u32 = 150;
 
-fn random_world(rng: &mut Rng) -> World {
+/// Of every four seeds, two have several zones and two have an operator.
+fn random_world(seed: u64, rng: &mut Rng) -> World {
     let primaries = rng.u32(1..=3);
     let replicas = rng.u32(1..=2);
     let scaling = Scaling {
@@ -32,16 +35,25 @@ fn random_world(rng: &mut Rng) -> World {
         scale_down_cooldown_seconds: 180,
         ..scaling()
     };
-    let mut positions: Vec<_> =
-        (0..primaries * (replicas + 1)).map(|position| format!("data-{position}")).collect();
-    let mut world = world(scaling, crate::text::count(positions.len()));
-    rng.shuffle(&mut positions);
-    let index = world.add_index("a", primaries, replicas);
-    index.aliases.push("live".to_owned());
-    index.shards = positions
-        .chunks(replicas as usize + 1)
-        .map(|nodes| Shard::started_on(nodes, 100))
-        .collect();
+    let through = [ResizeThrough::StatefulSet, ResizeThrough::Operator][seed as usize % 2];
+    let copies = primaries * (replicas + 1);
+    let mut world = if seed % 4 < 2 {
+        let mut world = zoned_world(scaling, &[copies], through);
+        let mut pods: Vec<_> = (0..copies).map(|ordinal| format!("zone0-{ordinal}")).collect();
+        rng.shuffle(&mut pods);
+        let shards = pods.chunks(replicas as usize + 1).map(|it| Shard::started_on(it, 100));
+        world.add_index("a", primaries, replicas).shards = shards.collect();
+        world
+    } else {
+        let zones = rng.u32(2..=3);
+        let mut sizes = vec![copies.div_ceil(zones); zones as usize];
+        sizes[0] += u32::from(copies < 6 && rng.bool());
+        let mut world = zoned_world(scaling, &sizes, through);
+        world.add_index("a", primaries, replicas);
+        world
+    };
+    world.cluster_mut().indices[0].aliases.push("live".to_owned());
+    world.operator.one_at_a_time = rng.bool();
     world.recovery_time = Period::minutes(rng.u64(1..=4));
     let settings = &mut world.cluster_mut().settings;
     settings.excluded_names.persistent = rng.bool().then(|| "theirs-a, theirs-b".to_owned());
@@ -53,7 +65,7 @@ fn random_world(rng: &mut Rng) -> World {
 /// Notes in `seen` what the planner met on its way.
 fn run(seed: u64, seen: &mut BTreeSet<&'static str>) -> Result<(), String> {
     let mut rng = Rng::with_seed(seed);
-    let mut trial = Trial::new(random_world(&mut rng), seed);
+    let mut trial = Trial::new(random_world(seed, &mut rng), seed);
     let calm = Faults { crash_after_each_write: true, ..Faults::default() };
     trial.faults = Faults {
         refusal: 0.03,
@@ -73,19 +85,22 @@ fn run(seed: u64, seen: &mut BTreeSet<&'static str>) -> Result<(), String> {
         let plan = trial.minute()?;
         seen.extend(waits(&plan).into_iter().chain([plan.recommendation.reason]));
         let cluster = trial.world.cluster();
-        let set = trial.world.stateful_set();
+        let sizes = trial.world.sizes();
+        let nodes: u32 = sizes.iter().sum();
+        let is_level = sizes.iter().all(|size| *size == sizes[0]) || nodes == 9;
         let at_rest = plan.recommendation.direction == Direction::None
-            && ["steady", "at-floor", "at-ceiling", "projected-cpu", "more-copies-than-nodes"]
-                .contains(&plan.recommendation.reason)
+            && AT_REST.contains(&plan.recommendation.reason)
             && (trial.world.stored().step(), &plan.stuck) == (None, &None)
             && cluster.copies().all(|copy| copy.at_rest().is_some())
-            && cluster.nodes.len() == set.replicas as usize;
+            && cluster.nodes.len() == nodes as usize
+            && is_level;
         if minute >= STORM_MINUTES && at_rest {
             return Ok(());
         }
     }
     let Plan { recommendation, wait, stuck, .. } = trial.minute()?;
-    Err(format!("it did not converge: {recommendation:?}, {wait:?}, {stuck:?}"))
+    let sizes = trial.world.sizes();
+    Err(format!("it did not converge at {sizes:?}: {recommendation:?}, {wait:?}, {stuck:?}"))
 }
 
 fn run_all(seeds: Range<u64>) {
@@ -101,6 +116,8 @@ fn run_all(seeds: Range<u64>) {
         "leaving-node-missing",
         "catching-up",
         "budget-held",
+        "operator-draining",
+        "levelling-zones",
     ];
     assert!(expected.iter().all(|code| seen.contains(code)), "the runs met only {seen:?}");
 }
@@ -133,4 +150,21 @@ fn the_checker_sees_what_a_careless_controller_does() {
         harm(Action::HoldAllocation { indices: vec!["a".to_owned()] }).contains("was left held")
     );
     assert!(harm(Action::ClaimBudget).contains("not released"));
+}
+
+#[test]
+fn the_checker_catches_a_planner_that_cancels_a_last_copy() {
+    let mut fixture = Fixture::new(one_shard_a_node(), 6, 2, 2, 15.0);
+    let checker = Checker::new(&fixture.world);
+    fixture.until(Some("trimming"));
+    // The broken planner drops every copy on a leaving node, and one shard has no other.
+    fixture.place(&[&[4, 5], &[0, 1, 2]]);
+    let cancel =
+        |node: &str, primary| Cancel { index: "a".into(), shard: 0, node: node.into(), primary };
+    let careless =
+        Action::CancelCopies { copies: vec![cancel("data-5", false), cancel("data-4", true)] };
+    assert!(checker.before(&careless, &fixture.world).unwrap_err().contains("cancels a primary"));
+    assert_eq!(checker.always(&fixture.world), Ok(()));
+    fixture.world.apply(&careless).unwrap();
+    assert_eq!(checker.always(&fixture.world), Err("a[0] has no serving copy".to_owned()));
 }

@@ -53,16 +53,31 @@ fn a_step_under_way_outlasts_a_pause() {
 }
 
 #[test]
-fn pods_without_a_machine_time_out_with_no_replica_added_and_recover_when_one_comes() {
+fn a_pending_pod_leaves_the_other_new_nodes_in_use_and_is_stuck_after_the_timeout() {
     let mut fixture = busy();
     fixture.world.room = 5;
-    let giving_up = fixture.minutes(20);
-    let plan = fixture.minutes(1);
-    assert_eq!(giving_up.stuck, plan.stuck);
+    let plan = fixture.minutes(8);
+    let cluster = fixture.world.cluster();
+    assert!(cluster.copies().any(|copy| copy.at_rest() == Some("data-4")));
+    assert!(!cluster.settings.rebalance.is_frozen());
+    assert_eq!((fixture.size(), fixture.phase(), plan.stuck), ((6, 2), None, None));
+    assert_eq!(plan.warnings[0].code(), "no-room");
     let cause = "Waiting for new nodes to join (1 to go, 1 without a machine).".to_owned();
-    assert_eq!((fixture.size(), plan.stuck), ((6, 1), Some(Failure::TimedOut(cause))));
+    assert_eq!(fixture.minutes(14).stuck, Some(Failure::TimedOut(cause)));
     fixture.world.room = 6;
     assert_eq!((fixture.minutes(10).stuck, fixture.size()), (None, (6, 2)));
+}
+
+#[test]
+fn with_no_new_node_no_replica_is_added_until_one_comes() {
+    let mut fixture = busy();
+    fixture.world.room = 4;
+    fixture.minutes(11);
+    assert_eq!((fixture.size(), fixture.phase()), ((6, 1), None));
+    assert!(!fixture.world.cluster().settings.rebalance.is_frozen());
+    fixture.world.room = 6;
+    fixture.minutes(10);
+    assert_eq!(fixture.size(), (6, 2));
 }
 
 #[test]
@@ -91,8 +106,9 @@ fn a_pod_that_waits_for_a_machine_under_upgrade_does_not_hold_back_growth() {
 fn replicas_with_nowhere_to_go_are_withdrawn_until_someone_resumes() {
     let mut fixture =
         Fixture::new(Scaling { min_index_replicas: Replicas(2), ..scaling() }, 3, 1, 1, 20.0);
-    fixture.world.cluster_mut().settings.excluded_names.persistent = Some("data-2".to_owned());
-    fixture.step();
+    fixture.until(Some("joining"));
+    fixture.world.cluster_mut().indices[0].allocation = Some("none".to_owned());
+    fixture.until(None);
     assert_eq!((fixture.size(), waits(&fixture.minutes(5))), ((3, 1), Some("backing-off")));
     fixture.world.hold.resume();
     assert_eq!((waits(&fixture.plan()), fixture.plan().stuck), (None, None));

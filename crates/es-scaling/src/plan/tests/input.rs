@@ -1,4 +1,4 @@
-//! How a look is read, and what keeps a recommendation from being carried out.
+//! How a snapshot is read, and what keeps a recommendation from being carried out.
 
 use leadsman_control::{Claimant, Controller};
 
@@ -44,7 +44,7 @@ fn a_pod_that_is_warming_up_or_not_ready_is_left_out() {
 }
 
 #[test]
-fn a_failed_look_breaks_a_streak_of_low_load() {
+fn a_failed_reading_breaks_a_streak_of_low_load() {
     let mut fixture = Fixture::new(
         Scaling { scale_down_threshold_duration_seconds: 180, ..scaling() },
         4,
@@ -92,7 +92,7 @@ fn nodes_chosen_by_name_are_advised_from_their_own_cpu() {
     let cluster = fixture.world.cluster_mut();
     cluster.nodes.iter_mut().for_each(|node| node.cpu = Some(CpuFigure::new(70.0, now)));
     cluster.nodes.push_mut(Node::data("data-manager")).holds_data = false;
-    let look = |patterns| {
+    let advise = |patterns| {
         let config = DataSet::of_nodes("products", "search", patterns, Scaling::default());
         plan_from_one_sample(
             &config,
@@ -101,10 +101,10 @@ fn nodes_chosen_by_name_are_advised_from_their_own_cpu() {
             now,
         )
     };
-    let plan = look("data-*");
+    let plan = advise("data-*");
     assert_eq!((plan.current_nodes, plan.recommendation.nodes), (Nodes(4), Nodes(6)));
     assert_eq!((waits(&plan), plan.actions), (Some("no-stateful-set"), Vec::new()));
-    assert_eq!(look("date-*").recommendation.reason, "no-nodes");
+    assert_eq!(advise("date-*").recommendation.reason, "no-nodes");
 }
 
 #[test]

@@ -4,13 +4,16 @@ mod checks;
 mod faults;
 mod growth;
 mod input;
+mod lived_in;
+mod operator;
 mod reduction;
+mod zones;
 
 use jiff::Timestamp;
 use leadsman_control::Period;
 
 use crate::{
-    Action, DataSet, Nodes, Plan, Replicas, Scaling, Snapshot, State, plan,
+    Action, DataSet, Nodes, Plan, Replicas, ResizeThrough, Scaling, Snapshot, State, plan,
     sim::{Checker, World},
     snapshot::Shard,
 };
@@ -40,6 +43,16 @@ fn world(scaling: Scaling, nodes: u32) -> World {
     World::new(&config, nodes, Timestamp::from_second(1_800_000_000).unwrap())
 }
 
+/// StatefulSets `zone0`, `zone1` and so on, of these sizes.
+fn zoned_world(scaling: Scaling, sizes: &[u32], through: ResizeThrough) -> World {
+    let plain = world(scaling, 0);
+    let mut config = plain.config().clone();
+    config.stateful_set = None;
+    config.stateful_sets = (0..sizes.len()).map(|zone| format!("default/zone{zone}")).collect();
+    config.resize_through = through;
+    World::with_sizes(&config, sizes, plain.now())
+}
+
 /// A controller with no faults, on a world with the index `a` behind the alias `live`.
 struct Fixture {
     world: World,
@@ -50,7 +63,11 @@ struct Fixture {
 
 impl Fixture {
     fn new(scaling: Scaling, nodes: u32, primaries: u32, replicas: u32, cpu_percent: f64) -> Self {
-        let mut world = world(scaling, nodes);
+        Self::on(world(scaling, nodes), primaries, replicas, cpu_percent)
+    }
+
+    fn on(mut world: World, primaries: u32, replicas: u32, cpu_percent: f64) -> Self {
+        let nodes: u32 = world.sizes().iter().sum();
         world.add_index("a", primaries, replicas).aliases.push("live".to_owned());
         world.load = cpu_percent / 100.0 * f64::from(nodes);
         Self { world, state: State::default(), writes: Vec::new() }
@@ -80,7 +97,7 @@ impl Fixture {
         self.plan_with(|_| {})
     }
 
-    fn look(&mut self) -> Plan {
+    fn reconcile(&mut self) -> Plan {
         let plan = self.world.act(&mut self.state);
         let writes = plan.actions.iter().map(Action::code);
         self.writes.extend(
@@ -91,7 +108,7 @@ impl Fixture {
 
     fn minutes(&mut self, minutes: u32) -> Plan {
         for _ in 0..minutes {
-            self.look();
+            self.reconcile();
             self.world.advance_to(Period::minutes(1).after(self.world.now()));
         }
         self.plan()
@@ -99,7 +116,7 @@ impl Fixture {
 
     fn until(&mut self, phase: Option<&str>) {
         for _ in 0..60 {
-            self.look();
+            self.reconcile();
             if self.phase() == phase {
                 return;
             }
@@ -112,7 +129,7 @@ impl Fixture {
     /// behind.
     fn step(&mut self) {
         let checker = Checker::new(&self.world);
-        self.look();
+        self.reconcile();
         assert!(self.phase().is_some(), "no step began: {:?}", self.plan());
         self.until(None);
         checker.always(&self.world).unwrap();

@@ -30,7 +30,7 @@ fn all_leaving_nodes_drain_at_once_beside_someone_elses_exclusion() {
 fn dropping_a_replica_copies_only_what_the_placement_forces() {
     let cases: [([&[u32]; 2], u64); 4] = [
         ([&[0, 1, 4], &[2, 3, 5]], 0),
-        ([&[4, 0, 1], &[5, 2, 3]], 0),
+        ([&[4, 0, 1], &[5, 2, 3]], 2),
         ([&[0, 4, 5], &[1, 2, 3]], 1),
         ([&[4, 5, 0], &[1, 2, 3]], 1),
     ];
@@ -47,7 +47,7 @@ fn dropping_a_replica_copies_only_what_the_placement_forces() {
 }
 
 #[test]
-fn a_leaving_primary_hands_over_to_the_replica_that_is_kept() {
+fn a_leaving_primary_relocates_and_is_never_cancelled() {
     let scaling = Scaling {
         min_index_replicas: Replicas(0),
         max_index_replicas: Replicas(0),
@@ -56,11 +56,11 @@ fn a_leaving_primary_hands_over_to_the_replica_that_is_kept() {
     let mut fixture = Fixture::new(scaling, 3, 1, 2, 10.0);
     fixture.place(&[&[2, 1, 0]]);
     fixture.step();
-    assert_eq!((fixture.size(), fixture.world.bytes_copied()), ((2, 0), 0));
+    assert_eq!((fixture.size(), fixture.world.bytes_copied()), ((2, 0), 100));
 }
 
 #[test]
-fn no_copy_is_cancelled_unless_another_stands_on_a_staying_node() {
+fn a_shard_that_is_all_on_leaving_nodes_keeps_its_primary() {
     let scaling = Scaling { min_index_replicas: Replicas(0), ..one_shard_a_node() };
     let mut fixture = Fixture::new(scaling, 4, 2, 1, 15.0);
     fixture.place(&[&[2, 3], &[0, 1]]);
@@ -70,7 +70,7 @@ fn no_copy_is_cancelled_unless_another_stands_on_a_staying_node() {
     };
     assert_eq!(
         copies.iter().map(|copy| (copy.shard, copy.node.as_str())).collect::<Vec<_>>(),
-        [(1, "data-1")]
+        [(0, "data-3"), (1, "data-1")]
     );
 }
 
@@ -92,7 +92,7 @@ fn a_leaving_node_that_dies_is_not_removed_and_is_given_back_in_the_end() {
 fn losing_a_staying_node_gives_the_others_back_at_once() {
     let mut fixture = in_a_slow_drain(Fixture::idle());
     fixture.world.crash("data-0", Period::minutes(5));
-    fixture.look();
+    fixture.reconcile();
     assert_eq!((fixture.phase(), fixture.excluded(), fixture.plan().stuck), (None, None, None));
 }
 
@@ -101,7 +101,7 @@ fn load_that_returns_gives_back_the_nodes_and_the_replica() {
     let mut fixture = in_a_slow_drain(with_a_replica_to_spare([&[0, 4, 5], &[1, 2, 3]]));
     assert_eq!(fixture.size(), (6, 1));
     fixture.world.load = 1.8;
-    fixture.look();
+    fixture.reconcile();
     assert_eq!((fixture.size(), fixture.phase(), fixture.excluded()), ((6, 2), None, None));
 }
 
@@ -119,7 +119,7 @@ fn a_short_peak_or_unknown_load_delays_the_removal_but_does_not_end_the_drain() 
         it.stateful_set.as_mut().unwrap().pods.get_mut("data-0").unwrap().cpu = None
     });
     fixture.world.load = 3.0;
-    assert_eq!([waits(&silent), waits(&fixture.look())], [Some("load-uncertain"); 2]);
+    assert_eq!([waits(&silent), waits(&fixture.reconcile())], [Some("load-uncertain"); 2]);
     fixture.world.load = 0.6;
     fixture.until(None);
     assert_eq!(fixture.size(), (2, 1));
@@ -177,7 +177,7 @@ fn a_late_request_cannot_remove_nodes_that_were_given_back() {
     };
     fixture.world.apply(intent).unwrap();
     (fixture.state, fixture.world.load) = (fixture.world.stored().clone(), 1.5);
-    fixture.look();
+    fixture.reconcile();
     assert_eq!((fixture.phase(), fixture.excluded()), (None, None));
     assert!(matches!(late, Action::Resize { nodes: 2, .. }) && fixture.world.apply(late).is_err());
 }
@@ -220,6 +220,9 @@ fn format_1_of_the_stored_state_is_carried_on() {
     for (stored, size) in [(drain, (4, 1)), (growth, (8, 3))] {
         let mut fixture = with_a_replica_to_spare([&[0, 1, 4], &[2, 3, 5]]);
         fixture.state = serde_json::from_str(stored).unwrap();
+        let format_2 = serde_json::to_string(&fixture.state).unwrap();
+        assert!(format_2.contains(r#""groups":[{"statefulSet":"default/data","nodes":{"from":6"#));
+        assert_eq!(serde_json::from_str::<State>(&format_2).unwrap(), fixture.state);
         fixture.step();
         assert_eq!(fixture.size(), size);
     }

@@ -2,24 +2,29 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::harness::{Cpu, Kube, Lab, Leadsman, Search, Traffic, step, wait_for};
+use crate::harness::{Cpu, DataNodes, Kube, Lab, Leadsman, Search, Traffic, step, wait_for};
 
 pub(super) const STATEFUL_SET: &str = "/apis/apps/v1/namespaces/default/statefulsets/search-data";
 pub(super) const EXCLUSION: &str = "cluster.routing.allocation.exclude._name";
 pub(super) const REBALANCE: &str = "cluster.routing.rebalance.enable";
+/// At 0 no shard can be copied, which keeps a drain open for as long as a check needs.
+pub(super) const RECOVERIES: &str = "cluster.routing.allocation.node_concurrent_recoveries";
+pub(super) const STATE: &str = "/api/v1/namespaces/default/configmaps/leadsman-scaling-products";
+pub(super) const ACT: &[&str] = &["--act", "es-scaling"];
 /// Someone else's, and spelt in a way that only an exact restoration keeps.
 pub(super) const THEIR_EXCLUSION: &str = "retired-1, retired-2";
 pub(super) const HIGH: u32 = 90;
 pub(super) const NORMAL: u32 = 30;
 pub(super) const LOW: u32 = 5;
 
-pub(super) struct Shop {
+pub(super) struct SearchFixture {
     pub kube: Kube,
     pub search: Search,
     pub cpu: Cpu,
+    stateful_sets: Vec<&'static str>,
 }
 
 /// A configuration that reacts within seconds. `scaling` holds more keys of that map.
@@ -42,19 +47,47 @@ dataSets:
     )
 }
 
-impl Shop {
+fn one_group(replicas: u64) -> DataNodes {
+    DataNodes { name: "search-data", zone: None, replicas }
+}
+
+impl SearchFixture {
+    /// A [lived-in](Search::add_estate) cluster, whose StatefulSet `search-data` spans two zones.
     pub fn open(lab: &Lab, data_nodes: u64) -> Result<Self> {
+        Self::with_groups(lab, &[one_group(data_nodes)])
+    }
+
+    /// A lived-in cluster on these StatefulSets.
+    pub fn with_groups(lab: &Lab, groups: &[DataNodes]) -> Result<Self> {
+        let fixture = Self::start(lab, groups)?;
+        fixture.search.add_estate()?;
+        Ok(fixture)
+    }
+
+    /// A cluster with no index and no zones, for checks that need to know where each copy is.
+    pub fn empty(lab: &Lab, data_nodes: u64) -> Result<Self> {
+        Self::start(lab, &[one_group(data_nodes)])
+    }
+
+    fn start(lab: &Lab, groups: &[DataNodes]) -> Result<Self> {
         let kube = lab.kube(1)?;
-        let search = kube.opensearch(data_nodes)?;
-        let shop = Self { cpu: kube.cpu("role=data", NORMAL)?, kube, search };
-        shop.set(EXCLUSION, THEIR_EXCLUSION)?;
-        Ok(shop)
+        let search = kube.opensearch_of(groups)?;
+        let stateful_sets = groups.iter().map(|group| group.name).collect();
+        let fixture = Self { cpu: kube.cpu("role=data", NORMAL)?, kube, search, stateful_sets };
+        fixture.set(EXCLUSION, THEIR_EXCLUSION)?;
+        Ok(fixture)
     }
 
     pub fn create(&self, index: &str, replicas: u32, aliases: Value) -> Result<()> {
-        let settings = json!({
-            "number_of_shards": 2, "number_of_replicas": replicas, "unassigned.node_left.delayed_timeout": 0,
-        });
+        self.create_with(
+            index,
+            json!({"number_of_shards": 2, "number_of_replicas": replicas}),
+            aliases,
+        )
+    }
+
+    pub fn create_with(&self, index: &str, mut settings: Value, aliases: Value) -> Result<()> {
+        settings["unassigned.node_left.delayed_timeout"] = 0.into();
         let mappings =
             json!({"properties": {"live": {"type": "boolean"}, "photo": {"type": "binary"}}});
         self.search.put(
@@ -72,8 +105,18 @@ impl Shop {
         Ok(self.search.get("/_cluster/settings?flat_settings=true")?["persistent"][key].take())
     }
 
+    /// `spec.replicas` of each StatefulSet.
+    pub fn sizes(&self) -> Result<Vec<u64>> {
+        let size = |name| {
+            let set =
+                self.kube.get(&format!("/apis/apps/v1/namespaces/default/statefulsets/{name}"))?;
+            set["spec"]["replicas"].as_u64().context("no size")
+        };
+        self.stateful_sets.iter().map(size).collect()
+    }
+
     pub fn nodes(&self) -> Result<Value> {
-        Ok(self.kube.get(STATEFUL_SET)?["spec"]["replicas"].take())
+        Ok(self.sizes()?.into_iter().sum::<u64>().into())
     }
 
     pub fn index_settings(&self) -> Result<Value> {
@@ -91,7 +134,7 @@ impl Shop {
         )?)
     }
 
-    /// Waits until the step is over at this size, and checks that it left nothing behind.
+    /// Waits until the resize is over at this size, and checks that it left nothing behind.
     pub fn settles_at(&self, leadsman: &Leadsman, nodes: u64, replicas: u32) -> Result<()> {
         wait_for(&format!("it has settled at {nodes} nodes and {replicas} replicas"), 900, || {
             let size = (self.nodes()?, self.index_settings()?["index.number_of_replicas"].take());
@@ -102,15 +145,34 @@ impl Shop {
             );
             Ok(())
         })?;
-        self.is_as_found()
+        // An operator takes a moment to clear its own exclusion.
+        wait_for("it has left nothing behind", if self.is_operated()? { 30 } else { 0 }, || {
+            self.is_as_found()
+        })
+    }
+
+    fn is_operated(&self) -> Result<bool> {
+        let sets = self.kube.list("/apis/apps/v1/namespaces/default/statefulsets")?;
+        Ok(sets.iter().any(|set| set["metadata"]["ownerReferences"].is_array()))
+    }
+
+    pub fn is_unexcluded(&self) -> Result<()> {
+        let excluded = self.setting(EXCLUSION)?;
+        ensure!(excluded == THEIR_EXCLUSION, "the exclusions are {excluded}");
+        Ok(())
+    }
+
+    /// Whether anything has the cluster's disruption lock.
+    pub fn is_locked(&self) -> Result<bool> {
+        let path = "/api/v1/namespaces/default/configmaps?labelSelector=leadsman/state=budget";
+        Ok(self.kube.list(path)?.iter().any(|lock| lock["data"]["state"] != r#"{"holder":null}"#))
     }
 
     pub fn is_as_found(&self) -> Result<()> {
         let mut settings = self.search.get("/_cluster/settings?flat_settings=true")?;
-        settings["persistent"]
-            .as_object_mut()
-            .into_iter()
-            .for_each(|it| it.retain(|key, _| !key.contains("recoveries")));
+        if let Some(persistent) = settings["persistent"].as_object_mut() {
+            persistent.retain(|key, _| !key.contains("recoveries") && !key.contains("awareness"));
+        }
         ensure!(
             settings == json!({"persistent": {EXCLUSION: THEIR_EXCLUSION}, "transient": {}}),
             "left: {settings}"
@@ -119,14 +181,7 @@ impl Shop {
             self.index_settings()?["index.routing.allocation.enable"].is_null(),
             "allocation is still held"
         );
-        let records = self
-            .kube
-            .list("/api/v1/namespaces/default/configmaps?labelSelector=leadsman/state=budget")?;
-        ensure!(
-            records.iter().all(|budget| budget["data"]["state"] == r#"{"holder":null}"#),
-            "{}",
-            json!(records)
-        );
+        ensure!(!self.is_locked()?, "the disruption lock is still taken");
         Ok(())
     }
 
@@ -135,7 +190,7 @@ impl Shop {
         let search = self.search.clone();
         Traffic::start(Duration::from_millis(100), move |_| {
             let shards = search.get("/products/_search?size=3&_source=false")?["_shards"].take();
-            ensure!(shards["successful"] == 2, "{shards}");
+            ensure!(shards["successful"] == shards["total"], "{shards}");
             Ok(())
         })
     }
@@ -160,7 +215,8 @@ impl Shop {
         let counts = self.search.get("/_cat/shards/products?format=json&h=shard,docs")?;
         let distinct: std::collections::BTreeSet<_> =
             counts.as_array().into_iter().flatten().map(Value::to_string).collect();
-        ensure!(distinct.len() == 2, "copies of a shard differ: {counts}");
+        let shards = self.copies()?.iter().filter(|copy| copy["prirep"] == "p").count();
+        ensure!(distinct.len() == shards, "copies of a shard differ: {counts}");
         step(format!("all {acknowledged} documents were acknowledged and are there"));
         Ok(())
     }
