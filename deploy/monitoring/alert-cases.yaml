@@ -46,6 +46,24 @@
   labels: {data_set: products}
   summary: The data set products needs more nodes than its bounds allow.
 
+- alert: LeadsmanDiskHigh
+  series:
+    leadsman_scaling_warning{data_set="products",reason="disk-high"}: 1x19 stale
+    leadsman_scaling_warning{data_set="logs",reason="no-max-replicas"}: 1x25
+  quiet: [14, 21]
+  fires: 16
+  labels: {data_set: products}
+  summary: A disk of the data set products is fuller than its target.
+
+- alert: LeadsmanSearchesRejected
+  series:
+    leadsman_scaling_rejected_searches_ratio{data_set="products"}: 0x4 0.2x9 0x9
+    leadsman_scaling_rejected_searches_ratio{data_set="rare"}: 0.001x24
+  quiet: [4, 9, 20]
+  fires: 11
+  labels: {data_set: products}
+  summary: The data set products is rejecting searches.
+
 - alert: LeadsmanScalingStuck
   series:
     leadsman_scaling_stuck{data_set="products"}: 0x9 1x9 0x5

@@ -47,6 +47,27 @@
     - Raise `maxReplicas` or `maxIndexReplicas`, or lower `minShardsPerNode`. `leadsman what-if` shows the effect.
     - If the load is unexpected, look for its cause first.
 
+- name: LeadsmanDiskHigh
+  severity: warning
+  for: 15m
+  expr: max without (instance, pod, reason) (leadsman_scaling_warning{reason="disk-high"}) == 1
+  summary: A disk of the data set {{ .Labels.data_set }} is fuller than its target.
+  meaning: A node's disk is above `targetDiskPercent`, which is 75 by default. At the cluster's watermarks the node gets no more shards, and then its indices refuse writes.
+  steps:
+    - "`GET _cat/allocation` shows each node's disk, and how much of it is shards."
+    - "`leadsman plan` says whether more nodes would help. The ladder adds them only if `targetDiskPercent` is set."
+    - Otherwise delete old indices, or enlarge the volumes.
+
+- name: LeadsmanSearchesRejected
+  severity: critical
+  for: 5m
+  expr: max without (instance, pod) (avg_over_time(leadsman_scaling_rejected_searches_ratio[2m])) > 0.01
+  summary: The data set {{ .Labels.data_set }} is rejecting searches.
+  meaning: Over 1% of searches find a node's queue full. Clients get a 429, or results with shards missing.
+  steps:
+    - "`leadsman plan` names the busiest indices, and says what keeps the data set from growing."
+    - "`GET _cat/thread_pool/search` shows which nodes reject. If it is one node, look for a hot shard."
+
 - name: LeadsmanScalingStuck
   severity: critical
   for: 5m

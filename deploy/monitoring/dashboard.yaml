@@ -128,9 +128,16 @@ rows:
         queries:
           - ["{{data_set}}", "max by (data_set) (leadsman_scaling_nodes)"]
           - ["{{data_set}} recommended", "max by (data_set) (leadsman_scaling_recommended_nodes)"]
-      - title: Median CPU
+      - title: CPU
         unit: percentunit
-        queries: [["{{data_set}}", "max by (data_set) (leadsman_scaling_cpu_ratio)"]]
+        queries:
+          - ["{{data_set}} median", "max by (data_set) (leadsman_scaling_cpu_ratio)"]
+          - ["{{data_set}} busiest", "max by (data_set) (leadsman_scaling_busiest_cpu_ratio)"]
+      - title: Load by index, in fully busy nodes
+        width: 24
+        queries:
+          - ["{{index}} searches", "topk(5, max by (data_set, index) (leadsman_scaling_index_search_load_nodes))"]
+          - ["{{index}} writes", "topk(5, max by (data_set, index) (leadsman_scaling_index_indexing_load_nodes))"]
       - title: Decision
         kind: timeline
         queries:

@@ -19,12 +19,13 @@ pub use config::{CpuSource, DataSet, HistorySource, ResizeThrough};
 #[expect(deprecated)]
 pub use plan::plan_from_one_look;
 pub use plan::{
-    Cancel, Obstacle, Operation, Plan, Recommendation, Warning, plan, plan_from_one_sample,
-    plan_release,
+    Cancel, LoadMeter, Obstacle, Operation, Plan, Recommendation, Warning, plan,
+    plan_from_one_sample, plan_release,
 };
 pub use policy::{
-    Advisor, Campaign, CpuSample, Decision, Direction, History, Index, Load, Moment, Nodes,
-    Outlook, PodCpu, Policy, Reason, Replicas, ScaleDownOrder, Scaling, Situation, decide,
+    Advisor, Campaign, CpuSample, Decision, Direction, History, Index, IndexBounds, Load, Moment,
+    Nodes, Outlook, PodCpu, Policy, PrometheusSignal, Reason, ReplicaChange, Replicas,
+    ScaleDownOrder, Scaling, Signals, Situation, SizingWarning, decide, size_for_load,
 };
 pub use snapshot::Snapshot;
 pub use state::{Milestone, State};

@@ -10,6 +10,11 @@ pub(crate) fn nodes(count: u32) -> String {
     format!("{count} node{}", if count == 1 { "" } else { "s" })
 }
 
+/// `1 replica`, `2 replicas`.
+pub(crate) fn replicas(count: u32) -> String {
+    format!("{count} replica{}", if count == 1 { "" } else { "s" })
+}
+
 /// The first few of a list that may be thousands long.
 pub(crate) fn few(items: impl ExactSizeIterator<Item = impl ToString>) -> String {
     const SHOWN: usize = 4;

@@ -18,6 +18,20 @@ declare_metrics! {
     LOAD = Gauge "leadsman_scaling_load_nodes" ["data_set"]
         "The CPU use of all nodes together, in fully busy nodes. Absent unless every node has a \
          figure.";
+    BUSIEST_CPU = Gauge "leadsman_scaling_busiest_cpu_ratio" ["data_set"]
+        "The CPU use of the busiest node. Absent while unknown.";
+    PREDICTED_CPU = Gauge "leadsman_scaling_predicted_cpu_ratio" ["data_set"]
+        "What the busiest node should use at the recommended size and the present load.";
+    SEARCH_LOAD = Gauge "leadsman_scaling_index_search_load_nodes" ["data_set", "index"]
+        "What the index's searches cost all its copies together, in fully busy nodes.";
+    INDEXING_LOAD = Gauge "leadsman_scaling_index_indexing_load_nodes" ["data_set", "index"]
+        "What the index's writes cost one copy of all its shards, in fully busy nodes.";
+    DISK = Gauge "leadsman_scaling_disk_used_ratio" ["data_set"]
+        "How full the fullest node's disk is.";
+    REJECTED = Gauge "leadsman_scaling_rejected_searches_ratio" ["data_set"]
+        "The share of searches that the nodes rejected between the last two readings.";
+    SIGNAL = Gauge "leadsman_scaling_signal" ["data_set", "signal"]
+        "The value of an entry of signals.prometheus. Absent while unknown.";
     FORECAST = Gauge "leadsman_scaling_forecast_load_nodes" ["data_set"]
         "The load that is expected nodeStartDelay from now. Absent until there is a day of \
          history.";
@@ -50,6 +64,21 @@ impl Status for DataSetStatus {
         self.cpu_percent.inspect(|percent| samples.set(&CPU, &[name], percent / 100.0));
         for (index, replicas) in self.index_replicas.iter().flatten() {
             samples.set(&RECOMMENDED_REPLICAS, &[name, index], *replicas);
+        }
+        for (metric, percent) in [
+            (&BUSIEST_CPU, self.busiest_cpu_percent),
+            (&PREDICTED_CPU, self.predicted_cpu_percent),
+            (&DISK, self.disk_used_percent),
+            (&REJECTED, self.rejected_searches_percent),
+        ] {
+            percent.inspect(|percent| samples.set(metric, &[name], percent / 100.0));
+        }
+        for index in &self.index_loads {
+            samples.set(&SEARCH_LOAD, &[name, &index.name], index.search_load);
+            samples.set(&INDEXING_LOAD, &[name, &index.name], index.indexing_load);
+        }
+        for (signal, value) in &self.signals {
+            samples.set(&SIGNAL, &[name, signal], *value);
         }
         self.load.inspect(|load| samples.set(&LOAD, &[name], *load));
         if let Some((history, outlook)) = self.forecast {

@@ -9,6 +9,7 @@ mod apply;
 mod audit;
 mod backfill;
 mod cpu;
+mod measuring;
 mod metrics;
 mod observer;
 mod operator;
@@ -36,7 +37,7 @@ pub use self::{
     observer::{add_shard_sizes, observe_cluster},
     reconciler::Reconciler,
     stateful_set::StatefulSetWatch,
-    status::{DataSetStatus, Note, OperationStatus, Point},
+    status::{DataSetStatus, IndexLoadStatus, Note, OperationStatus, Point},
 };
 #[cfg(feature = "act")]
 pub use self::{actor::Writer, apply::Applied};

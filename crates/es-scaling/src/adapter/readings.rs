@@ -9,8 +9,11 @@ use std::{
 use jiff::Timestamp;
 use leadsman_clients::{Error, search::SearchClient};
 use leadsman_runtime::{SharedReading, Sources};
-use leadsman_search::{Cluster, reply::ShardSizes};
-use tokio::time::Instant;
+use leadsman_search::{
+    Cluster,
+    reply::{IndexWork, SearchPools, ShardSizes},
+};
+use tokio::time::{Instant, timeout};
 
 use super::observer::{observe_cluster, read};
 
@@ -20,6 +23,7 @@ pub(super) struct Readings {
     pub search: SearchClient,
     cluster: SharedReading<Result<Reading, Error>>,
     sizes: SharedReading<Result<Arc<ShardSizes>, Error>>,
+    counters: SharedReading<Arc<Counters>>,
     last_write: Mutex<Instant>,
 }
 
@@ -28,6 +32,16 @@ pub(super) struct Readings {
 pub(super) struct Reading {
     pub cluster: Arc<Cluster>,
     pub began: Instant,
+}
+
+/// The work that a cluster has done so far.
+#[derive(Debug)]
+pub(super) struct Counters {
+    pub work: Result<IndexWork, Error>,
+    pub pools: Result<SearchPools, Error>,
+    pub began: Instant,
+    /// Halfway between the requests and the replies.
+    pub at: Timestamp,
 }
 
 #[derive(Default)]
@@ -46,6 +60,7 @@ impl Readings {
             search,
             cluster: SharedReading::default(),
             sizes: SharedReading::default(),
+            counters: SharedReading::default(),
             last_write: Mutex::new(Instant::now()),
         });
         all.retain(|_, readings| readings.strong_count() > 0);
@@ -66,6 +81,26 @@ impl Readings {
     pub async fn sizes(&self, max_age: Duration) -> Result<Arc<ShardSizes>, Error> {
         let sizes = async { read(&self.search).await.map(Arc::new) };
         self.sizes.get(self.not_before(max_age), sizes).await
+    }
+
+    /// Both requests wait for every node, so each is given up after `patience`.
+    pub async fn counters(&self, max_age: Duration, patience: Duration) -> Arc<Counters> {
+        let counters = async {
+            let began = Instant::now();
+            let (work, pools) = futures::join!(
+                timeout(patience, read(&self.search)),
+                timeout(patience, read(&self.search)),
+            );
+            let now = Timestamp::now();
+            Arc::new(Counters {
+                work: work.unwrap_or(Err(Error::Timeout(patience))),
+                pools: pools.unwrap_or(Err(Error::Timeout(patience))),
+                began,
+                at: now.checked_sub(began.elapsed() / 2).unwrap_or(now),
+            })
+        };
+        let now = Instant::now();
+        self.counters.get(now.checked_sub(max_age).unwrap_or(now), counters).await
     }
 
     #[cfg(feature = "act")]

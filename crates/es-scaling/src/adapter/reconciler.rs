@@ -12,13 +12,14 @@ use leadsman_runtime::{
 use super::{
     DataSetStatus, JOB, Note,
     backfill::Backfill,
+    measuring::Measuring,
     observer::stall_cause,
     readings::{Reading, Readings},
     reporter::Reporter,
     watches::Watches,
 };
 use crate::{
-    CpuSource, DataSet, Obstacle, Plan, Snapshot, State, Wait, plan, plan_from_one_sample,
+    CpuSource, DataSet, Obstacle, Plan, SizingWarning, Snapshot, State, Wait, plan, plan_from_one_sample,
     snapshot::Owner,
 };
 
@@ -38,6 +39,7 @@ pub struct Reconciler {
     stall_cause: Option<String>,
     reporter: Reporter,
     backfill: Backfill,
+    measuring: Measuring,
 }
 
 #[derive(PartialEq)]
@@ -94,6 +96,10 @@ impl leadsman_runtime::Reconciler for Reconciler {
             .sets()
             .any(|set| matches!(set.owner, Owner::Other(_) | Owner::UnusableOperator(_)));
         status.acting = context.told_to_act && config.uses_kubernetes() && !is_owned;
+        let unbounded = SizingWarning::unbounded(&config.scaling).filter(|_| status.acting);
+        let unmeasured = self.measuring.warning(&snapshot).filter(|_| status.nodes.is_some());
+        let warnings = unbounded.into_iter().chain(unmeasured);
+        status.warnings.extend(warnings.map(|it| Note::new(it.code, it.explanation)));
         status.paused = snapshot.hold.is_paused(context.now);
         if self.state.step().is_some() && context.permit.is_some() {
             report.again_in(INTERVAL_DURING_A_RESIZE);
@@ -149,10 +155,12 @@ impl Reconciler {
         };
         let readings = Readings::of(&config.cluster, &context.sources)?;
         self.readings = Some(Arc::clone(&readings));
+        let queried = self.measuring.read(config, &readings, context, report).await;
         let reading = readings.cluster(self.max_age(context), context.now).await;
         report.source(cluster_source(&config.cluster), &reading);
         let observation = Observation { record: record?, reading: reading?, readings };
         snapshot.cluster = Arc::clone(&observation.reading.cluster);
+        self.measuring.add_to(config, snapshot, queried, context, report);
         Ok(observation)
     }
 

@@ -12,7 +12,8 @@ use crate::{Direction, text};
 const CHART_SPAN: Period = Period::minutes(24 * 60);
 const MOST_POINTS: usize = 720;
 /// Load that hovers at a boundary goes round these all day.
-const CALM: [&str; 4] = ["steady", "not-sustained", "cooldown", "short-dip"];
+const CALM: [&str; 6] =
+    ["steady", "not-sustained", "cooldown", "short-dip", "uneven-load", "load-unknown"];
 
 #[derive(Default)]
 pub(super) struct Reporter {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use leadsman_control::Period;
 use serde::Serialize;
 
-use crate::{Action, DataSet, Direction, Operation, Outlook, Plan, State};
+use crate::{Action, DataSet, Direction, Index, Operation, Outlook, Plan, ReplicaChange, State};
 
 /// One data set after a reconcile. It serialises as an entry of `/api/v1/recommendations`.
 #[derive(Clone, Debug, Serialize)]
@@ -19,6 +19,18 @@ pub struct DataSetStatus {
     pub cluster: String,
     /// The median CPU use of its nodes, if known.
     pub cpu_percent: Option<f64>,
+    /// That of its busiest node.
+    pub busiest_cpu_percent: Option<f64>,
+    /// What the busiest node should use at the recommended size, if each index's load is known.
+    pub predicted_cpu_percent: Option<f64>,
+    /// How full its fullest disk is.
+    pub disk_used_percent: Option<f64>,
+    /// The share of searches that its nodes have lately rejected.
+    pub rejected_searches_percent: Option<f64>,
+    /// The value of each of `signals.prometheus` that has one.
+    pub signals: BTreeMap<String, f64>,
+    /// The indices whose load is known, the busiest first.
+    pub index_loads: Vec<IndexLoadStatus>,
     /// The nodes that it has, if known.
     pub current_nodes: Option<u32>,
     /// Which way it should move.
@@ -27,6 +39,8 @@ pub struct DataSetStatus {
     pub nodes: Option<u32>,
     /// The replicas that each index should have.
     pub index_replicas: Option<BTreeMap<String, u32>>,
+    /// Those of them that are a change.
+    pub replica_changes: Vec<ReplicaChange>,
     /// The code of the reason.
     pub reason: &'static str,
     /// The reason, with its numbers.
@@ -57,6 +71,25 @@ pub struct DataSetStatus {
     /// Up to a day of reconciles, oldest first, thinned to at most 720.
     #[serde(skip)]
     pub recent: Vec<Point>,
+}
+
+/// What an index costs its data set, in fully busy nodes.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct IndexLoadStatus {
+    /// The index.
+    pub name: String,
+    /// Its primary shards.
+    pub primaries: u32,
+    /// Its replicas now.
+    pub replicas: u32,
+    /// The replicas that it should have.
+    pub recommended_replicas: u32,
+    /// Its searches, on all its copies together.
+    pub search_load: f64,
+    /// Its writes, on one copy of all its shards.
+    pub indexing_load: f64,
 }
 
 /// A resize under way.
@@ -99,15 +132,56 @@ impl Note {
     }
 }
 
+impl IndexLoadStatus {
+    /// What it costs all nodes together.
+    pub fn total(&self) -> f64 {
+        self.search_load + self.indexing_load * (f64::from(self.replicas) + 1.0)
+    }
+}
+
 impl DataSetStatus {
+    /// The few indices that take a hundredth of a node or more, for people.
+    pub fn busiest_indices(&self) -> &[IndexLoadStatus] {
+        let count = self.index_loads.partition_point(|index| index.total() >= 0.01);
+        &self.index_loads[..count.min(5)]
+    }
+
     /// `state` is the one after whatever was applied of `plan`. A resize shows from its first plan
     /// to its last.
     pub(super) fn planned(config: &DataSet, plan: &Plan, state: &State) -> Self {
         let state = if state.step().is_some() { state } else { &plan.state };
         let advice = &plan.recommendation;
         let changes = plan.actions.iter().filter(|action| action.changes_the_cluster());
+        let situation = &plan.situation;
+        let after = |it: &Index| advice.index_replicas.get(&it.name).map_or(it.replicas, |to| *to);
+        let changed = situation.indices.iter().filter(|index| after(index) != index.replicas);
+        let load = |index: &Index| {
+            Some(IndexLoadStatus {
+                search_load: index.search_load?,
+                indexing_load: index.indexing_load?,
+                name: index.name.clone(),
+                primaries: index.primaries,
+                replicas: index.replicas.0,
+                recommended_replicas: after(index).0,
+            })
+        };
+        let mut index_loads: Vec<_> = situation.indices.iter().filter_map(load).collect();
+        index_loads.sort_by(|a, b| b.total().total_cmp(&a.total()));
         Self {
             cpu_percent: plan.cpu_percent,
+            busiest_cpu_percent: plan.busiest_cpu_percent,
+            predicted_cpu_percent: plan.predicted_cpu_percent,
+            disk_used_percent: situation.disk_used_percent,
+            rejected_searches_percent: situation.rejected_searches_percent,
+            signals: situation.signals.clone(),
+            index_loads,
+            replica_changes: changed
+                .map(|it| ReplicaChange {
+                    index: it.name.clone(),
+                    from: it.replicas,
+                    to: after(it),
+                })
+                .collect(),
             current_nodes: Some(plan.current_nodes.0),
             direction: advice.direction,
             nodes: Some(advice.nodes.0),
@@ -136,6 +210,13 @@ impl DataSetStatus {
             name: config.name.clone(),
             cluster: config.cluster.clone(),
             cpu_percent: None,
+            busiest_cpu_percent: None,
+            predicted_cpu_percent: None,
+            disk_used_percent: None,
+            rejected_searches_percent: None,
+            signals: BTreeMap::new(),
+            index_loads: Vec::new(),
+            replica_changes: Vec::new(),
             current_nodes: None,
             direction: Direction::None,
             nodes: None,

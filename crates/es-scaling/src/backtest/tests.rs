@@ -57,11 +57,16 @@ fn close_boundaries_do_not_make_the_ladder_flap() {
 
 #[test]
 fn a_shrink_takes_the_nodes_that_are_still_starting() {
-    let mut fleet = Fleet::new(Nodes(4), 10);
-    fleet.resize(Nodes(8), 0);
-    fleet.resize(Nodes(6), 5);
-    fleet.resize(Nodes(9), 6);
-    assert_eq!([9, 10, 15, 16].map(|minute| fleet.serving(minute).0), [4, 6, 6, 9]);
+    let size = |nodes| Size { nodes: Nodes(nodes), replicas: Vec::new() };
+    let mut fleet = Fleet::new(size(4), 10);
+    fleet.resize(size(8), 0);
+    fleet.resize(size(6), 5);
+    fleet.resize(size(9), 6);
+    let serving = [9, 10, 15, 16].map(|minute| {
+        fleet.advance_to(minute);
+        fleet.serving().nodes.0
+    });
+    assert_eq!(serving, [4, 6, 6, 9]);
 }
 
 #[test]
@@ -175,13 +180,14 @@ fn the_forecast_never_has_fewer_nodes_than_the_cpu_that_it_sees_needs() {
     let backtest =
         backtest(Site { noise: 0.2, bursts_a_day: 4.0, ..PLAIN }.loads().into_iter().take(4 * 288));
     let mut policy = backtest.policy(Policy::Forecast);
-    let checked = |look: Look| {
-        let needed = look.percent * f64::from(look.serving.0) / 75.0;
-        let nodes = policy(look);
+    let checked = |reading: Reading| {
+        let needed = reading.load / 0.75;
+        let size = policy(reading);
+        let nodes = size.as_ref().map_or(reading.asked, |size| size.nodes);
         assert!(nodes.cover(needed.min(40.0)), "{nodes} nodes where {needed} are needed");
-        nodes
+        size
     };
-    assert!(backtest.replay(Nodes(8), checked, |_| {}).scale_ups > 20);
+    assert!(backtest.replay(backtest.layout().present(), checked, |_| {}).scale_ups > 20);
 }
 
 #[test]
@@ -193,4 +199,38 @@ fn cutting_a_trace_short_changes_no_earlier_decision() {
         short,
         long.into_iter().take_while(|(minute, _)| *minute < loads[699].0).collect::<Vec<_>>()
     );
+}
+
+/// One index of 3 primaries that takes all the load, and 50 that take none.
+fn beside_tiny_indices(scaling: serde_json::Value) -> Backtest {
+    let tiny = (0..50).map(|number| Index::new(format!("tiny-{number}"), 1, Replicas(1)));
+    let hot = Index::new("hot", 3, Replicas(1)).with_load(7.0, 0.0);
+    let situation = Situation::new(Nodes(6), tiny.chain([hot]).collect());
+    let trace = Trace::new([(at(0), 3.0), (at(600), 9.0), (at(1200), 3.0)]).unwrap();
+    Backtest::new(&serde_json::from_value(scaling).unwrap(), &situation, &trace, 1.0, 80.0).unwrap()
+}
+
+#[test]
+fn nodes_that_hold_none_of_the_busy_index_relieve_no_overload() {
+    let bounded = beside_tiny_indices(json!({"maxIndexReplicas": 1, "maxReplicas": 40}));
+    let hpa = bounded.run(Strategy::Hpa { target_cpu: 30.0, window: Period::minutes(5) });
+    assert!(hpa.serving.iter().any(|it| it.0 > 16));
+    // Six copies carry 4.8, and the load is above that for 840 of the 1,200 minutes.
+    assert_eq!(hpa.minutes_overloaded, 839);
+    assert_eq!(bounded.run(Strategy::Optimal).minutes_overloaded, 839);
+    assert_eq!(
+        bounded.bound_in_the_way().unwrap(),
+        "\"hot\" needs more replicas, but its maxIndexReplicas is 1."
+    );
+    let few_nodes = beside_tiny_indices(json!({"maxIndexReplicas": 9, "maxReplicas": 9}));
+    assert_eq!(few_nodes.bound_in_the_way().unwrap(), "It needs 12 nodes, but maxReplicas is 9.");
+}
+
+#[test]
+fn target_gives_the_busy_index_replicas_and_is_never_overloaded_by_a_slow_rise() {
+    let free = beside_tiny_indices(json!({"maxIndexReplicas": 9}));
+    let target = free.run(Strategy::Policy(Policy::Target));
+    assert_eq!((target.minutes_overloaded, target.serving[600]), (0, Nodes(15)));
+    assert_eq!(free.run(Strategy::Optimal).minutes_overloaded, 0);
+    assert_eq!(free.bound_in_the_way(), None);
 }

@@ -4,6 +4,7 @@ mod gate;
 mod groups;
 mod input;
 mod members;
+mod meter;
 mod operation;
 mod planner;
 mod proposal;
@@ -17,12 +18,13 @@ use jiff::Timestamp;
 
 use self::planner::{Planner, Samples};
 pub use self::{
+    meter::LoadMeter,
     operation::Operation,
     recommendation::Recommendation,
     shrink::{Cancel, Obstacle},
     warning::Warning,
 };
-use crate::{Action, DataSet, Failure, Nodes, Reason, Snapshot, State, Wait};
+use crate::{Action, DataSet, Failure, Nodes, Reason, Situation, Snapshot, State, Wait};
 
 /// What to do about one snapshot of a data set.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +40,12 @@ pub struct Plan {
     pub current_nodes: Nodes,
     /// The median CPU use of its nodes, if known.
     pub cpu_percent: Option<f64>,
+    /// That of its busiest node.
+    pub busiest_cpu_percent: Option<f64>,
+    /// What the busiest node should use at the recommended size, if each index's load is known.
+    pub predicted_cpu_percent: Option<f64>,
+    /// The data set as the policy saw it, with each index's load.
+    pub situation: Situation,
     /// Why nothing is done about the recommendation just now.
     pub wait: Option<Wait>,
     /// Why a person should look: a resize is overdue, or the last one was given up and the cause may

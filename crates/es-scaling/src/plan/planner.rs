@@ -266,17 +266,24 @@ impl<'a> Planner<'a> {
         let setback = self.state.setback.as_ref().map(|setback| &setback.failure);
         let failure = self.before.step.as_ref().and_then(|step| step.failure.as_ref());
         let failure = failure.into_iter().chain(setback).find(|it| it.needs_attention()).cloned();
+        let cpu = self.input.sample(self.input.members.all());
+        let advice = &outcome.recommendation;
+        let mut warnings = Warning::all(&self.input, &self.groups(), &self.state);
+        warnings.extend(Warning::of_sizing(&self.input, &self.state.advisor, advice));
         Plan {
+            busiest_cpu_percent: cpu.busiest(),
+            predicted_cpu_percent: self.input.predicted_cpu(advice, cpu),
             recommendation: outcome.recommendation,
             reason: outcome.reason,
             obstacle: outcome.obstacle,
             current_nodes: Nodes(self.input.members.count()),
-            cpu_percent: self.input.sample(self.input.members.all()).percent(),
+            cpu_percent: cpu.percent(),
             wait,
             stuck: overdue.or(failure).or_else(|| self.nodes_overdue()),
-            warnings: Warning::all(&self.input, &self.groups(), &self.state),
+            warnings,
             actions,
             state: self.state,
+            situation: self.input.situation,
         }
     }
 
@@ -306,7 +313,8 @@ impl<'a> Planner<'a> {
         let mut after = State { step: next, ..state.clone() };
         if after.step.is_none() {
             // The cooldown runs from the end, since only then does CPU show what it achieved.
-            after.advisor.record_move(intent.direction(), now);
+            let of_nodes = intent.nodes().from != intent.nodes().to;
+            after.advisor.record_resize(intent.direction(), of_nodes, now);
             after.strained_since = None;
             after.awaits_nodes |= intent.nodes().rises() && !self.input.members.have_all_joined();
             after.setback = intent.failure.clone().map(|failure| Setback {

@@ -28,14 +28,9 @@ pub struct Recommendation {
 
 impl Recommendation {
     pub(super) fn of(decision: Decision) -> Self {
-        let Decision { direction, nodes, index_replicas, reason } = decision;
-        Self {
-            direction,
-            nodes,
-            index_replicas,
-            reason: reason.code(),
-            explanation: reason.to_string(),
-        }
+        let explanation = decision.explanation();
+        let Decision { direction, nodes, index_replicas, reason, .. } = decision;
+        Self { direction, nodes, index_replicas, reason: reason.code(), explanation }
     }
 
     /// No change, because of `obstacle`, although `wish` may call for one.

@@ -4,7 +4,7 @@ use std::{
 };
 
 use super::{groups::Groups, input::PlanInput, members::joined};
-use crate::{CpuSource, State, snapshot::Index, text::few};
+use crate::{Advisor, CpuSource, Recommendation, SizingWarning, State, snapshot::Index, text::few};
 
 /// Something that stops no resize, but that people should see to.
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantNames)]
@@ -29,12 +29,33 @@ pub enum Warning {
     /// These nodes run in containers with no CPU limit, so their own CPU figure is a share of the
     /// whole machine.
     NoCpuLimit(Vec<String>),
+    /// The settings or the load need a person. It has a code of its own.
+    Sizing(SizingWarning),
 }
 
 impl Warning {
     /// Its name in metrics and JSON.
     pub fn code(&self) -> &'static str {
-        self.into()
+        match self {
+            Self::Sizing(warning) => warning.code,
+            _ => self.into(),
+        }
+    }
+
+    pub(super) fn of_sizing(
+        input: &PlanInput,
+        advisor: &Advisor,
+        advice: &Recommendation,
+    ) -> impl Iterator<Item = Self> + use<> {
+        let scaling = &input.config.scaling;
+        let mut warnings = SizingWarning::all(scaling, &input.situation, &advice.index_replicas);
+        let doubts: Vec<_> =
+            scaling.warnings(input.now).iter().map(|it| format!("{it}.")).collect();
+        if !doubts.is_empty() {
+            warnings.push(SizingWarning::new("doubtful-settings", doubts.join(" ")));
+        }
+        warnings.extend(advisor.history_warning());
+        warnings.into_iter().map(Self::Sizing)
     }
 
     pub(super) fn all(input: &PlanInput, groups: &Groups, state: &State) -> Vec<Self> {
@@ -114,6 +135,7 @@ impl fmt::Display for Warning {
                  whole machine. Set a limit, or use `cpuSource: metricsApi`.",
                 few(nodes.iter())
             ),
+            Self::Sizing(warning) => warning.fmt(f),
             Self::RebalancingOff => {
                 write!(f, "Rebalancing is turned off, so added nodes would stay empty.")
             }

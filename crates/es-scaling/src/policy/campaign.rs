@@ -90,7 +90,11 @@ impl Campaign {
     }
 
     /// The opening that covers `now`, or else the next one.
-    fn current_or_next(&self, scaling: &Scaling, now: Timestamp) -> Option<(Timestamp, Timestamp)> {
+    pub(super) fn current_or_next(
+        &self,
+        scaling: &Scaling,
+        now: Timestamp,
+    ) -> Option<(Timestamp, Timestamp)> {
         let zone = self.zone(scaling);
         if let (Moment::Recurring(from), Moment::Recurring(to)) = (self.from, self.to) {
             return Window::new(self.days.clone(), from, to, zone.clone()).current_or_next(now);

@@ -40,6 +40,8 @@ pub enum PodCpu {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct CpuSample {
     median: f64,
+    upper_median: f64,
+    highest: f64,
     sum: f64,
     known: u32,
     unknown: u32,
@@ -64,6 +66,7 @@ impl CpuSample {
                 {
                     sample.known += 1;
                     sample.sum += percent;
+                    sample.highest = sample.highest.max(percent);
                     figures.push(percent);
                 }
                 PodCpu::Measured { .. } | PodCpu::Unknown => sample.unknown += 1,
@@ -71,6 +74,8 @@ impl CpuSample {
         }
         if let Some(last) = figures.len().checked_sub(1) {
             sample.median = *figures.select_nth_unstable_by(last / 2, f64::total_cmp).1;
+            sample.upper_median =
+                *figures.select_nth_unstable_by(last.div_ceil(2), f64::total_cmp).1;
         }
         sample
     }
@@ -80,6 +85,8 @@ impl CpuSample {
         if (0.0..=MOST_PERCENT).contains(&percent) {
             Self {
                 median: percent,
+                upper_median: percent,
+                highest: percent,
                 sum: percent * f64::from(serving.0),
                 known: serving.0,
                 ..Self::default()
@@ -87,6 +94,33 @@ impl CpuSample {
         } else {
             Self { unknown: serving.0, ..Self::default() }
         }
+    }
+
+    /// The sample from `serving` nodes of which only these percentages are known.
+    pub(crate) fn summary(median: f64, highest: f64, sum: f64, serving: Nodes) -> Self {
+        Self { median, upper_median: median, highest, sum, known: serving.0, ..Self::default() }
+    }
+
+    /// The busiest pod's figure, if at least half of the pods that count have one.
+    pub fn busiest(&self) -> Option<f64> {
+        self.percent().map(|_| self.highest)
+    }
+
+    /// What `target` goes by where the indices' loads are unknown. Unlike the lower median, it does
+    /// not overlook a busy half of the nodes.
+    pub(super) fn typical(&self) -> Option<f64> {
+        let mean = (self.sum / f64::from(self.known.max(1))).min(self.highest);
+        self.percent().map(|_| self.upper_median.max(mean))
+    }
+
+    /// The pods that count, with or without a figure.
+    pub(super) fn pods(&self) -> u32 {
+        self.known + self.unknown
+    }
+
+    /// The CPU of the pods that have a figure, in fully busy nodes.
+    pub(crate) fn known_total(&self) -> f64 {
+        self.sum / 100.0
     }
 
     /// The median (the lower one of an even count), if at least half of the pods that count have a

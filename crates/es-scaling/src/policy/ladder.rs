@@ -1,93 +1,166 @@
 //! One step up or down, in integers only.
 
 use super::{
-    Decision, Load, Nodes, Reason, ScaleDownOrder, Scaling, Situation,
-    layout::{Layout, ReplicaChange},
+    Decision, Direction, Load, Nodes, Reason, ScaleDownOrder, Scaling, Situation,
+    demand::Demand,
+    layout::{Adjustment, Entry, Layout},
+    limits,
     one_shard::OneShard,
+    signals,
+    sizer::relieves,
 };
 
 /// The ladder's step from `situation` under `load`, whatever `policy` says. It knows no clock, so
 /// no campaign.
 pub fn decide(scaling: &Scaling, situation: &Situation, load: Load) -> Decision {
-    match Layout::of(scaling, situation) {
-        Ok(layout) => repair(&layout).unwrap_or_else(|| step(&layout, load, None)),
-        Err(reason) => Decision::stay(situation, reason),
+    let layout = match Layout::of(scaling, situation) {
+        Ok(layout) => layout,
+        Err(reason) => return Decision::stay(situation, reason),
+    };
+    let demand = Demand::of(situation, 0.0);
+    let decision = due_repair(&layout, load == Load::High)
+        .unwrap_or_else(|| step(&layout, load, None, demand.as_ref()));
+    let decision = signals::qualify(&layout, decision);
+    match &demand {
+        Some(demand) => decision.predicting(&layout, demand),
+        None => decision,
     }
 }
 
-/// What is due at any load: crowded nodes, or replicas outside their bounds.
+/// The repair to make now. Under high load, only one that adds goes before growth.
+pub(super) fn due_repair(layout: &Layout, is_high: bool) -> Option<Decision> {
+    let has_too_many_nodes = layout.nodes() > layout.scaling.most_nodes();
+    repair(layout).filter(|it| !is_high || it.direction == Direction::Up || has_too_many_nodes)
+}
+
+/// What is due whatever the load: crowded nodes, or replicas outside their bounds.
 pub(super) fn repair(layout: &Layout) -> Option<Decision> {
     if let Some(main) = OneShard::of(layout) {
         return main.repair();
     }
     let scaling = layout.scaling;
     let nodes = layout.nodes();
-    let shards = layout.shards_after(ReplicaChange::Keep);
+    let shards = layout.shards_after(Adjustment::Keep);
     let limit = scaling.max_shards_per_node;
-    if shards > u64::from(limit) * nodes.count() {
-        let enough = scaling.clamp_nodes(shards.div_ceil(limit.max(1).into()));
-        return Some(layout.move_to(
-            enough,
-            ReplicaChange::Keep,
-            Reason::TooManyShards { shards, nodes, limit },
-        ));
+    if shards <= u64::from(limit) * nodes.count() {
+        return into_replica_bounds(layout);
     }
-    let index = layout
-        .adjustable()
-        .find(|index| scaling.clamp_replicas(index.replicas) != index.replicas)?;
-    let bound = scaling.clamp_replicas(index.replicas);
-    let reason =
-        Reason::ReplicasOutOfBounds { index: index.name.clone(), replicas: index.replicas, bound };
-    Some(layout.move_to(scaling.clamp_nodes(nodes.count()), ReplicaChange::IntoBounds, reason))
+    let needed = Nodes::saturating(shards.div_ceil(limit.max(1).into()));
+    let allowed = scaling.clamp_nodes(needed.count()).min(layout.doubled());
+    let reason = Reason::TooManyShards { shards, nodes, limit };
+    if allowed != nodes {
+        return Some(layout.move_to(allowed, Adjustment::Keep, reason));
+    }
+    into_replica_bounds(layout).or_else(|| {
+        let cause = limits::too_few_nodes(layout, needed).unwrap_or_default();
+        Some(layout.stay(Reason::AtCeiling { nodes }).saying(format!("{reason} {cause}")))
+    })
+}
+
+/// The move into the replica bounds, if one is due.
+pub(super) fn into_replica_bounds(layout: &Layout) -> Option<Decision> {
+    let is_outside = |it: &&Entry| it.after(Adjustment::IntoBounds) != it.index.replicas;
+    let entry = layout.adjustable().find(is_outside)?;
+    let reason = Reason::ReplicasOutOfBounds {
+        index: entry.index.name.clone(),
+        replicas: entry.index.replicas,
+        bound: entry.after(Adjustment::IntoBounds),
+    };
+    let nodes = layout.scaling.clamp_nodes(layout.nodes().count());
+    Some(layout.move_to(nodes, Adjustment::IntoBounds, reason))
 }
 
 /// The move into the node bounds, if one is due.
 pub(super) fn into_node_bounds(layout: &Layout) -> Option<Decision> {
     let nodes = layout.nodes();
     let bound = layout.scaling.clamp_nodes(layout.nodes().count());
-    (nodes != bound).then(|| {
-        layout.move_to(bound, ReplicaChange::Keep, Reason::NodesOutOfBounds { nodes, bound })
-    })
+    (nodes != bound)
+        .then(|| layout.move_to(bound, Adjustment::Keep, Reason::NodesOutOfBounds { nodes, bound }))
+}
+
+/// No change, unless the nodes are outside their bounds.
+pub(super) fn hold(layout: &Layout, reason: Reason) -> Decision {
+    into_node_bounds(layout).unwrap_or_else(|| layout.stay(reason))
 }
 
 /// The step that `load` calls for, in a layout that needs no repair.
-pub(super) fn step(layout: &Layout, load: Load, percent: Option<f64>) -> Decision {
+pub(super) fn step(
+    layout: &Layout,
+    load: Load,
+    percent: Option<f64>,
+    demand: Option<&Demand>,
+) -> Decision {
     let scaling = layout.scaling;
-    let nodes = layout.nodes();
-    let main = OneShard::of(layout);
-    let (step, reason, otherwise) = match load {
-        Load::High => (
-            main.map_or_else(|| up(layout), |main| main.up()),
+    match load {
+        Load::Normal => hold(layout, Reason::Steady { percent }),
+        Load::High => step_up(
+            layout,
             Reason::CpuHigh { percent, limit: scaling.scale_up_cpu_boundary },
-            Reason::AtCeiling { nodes },
+            demand,
         ),
-        Load::Low => (
-            main.map_or_else(|| down(layout), |main| main.down()),
-            Reason::CpuLow { percent, limit: scaling.scale_down_cpu_boundary },
-            Reason::AtFloor { nodes },
-        ),
-        Load::Normal => (None, Reason::Steady { percent }, Reason::Steady { percent }),
-    };
-    match step {
-        Some((nodes, change)) => layout.move_to(nodes, change, reason),
-        None => into_node_bounds(layout).unwrap_or_else(|| layout.stay(otherwise)),
+        Load::Low => {
+            let reason = Reason::CpuLow { percent, limit: scaling.scale_down_cpu_boundary };
+            if layout.shards_after(Adjustment::Keep) == 0 {
+                let stay = layout.stay(Reason::NoIndices).saying(NOTHING_COUNTS.to_owned());
+                return into_node_bounds(layout).unwrap_or(stay);
+            }
+            match OneShard::of(layout).map_or_else(|| down(layout), |main| main.down()) {
+                Some((nodes, adjustment)) => layout.move_to(nodes, adjustment, reason),
+                None => into_node_bounds(layout).unwrap_or_else(|| {
+                    let text =
+                        format!("{reason} It cannot shrink. {}", limits::bottom_step(layout));
+                    layout.stay(Reason::AtFloor { nodes: layout.nodes() }).saying(text)
+                }),
+            }
+        }
     }
 }
 
-fn up(layout: &Layout) -> Option<(Nodes, ReplicaChange)> {
+const NOTHING_COUNTS: &str =
+    "These nodes hold only system and hidden indices, or none that `indices` matches.";
+
+/// One step up for `reason`, unless it would leave the busiest node as it is under `demand`.
+pub(super) fn step_up(layout: &Layout, reason: Reason, demand: Option<&Demand>) -> Decision {
+    let present = layout.present();
+    let size = up(layout).map(|(nodes, adjustment)| layout.size(nodes, adjustment));
+    let size = size.filter(|size| *size != present);
+    let boundary = layout.scaling.scale_up_cpu_boundary;
+    let useless = demand.filter(|it| size.as_ref().is_some_and(|to| !relieves(it, &present, to)));
+    match (size, useless) {
+        (Some(size), None) => layout.reach(&size, reason),
+        (Some(size), Some(demand)) => into_node_bounds(layout).unwrap_or_else(|| {
+            let held = Reason::NoRelief { nodes: size.nodes };
+            let text = format!("{reason} {held} {}", limits::remedy(layout, demand, boundary));
+            layout.stay(held).saying(text)
+        }),
+        (None, _) => into_node_bounds(layout).unwrap_or_else(|| {
+            let text = format!("{reason} {}", limits::top_step(layout));
+            layout.stay(Reason::AtCeiling { nodes: layout.nodes() }).saying(text)
+        }),
+    }
+}
+
+pub(super) fn up(layout: &Layout) -> Option<(Nodes, Adjustment)> {
+    if let Some(main) = OneShard::of(layout) {
+        return main.up();
+    }
     let scaling = layout.scaling;
     let nodes = layout.nodes();
-    let shards = layout.shards_after(ReplicaChange::Keep);
+    let shards = layout.shards_after(Adjustment::Keep);
     if let Some(spread) = spread(scaling, shards, nodes) {
-        return (spread >= nodes).then_some((spread, ReplicaChange::Keep));
+        return (spread >= nodes).then_some((spread, Adjustment::Keep));
     }
-    let most = layout.adjustable().map(|index| index.replicas).max()?;
-    let more_shards = layout.shards_after(ReplicaChange::OneMore);
-    (most < scaling.max_index_replicas)
-        .then(|| (with_more_shards(scaling, shards, more_shards, nodes), ReplicaChange::OneMore))
+    // es-operator stops once any index is at the maximum. Where indices have bounds or loads of
+    // their own, one says nothing of the others.
+    let is_stopped = scaling.indices.is_empty()
+        && !layout.situation.has_loads()
+        && layout.adjustable().any(|entry| entry.index.replicas == scaling.max_index_replicas);
+    let more_shards = layout.shards_after(Adjustment::OneMore);
+    let more_nodes = with_more_shards(scaling, shards, more_shards, nodes).min(layout.doubled());
+    (more_shards > shards && !is_stopped).then_some((more_nodes, Adjustment::OneMore))
 }
 
-fn down(layout: &Layout) -> Option<(Nodes, ReplicaChange)> {
+fn down(layout: &Layout) -> Option<(Nodes, Adjustment)> {
     match layout.scaling.scale_down_order {
         ScaleDownOrder::RatioFirst => pack(layout).or_else(|| drop_replica(layout)),
         ScaleDownOrder::ReplicasFirst => drop_replica(layout).or_else(|| pack(layout)),
@@ -121,21 +194,21 @@ fn keeping_density(scaling: &Scaling, shards: u64, new_shards: u64, nodes: Nodes
     scaling.clamp_nodes(scaled.try_into().unwrap_or(u64::MAX))
 }
 
-fn pack(layout: &Layout) -> Option<(Nodes, ReplicaChange)> {
+fn pack(layout: &Layout) -> Option<(Nodes, Adjustment)> {
     let scaling = layout.scaling;
     let nodes = layout.nodes().count().max(1);
-    let shards = layout.shards_after(ReplicaChange::Keep);
+    let shards = layout.shards_after(Adjustment::Keep);
     let packed =
         scaling.clamp_nodes((nodes - 1).min(shards.div_ceil((shards / nodes).saturating_add(1))));
     let fits = shards <= u64::from(scaling.max_shards_per_node) * packed.count()
-        && packed.count() >= layout.most_copies_after(ReplicaChange::Keep);
-    (packed < layout.nodes() && fits).then_some((packed, ReplicaChange::Keep))
+        && packed.count() >= layout.most_copies_after(Adjustment::Keep);
+    (packed < layout.nodes() && fits).then_some((packed, Adjustment::Keep))
 }
 
-fn drop_replica(layout: &Layout) -> Option<(Nodes, ReplicaChange)> {
-    let shards = layout.shards_after(ReplicaChange::Keep);
-    let fewer = layout.shards_after(ReplicaChange::OneFewer);
-    (fewer < shards).then(|| {
-        (keeping_density(layout.scaling, shards, fewer, layout.nodes()), ReplicaChange::OneFewer)
-    })
+fn drop_replica(layout: &Layout) -> Option<(Nodes, Adjustment)> {
+    let shards = layout.shards_after(Adjustment::Keep);
+    let fewer = layout.shards_after(Adjustment::OneFewer);
+    let nodes = keeping_density(layout.scaling, shards, fewer, layout.nodes());
+    let copies = Nodes::saturating(layout.most_copies_after(Adjustment::OneFewer));
+    (fewer < shards).then(|| (nodes.max(copies.min(layout.nodes())), Adjustment::OneFewer))
 }

@@ -1,33 +1,53 @@
 //! How many nodes and index replicas a data set should have.
 
 mod advisor;
+mod bounds;
 mod campaign;
 mod cpu;
 mod decision;
+mod demand;
+mod disk;
+mod floor;
 mod forecast;
+mod keys;
 mod ladder;
 mod layout;
+mod limits;
 mod one_shard;
 mod pace;
 mod reason;
 mod recent;
 mod rungs;
 mod scaling;
+mod signals;
 mod situation;
 mod size;
+mod sizer;
+mod solver;
 mod streak;
 #[cfg(test)]
 mod tests;
+mod warning;
 
 pub use advisor::Advisor;
+pub use bounds::IndexBounds;
 pub use campaign::{Campaign, Moment};
 pub use cpu::{CpuSample, Load, PodCpu};
-pub use decision::{Decision, Direction};
+pub use decision::{Decision, Direction, ReplicaChange};
+pub(crate) use demand::{Demand, is_within};
+pub(crate) use disk::DiskUse;
 pub use forecast::{History, Outlook};
 pub use ladder::decide;
+pub(crate) use layout::Layout;
+pub(crate) use limits::ceiling;
 pub use reason::Reason;
 pub(crate) use recent::Peak;
 pub(crate) use rungs::Rungs;
 pub use scaling::{Policy, ScaleDownOrder, Scaling};
+pub use signals::{PrometheusSignal, Signals};
 pub use situation::{Index, Situation};
+pub(crate) use size::Size;
 pub use size::{Nodes, Replicas};
+pub use sizer::size_for_load;
+pub(crate) use solver::Solver;
+pub use warning::SizingWarning;

@@ -1,8 +1,7 @@
-use std::ops::RangeInclusive;
-
 use super::{
     Decision, Index, Nodes, Reason, Replicas,
-    layout::{Layout, ReplicaChange},
+    bounds::Bounds,
+    layout::{Adjustment, Layout},
 };
 
 /// The ladder under `mainIndexAlias`: every node holds one shard of the main index.
@@ -10,21 +9,25 @@ use super::{
 pub(super) struct OneShard<'a> {
     layout: &'a Layout<'a>,
     index: &'a Index,
+    bounds: Bounds,
 }
 
 impl<'a> OneShard<'a> {
     pub fn of(layout: &'a Layout<'a>) -> Option<Self> {
-        layout.main_index().map(|index| Self { layout, index })
+        let main = layout.main()?;
+        Some(Self { layout, index: main.index, bounds: main.bounds? })
     }
 
-    /// The replica counts whose nodes are within bounds; if there is none, the one that comes
-    /// nearest.
-    pub fn legal_replicas(&self) -> RangeInclusive<Replicas> {
+    /// The replica counts whose nodes are within bounds, in rising order; if there is none, the one
+    /// that comes nearest.
+    pub fn legal_replicas(&self) -> Vec<Replicas> {
         let scaling = self.layout.scaling;
-        let most = scaling
-            .clamp_replicas(Replicas::for_copies(scaling.most_nodes().count() / self.primaries()));
+        let counts = self.bounds.counts();
+        let most = Replicas::for_copies(scaling.most_nodes().count() / self.primaries());
+        let most = counts.clone().rfind(|count| *count <= most).or_else(|| counts.clone().next());
+        let Some(most) = most else { return vec![self.index.replicas] };
         let fewest = Replicas::for_copies(scaling.min_replicas.count().div_ceil(self.primaries()));
-        scaling.clamp_replicas(fewest).min(most)..=most
+        counts.filter(|count| (fewest.min(most)..=most).contains(count)).collect()
     }
 
     pub fn nodes_at(&self, replicas: Replicas) -> Nodes {
@@ -33,14 +36,13 @@ impl<'a> OneShard<'a> {
 
     /// Brings the index and the nodes into line with each other and with their bounds.
     pub fn repair(&self) -> Option<Decision> {
-        let scaling = self.layout.scaling;
         let nodes = self.layout.nodes();
         let index = self.index;
-        let (fewest, most) = self.legal_replicas().into_inner();
-        let filling = Replicas::for_copies(nodes.count() / self.primaries());
-        let replicas = index.replicas.max(filling).clamp(fewest, most);
+        let legal = self.legal_replicas();
+        let filling = index.replicas.max(Replicas::for_copies(nodes.count() / self.primaries()));
+        let replicas = *legal.iter().find(|count| **count >= filling).or(legal.last())?;
         let shards = index.shards_at(index.replicas);
-        let bound = scaling.clamp_nodes(nodes.count());
+        let bound = self.layout.scaling.clamp_nodes(nodes.count());
 
         // Nodes that do not match the index were sized for the one before it, and stay.
         let sized_for_it = shards == nodes.count() || bound < nodes;
@@ -51,7 +53,7 @@ impl<'a> OneShard<'a> {
         }
         let reason = if bound != nodes {
             Reason::NodesOutOfBounds { nodes, bound }
-        } else if replicas < index.replicas || index.replicas < scaling.min_index_replicas {
+        } else if replicas < index.replicas || index.replicas < self.bounds.least {
             Reason::ReplicasOutOfBounds {
                 index: index.name.clone(),
                 replicas: index.replicas,
@@ -60,28 +62,23 @@ impl<'a> OneShard<'a> {
         } else if replicas > index.replicas {
             Reason::MainIndexTooSmall { index: index.name.clone(), shards, nodes }
         } else {
-            Reason::TooManyShards { shards, nodes, limit: 1 }
+            let wanted = wanted.min(self.layout.doubled());
+            let reason = Reason::TooManyShards { shards, nodes, limit: 1 };
+            return Some(self.layout.move_to(wanted, Adjustment::Keep, reason));
         };
-        Some(self.layout.move_to(wanted, self.change_to(replicas), reason))
+        Some(self.layout.move_to(wanted, Adjustment::Nearest(replicas), reason))
     }
 
-    pub fn up(&self) -> Option<(Nodes, ReplicaChange)> {
-        let more = self.index.replicas.one_more();
-        self.legal_replicas().contains(&more).then(|| (self.nodes_at(more), self.change_to(more)))
+    pub fn up(&self) -> Option<(Nodes, Adjustment)> {
+        let more = self.legal_replicas().into_iter().find(|it| *it > self.index.replicas)?;
+        Some((self.nodes_at(more), Adjustment::Nearest(more)))
     }
 
-    pub fn down(&self) -> Option<(Nodes, ReplicaChange)> {
-        let fewer = self.index.replicas.one_fewer().max(*self.legal_replicas().start());
+    pub fn down(&self) -> Option<(Nodes, Adjustment)> {
+        let legal = self.legal_replicas();
+        let fewer = *legal.iter().rfind(|it| **it < self.index.replicas).or(legal.first())?;
         let nodes = self.nodes_at(fewer);
-        (nodes < self.layout.nodes()).then(|| (nodes, self.change_to(fewer)))
-    }
-
-    fn change_to(&self, replicas: Replicas) -> ReplicaChange {
-        if replicas < self.index.replicas {
-            ReplicaChange::AtMost(replicas)
-        } else {
-            ReplicaChange::AtLeast(replicas)
-        }
+        (nodes < self.layout.nodes()).then_some((nodes, Adjustment::Nearest(fewer)))
     }
 
     fn primaries(&self) -> u64 {

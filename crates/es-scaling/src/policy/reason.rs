@@ -58,6 +58,24 @@ pub enum Reason {
     ShortDip { within: Period },
     /// Fewer nodes would do now, but these were needed too recently.
     RecentPeak { within: Period },
+    /// The fullest disk is above `targetDiskPercent`.
+    DiskHigh { percent: f64, limit: f64 },
+    /// The nodes reject this percentage of searches.
+    SearchesRejected { percent: f64 },
+    /// A value from Prometheus is above its limit.
+    SignalHigh { name: String, value: f64, limit: f64 },
+    /// A value from Prometheus is too near its limit for a shrink.
+    SignalNearLimit { name: String, value: f64, limit: f64 },
+    /// A value from Prometheus is missing, so nothing shrinks.
+    SignalUnknown { name: String },
+    /// One node is above `limit`, although the data set as a whole is large enough.
+    UnevenLoad { busiest: f64, median: f64, limit: f64 },
+    /// The ladder's step to `nodes` would leave the busiest node as it is.
+    NoRelief { nodes: Nodes },
+    /// Someone else has set the node count, and it stands for a while yet.
+    SetByHand { nodes: Nodes, remaining: Period },
+    /// The indices' loads are measured between two readings, and there has been only one.
+    LoadUnknown,
 }
 
 impl Reason {
@@ -105,6 +123,11 @@ impl fmt::Display for Reason {
                 write!(f, "CPU is at {percent:.1}%, above {limit}%.")
             }
             Self::CpuHigh { percent: None, limit } => write!(f, "CPU has stayed above {limit}%."),
+            Self::CpuLow { percent: Some(percent), limit } if percent >= limit => write!(
+                f,
+                "CPU is at {percent:.1}% on the nodes that serve. Fewer than were asked for will \
+                 keep it within {limit}%."
+            ),
             Self::CpuLow { percent: Some(percent), limit } => {
                 write!(f, "CPU is at {percent:.1}%, below {limit}%.")
             }
@@ -122,22 +145,22 @@ impl fmt::Display for Reason {
             Self::NotSustained { direction, percent, so_far, needed } => {
                 write!(
                     f,
-                    "CPU, at {percent:.1}%, has called for a step {direction} for {so_far} of \
-                     {needed}."
+                    "CPU is at {percent:.1}% and has called for scaling {direction} for {so_far}. \
+                     That must last {needed}."
                 )
             }
             Self::Cooldown { direction, remaining } => {
                 write!(
                     f,
-                    "CPU calls for a step {direction}, but the last one's cooldown has \
-                     {remaining} to run."
+                    "The load calls for scaling {direction}, but the cooldown since the last time \
+                     has {remaining} to run."
                 )
             }
             Self::AtCeiling { nodes } => {
-                write!(f, "More is needed, but the bounds allow no step up from {nodes} nodes.")
+                write!(f, "More is needed, but the bounds allow nothing larger than {nodes} nodes.")
             }
             Self::AtFloor { nodes } => {
-                write!(f, "Load is low, but the bounds allow no step down from {nodes} nodes.")
+                write!(f, "Load is low, but the bounds allow no fewer than {nodes} nodes.")
             }
             Self::MoreCopiesThanNodes { copies, nodes } => {
                 write!(f, "The next step would put {copies} copies of a shard on {nodes} nodes.")
@@ -160,6 +183,42 @@ impl fmt::Display for Reason {
                     "Fewer nodes would do now, but these were needed within the last {within}."
                 )
             }
+            Self::DiskHigh { percent, limit } => {
+                write!(f, "A disk is {percent:.1}% full, above {limit}%.")
+            }
+            Self::SearchesRejected { percent } if *percent < 0.1 => {
+                write!(f, "A few searches are being rejected.")
+            }
+            Self::SearchesRejected { percent } => {
+                write!(f, "{percent:.1}% of searches are being rejected.")
+            }
+            Self::SignalHigh { name, value, limit } => {
+                write!(f, "The signal {name:?} is at {}, above {limit}.", rounded(*value))
+            }
+            Self::SignalNearLimit { name, value, limit } => write!(
+                f,
+                "The signal {name:?} is at {} with a limit of {limit}, so nothing shrinks.",
+                rounded(*value)
+            ),
+            Self::SignalUnknown { name } => {
+                write!(f, "The signal {name:?} has no value, so nothing shrinks.")
+            }
+            Self::UnevenLoad { busiest, median, limit } => write!(
+                f,
+                "The busiest node is at {busiest:.1}% CPU, above {limit}%, and the median is \
+                 {median:.1}%."
+            ),
+            Self::NoRelief { nodes } => {
+                write!(f, "The next step, to {nodes} nodes, would not relieve the busiest node.")
+            }
+            Self::SetByHand { nodes, remaining } => write!(
+                f,
+                "Someone else changed the node count to {nodes}, so nothing shrinks for another \
+                 {remaining}."
+            ),
+            Self::LoadUnknown => {
+                write!(f, "Each index's load is being measured, which takes a second reading.")
+            }
             Self::ShortDip { within } => {
                 write!(
                     f,
@@ -168,4 +227,9 @@ impl fmt::Display for Reason {
             }
         }
     }
+}
+
+/// Four significant digits.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.3e}").parse().unwrap_or(value)
 }

@@ -1,11 +1,11 @@
 use super::{
-    Decision, Nodes, Reason, Replicas, Scaling, Situation, ladder,
-    layout::{Layout, ReplicaChange},
+    Nodes, Replicas, ladder,
+    layout::{Adjustment, Layout},
     one_shard::OneShard,
-    size::{MOST_NODES, MOST_REPLICAS},
+    size::{MOST_NODES, Size},
 };
 
-/// A legal size.
+/// A legal size. Each index has the replica count within its own bounds that is nearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Rung {
     pub nodes: Nodes,
@@ -17,17 +17,11 @@ pub(crate) struct Rung {
 pub(crate) struct Rungs(Vec<Rung>);
 
 impl Rungs {
-    /// Fails with the reason why there is nothing to decide.
-    pub fn within(scaling: &Scaling, situation: &Situation) -> Result<Self, Reason> {
-        Layout::of(scaling, situation).map(|layout| Self::of(&layout))
-    }
-
-    pub(super) fn of(layout: &Layout) -> Self {
-        let mut rungs = match OneShard::of(layout) {
+    pub fn of(layout: &Layout) -> Self {
+        let mut rungs: Vec<Rung> = match OneShard::of(layout) {
             Some(main) => {
-                let (fewest, most) = main.legal_replicas().into_inner();
-                let replicas = (fewest.0..=most.min(MOST_REPLICAS).max(fewest).0).map(Replicas);
-                replicas.map(|replicas| Rung { nodes: main.nodes_at(replicas), replicas }).collect()
+                let rung = |replicas| Rung { nodes: main.nodes_at(replicas), replicas };
+                main.legal_replicas().into_iter().map(rung).collect()
             }
             None => climb(layout),
         };
@@ -35,56 +29,61 @@ impl Rungs {
         Self(rungs)
     }
 
-    /// The smallest size that has CPU at the target or below with `busy` fully busy nodes, or the
-    /// largest.
-    pub fn carrying(&self, scaling: &Scaling, busy: f64) -> Rung {
-        self.covering(busy * 100.0 / scaling.target_cpu)
-    }
-
     /// The smallest size with at least `nodes`, or the largest that there is.
     pub fn covering(&self, nodes: f64) -> Rung {
         let position = self.0.partition_point(|rung| !rung.nodes.cover(nodes));
         self.0[position.min(self.0.len() - 1)]
     }
+
+    /// From the bottom to the top.
+    pub fn all(&self) -> &[Rung] {
+        &self.0
+    }
 }
 
 impl Rung {
-    /// The decision to go here. Growth takes no replica away, and a shrink adds none.
-    pub(super) fn reach(self, layout: &Layout, reason: Reason) -> Decision {
-        let change = if self.nodes < layout.nodes() {
-            ReplicaChange::AtMost(self.replicas)
+    pub fn size(self, layout: &Layout) -> Size {
+        layout.size(self.nodes, Adjustment::Nearest(self.replicas))
+    }
+
+    /// The size after one move to here. Growth takes no replica away, and a shrink adds none.
+    pub fn reached_from(self, layout: &Layout) -> Size {
+        let adjustment = if self.nodes < layout.nodes() {
+            Adjustment::AtMost(self.replicas)
         } else {
-            ReplicaChange::AtLeast(self.replicas)
+            Adjustment::AtLeast(self.replicas)
         };
-        layout.move_to(self.nodes, change, reason)
+        layout.size(self.nodes, adjustment)
     }
 }
 
 fn climb(layout: &Layout) -> Vec<Rung> {
     let scaling = layout.scaling;
-    let primaries: u64 = layout.adjustable().map(|index| u64::from(index.primaries)).sum();
-    let fixed: u64 =
-        layout.counted.iter().filter_map(|index| index.fixed_shards).map(u64::from).sum();
-    let shards_at =
-        |replicas: Replicas| primaries.saturating_mul(replicas.copies()).saturating_add(fixed);
-    let most_replicas =
-        if primaries == 0 { Replicas(0) } else { scaling.max_index_replicas.min(MOST_REPLICAS) };
+    let bounds = layout.adjustable().filter_map(|entry| entry.bounds);
+    let mut replicas = bounds.clone().map(|it| it.least).min().unwrap_or_default();
+    let most_replicas = bounds.map(|it| it.most).max().unwrap_or_default();
+    let shards_at = |replicas| layout.shards_after(Adjustment::Nearest(replicas));
+    let copies_at = |replicas| layout.most_copies_after(Adjustment::Nearest(replicas));
 
-    let replicas = scaling.min_index_replicas.min(most_replicas);
-    let packed = shards_at(replicas).div_ceil(scaling.max_shards_per_node.max(1).into());
-    let bottom = Rung { nodes: scaling.clamp_nodes(packed.max(replicas.copies())), replicas };
-    let next = |&Rung { nodes, replicas }: &Rung| {
-        if nodes >= scaling.most_nodes().min(MOST_NODES) {
-            return None;
+    let mut shards = shards_at(replicas);
+    let packed = shards.div_ceil(scaling.max_shards_per_node.max(1).into());
+    let mut nodes = scaling.clamp_nodes(packed.max(copies_at(replicas)));
+    let mut rungs = vec![Rung { nodes, replicas }];
+    while nodes < scaling.most_nodes().min(MOST_NODES) {
+        if let Some(spread) = ladder::spread(scaling, shards, nodes) {
+            nodes = spread;
+        } else if replicas < most_replicas {
+            replicas = replicas.one_more();
+            let more_shards = shards_at(replicas);
+            nodes = ladder::with_more_shards(scaling, shards, more_shards, nodes).max(nodes);
+            shards = more_shards;
+            if copies_at(replicas) > nodes.count() {
+                break;
+            }
+        } else {
+            break;
         }
-        if let Some(nodes) = ladder::spread(scaling, shards_at(replicas), nodes) {
-            return Some(Rung { nodes, replicas });
-        }
-        let more = replicas.one_more();
-        let nodes = ladder::with_more_shards(scaling, shards_at(replicas), shards_at(more), nodes)
-            .max(nodes);
-        (more <= most_replicas && more.copies() <= nodes.count())
-            .then_some(Rung { nodes, replicas: more })
-    };
-    std::iter::successors(Some(bottom), next).collect()
+        rungs.push(Rung { nodes, replicas });
+    }
+    rungs
 }

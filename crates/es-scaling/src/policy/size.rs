@@ -15,6 +15,11 @@ impl Nodes {
         Self(count.try_into().unwrap_or(u32::MAX))
     }
 
+    /// The fewest that [`cover`](Self::cover) `needed`.
+    pub(crate) fn at_least(needed: f64) -> Self {
+        Self((needed * (1.0 - 1e-9)).ceil() as u32)
+    }
+
     /// Whether these are at least `needed`. That comes from a division, whose last digit must not
     /// cost a node.
     pub(crate) fn cover(self, needed: f64) -> bool {
@@ -53,16 +58,19 @@ impl Replicas {
     pub(crate) fn one_more(self) -> Self {
         Self(self.0.saturating_add(1))
     }
-
-    pub(crate) fn one_fewer(self) -> Self {
-        Self(self.0.saturating_sub(1))
-    }
 }
 
 impl fmt::Display for Replicas {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
+}
+
+/// A node count, and the replicas of each of a situation's indices, in their order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Size {
+    pub nodes: Nodes,
+    pub replicas: Vec<Replicas>,
 }
 
 /// The most nodes that a configuration or a described state may name.

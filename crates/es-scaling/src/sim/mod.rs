@@ -194,6 +194,7 @@ impl World {
         Snapshot {
             stateful_sets,
             stall_cause: None,
+            measurements: Default::default(),
             cluster: Arc::clone(&self.cluster),
             stateful_set,
             hold: self.hold,

@@ -1,5 +1,6 @@
 //! One reading of a search cluster and of a data set's StatefulSets.
 
+mod measurements;
 mod operator;
 mod stateful_set;
 
@@ -13,6 +14,7 @@ pub use leadsman_search::{
 };
 
 pub use self::{
+    measurements::{IndexLoad, Measurements},
     operator::OperatorCount,
     stateful_set::{Owner, Pod, StatefulSet},
 };
@@ -33,6 +35,8 @@ pub struct Snapshot {
     pub hold: Pause,
     /// Who is taking capacity from the cluster.
     pub budget: DisruptionLock,
+    /// Where the load is, and the signals beside CPU. Without them it sizes by shard counts.
+    pub measurements: Measurements,
 }
 
 impl Snapshot {

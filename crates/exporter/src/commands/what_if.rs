@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use leadsman_control::Problem;
-use leadsman_es_scaling::{Decision, Direction, Index, Load, Nodes, Scaling, Situation, decide};
+use leadsman_es_scaling::{
+    Decision, Direction, Index, Load, Nodes, Policy, Scaling, Situation, SizingWarning, decide,
+    size_for_load,
+};
 use serde::Deserialize;
 
 use crate::{
@@ -15,8 +18,8 @@ use crate::{
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Args {
-    /// The state, as YAML or JSON, or - for standard input: scaling, nodes, indices, and load
-    /// (high, low or normal)
+    /// The state, as YAML or JSON, or - for standard input: scaling, nodes, indices, and either
+    /// load (high, low or normal) or each index's searchLoad and indexingLoad
     file: PathBuf,
     #[command(flatten)]
     output: OutputFlag,
@@ -31,6 +34,7 @@ pub(super) struct Described {
     nodes: Nodes,
     indices: Vec<Index>,
     disk_used_percent: Option<f64>,
+    rejected_searches_percent: Option<f64>,
     /// A backtest has its trace instead, so one file serves both commands.
     load: Option<Load>,
 }
@@ -39,6 +43,7 @@ impl Described {
     pub(super) fn situation(&self) -> Situation {
         let mut situation = Situation::new(self.nodes, self.indices.clone());
         situation.disk_used_percent = self.disk_used_percent;
+        situation.rejected_searches_percent = self.rejected_searches_percent;
         situation
     }
 
@@ -51,14 +56,24 @@ impl Described {
 
 pub(crate) fn run(args: &Args) -> Outcome {
     let described = yaml::read(&args.file, |described: &Described| {
-        let no_load = described
-            .load
-            .is_none()
-            .then(|| Problem::new("load", "is required: high, low or normal"));
+        let no_load = (described.load.is_none() && !described.situation().has_loads()).then(|| {
+            let message = "is required: high, low or normal, unless an index has a searchLoad or \
+                           an indexingLoad";
+            Problem::new("load", message)
+        });
         described.problems().into_iter().chain(no_load).collect()
     })?;
+    let mut scaling = described.scaling.clone();
     let situation = described.situation();
-    let decision = decide(&described.scaling, &situation, described.load.unwrap_or(Load::Normal));
+    let by_load = size_for_load(&scaling, &situation).filter(|_| described.load.is_none());
+    if by_load.is_some() {
+        scaling.policy = Policy::Target;
+    }
+    let decision = by_load
+        .unwrap_or_else(|| decide(&scaling, &situation, described.load.unwrap_or(Load::Normal)));
+    for warning in SizingWarning::all(&scaling, &situation, &decision.index_replicas) {
+        eprintln!("warning: {}", printable(&warning.explanation));
+    }
     args.output.print(&decision, || for_people(&situation, &decision))
 }
 
@@ -71,7 +86,7 @@ fn for_people(situation: &Situation, decision: &Decision) -> String {
         direction => format!("Go {direction} from {from} to {to} nodes"),
     };
     let mut text =
-        printable(&format!("{verdict} ({}). {}", decision.reason.code(), decision.reason));
+        printable(&format!("{verdict} ({}). {}", decision.reason.code(), decision.explanation()));
     let row = |index: &Index| {
         let replicas = match decision.index_replicas.get(&index.name) {
             Some(after) if *after != index.replicas => format!("{} -> {after}", index.replicas),

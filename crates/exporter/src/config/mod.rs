@@ -115,11 +115,25 @@ impl Config {
         problems
     }
 
+    /// Settings that are valid, but unlikely to do what was meant.
+    pub(crate) fn warnings(&self, now: jiff::Timestamp) -> impl Iterator<Item = Problem> {
+        self.data_sets.iter().enumerate().flat_map(move |(at, data_set)| {
+            let warnings = data_set.scaling.warnings(now).into_iter();
+            warnings.map(move |warning| warning.within(&format!("dataSets[{at}].scaling")))
+        })
+    }
+
     /// The pure crates check only the scheme of a Prometheus server's address.
     fn address_problems(&self) -> impl Iterator<Item = Problem> {
         let histories = (self.data_sets.iter().enumerate()).filter_map(|(at, it)| {
             Some((format!("dataSets[{at}].history.uri"), &it.history.as_ref()?.uri))
         });
+        let signals = self.data_sets.iter().enumerate().flat_map(|(at, it)| {
+            it.scaling.signals.prometheus.iter().enumerate().map(move |(number, signal)| {
+                (format!("dataSets[{at}].scaling.signals.prometheus[{number}].uri"), &signal.uri)
+            })
+        });
+        let histories = histories.chain(signals);
         let gates = self.rollouts.iter().enumerate().filter_map(|(at, it)| {
             Some((
                 format!("rollouts[{at}].gates.prometheus.uri"),

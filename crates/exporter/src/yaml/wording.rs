@@ -16,14 +16,20 @@ pub(super) enum Fault {
     Value,
 }
 
+/// es-operator's names for the bounds on nodes are not the ones that people guess.
+const SYNONYMS: [(&str, &str); 2] = [("minNodes", "minReplicas"), ("maxNodes", "maxReplicas")];
+
 pub(super) fn explain(error: &str) -> (Fault, String) {
     if let Some(key) = error.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`'))
     {
         return (Fault::Missing(key.to_owned()), format!("the key `{key}` is required"));
     }
     if let Some((written, known)) = unknown(error, "field") {
-        let nearest = nearest(written, known.iter().copied());
+        let synonym = SYNONYMS.iter().find(|(word, key)| *word == written && known.contains(key));
+        let nearest =
+            synonym.map(|(_, key)| *key).or_else(|| nearest(written, known.iter().copied()));
         let advice = match nearest {
+            Some(key) if synonym.is_some() => format!("; the bound on nodes is `{key}`"),
             Some(nearest) => format!("; the nearest known one is `{nearest}`"),
             None if known.is_empty() => String::new(),
             None => format!("; the known ones are {}", known.join(", ")),

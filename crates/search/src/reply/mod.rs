@@ -7,6 +7,7 @@ mod request;
 mod routing;
 mod settings;
 mod sizes;
+mod work;
 
 pub use self::{
     explanation::AllocationExplanation,
@@ -15,4 +16,5 @@ pub use self::{
     routing::RoutingTable,
     settings::{Aliases, ClusterSettings, IndexSettings},
     sizes::ShardSizes,
+    work::{IndexWork, PoolCounters, SearchPools, WorkCounters},
 };

@@ -127,6 +127,21 @@ impl History {
         (f64::from(self.minutes) >= DAY && is_current && is_sound).then_some(outlook)
     }
 
+    /// The load that it has for `now`, if that is too far from the live `load` to be in the same
+    /// unit.
+    pub(super) fn contradicts(&self, scaling: &Scaling, load: f64, now: Timestamp) -> Option<f64> {
+        let minute = minute_of(now);
+        let (expected, tolerance) = if (minute - i64::from(self.latest?)).abs() <= LONGEST_BRIDGE {
+            (self.levels[0][0], 2.5)
+        } else {
+            let offset = i64::from(scaling.time_zone.rules().to_offset(now).seconds() / 60);
+            (self.profiles.at(minute + offset, self.mean_load)[0], 4.0)
+        };
+        // Near zero, a ratio says nothing.
+        let is_far_above = |a: f64, b: f64| a > tolerance * b + 0.5;
+        (is_far_above(expected, load) || is_far_above(load, expected)).then_some(expected)
+    }
+
     /// How far ahead a shrink must hold.
     pub(super) fn dip(scaling: &Scaling) -> Period {
         Period::seconds(scaling.node_start_delay.as_secs() + 60 * SHORTEST_DIP.unsigned_abs())

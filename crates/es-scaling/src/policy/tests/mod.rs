@@ -1,4 +1,7 @@
+mod bounds;
+mod by_load;
 mod campaigns;
+mod guards;
 mod properties;
 mod rules;
 mod timing;
@@ -71,4 +74,9 @@ impl Bench {
             .map(|(at, it)| (at, it.nodes.0))
             .collect()
     }
+}
+
+/// Each index whose replicas change, and its new count.
+fn changes(decision: &Decision) -> Vec<(&str, u32)> {
+    decision.replica_changes.iter().map(|change| (change.index.as_str(), change.to.0)).collect()
 }

@@ -4,7 +4,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
 
-fn seeded(cases: u32) -> ProptestConfig {
+pub(super) fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(1),
@@ -58,7 +58,7 @@ proptest! {
             let before = bench.situation.clone();
             let decision = bench.at_cpu(percent);
             let scaling = &bench.scaling;
-let after = &bench.situation;
+            let after = &bench.situation;
             prop_assert_eq!(decision.direction == Direction::None, *after == before, "{:?}", decision);
             if decision.direction == Direction::None {
                 continue;
@@ -67,8 +67,11 @@ let after = &bench.situation;
             prop_assert!(after.nodes == before.nodes || (after.nodes > before.nodes) == (decision.direction == Direction::Up));
             let counted = if scaling.main_index_alias.is_some() { 1 } else { usize::MAX };
             for (index, was) in after.indices.iter().zip(&before.indices).take(counted) {
-                prop_assert!(index.replicas.copies() <= after.nodes.count(), "{:?}", decision);
-                let bounds = scaling.min_index_replicas..=scaling.max_index_replicas;
+                let no_worse = index.replicas <= was.replicas && after.nodes >= before.nodes;
+                let has_nodes = index.replicas.copies() <= after.nodes.count();
+                prop_assert!(no_worse || has_nodes, "{:?}", decision);
+                let least = scaling.min_index_replicas.min(was.replicas);
+                let bounds = least..=scaling.max_index_replicas.max(was.replicas);
                 prop_assert!(index.replicas == was.replicas || bounds.contains(&index.replicas), "{:?}", decision);
             }
         }

@@ -33,12 +33,12 @@ struct Column {
 pub(super) fn draw(report: &Report, node_capacity: f64) -> String {
     let replay = report.own();
     let backtest = report.backtest;
-    let minute = |(&load, &serving): (&f64, &_)| Column {
-        overloaded: backtest.overloads(load, serving),
+    let minute = |(&load, &capacity): (&f64, &f64)| Column {
+        overloaded: load * (1.0 - 1e-9) > capacity,
         load: load * node_capacity,
-        capacity: f64::from(serving.0) * node_capacity * report.overload_cpu / 100.0,
+        capacity: capacity * node_capacity,
     };
-    let minutes: Vec<Column> = backtest.load().iter().zip(&replay.serving).map(minute).collect();
+    let minutes: Vec<Column> = backtest.load().iter().zip(&replay.capacity).map(minute).collect();
     let mut panels = vec![("The whole trace", 0..minutes.len())];
     if minutes.len() > 2 * DETAIL {
         let overload = |start: &usize| {

@@ -29,7 +29,7 @@ pub(crate) struct Args {
     /// The load that takes one node to 100% CPU, in the trace's unit
     #[arg(long, value_name = "LOAD", value_parser = above_zero, allow_negative_numbers = true)]
     node_capacity: f64,
-    /// The CPU percentage above which a minute counts as overloaded
+    /// The busiest node's CPU percentage above which a minute counts as overloaded
     #[arg(long, value_name = "PERCENT", default_value = "80", value_parser = above_zero, allow_negative_numbers = true)]
     overload_cpu: f64,
     /// Draw load, capacity and overload under the state's policy, as SVG
@@ -103,6 +103,13 @@ pub(crate) async fn run(args: Args) -> Outcome {
     };
     for warning in report.warnings() {
         eprintln!("warning: {warning}");
+    }
+    let situation = described.situation();
+    if situation.indices.len() > 1 && !situation.has_loads() && scaling.main_index_alias.is_none() {
+        eprintln!(
+            "warning: no index has a searchLoad or an indexingLoad, so every node is taken to \
+             share the load evenly; if a few indices take most of it, overload is understated"
+        );
     }
     if let Some(path) = &args.chart {
         std::fs::write(path, chart::draw(&report, args.node_capacity))

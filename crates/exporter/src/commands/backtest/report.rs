@@ -27,6 +27,8 @@ pub(super) struct Json<'a> {
     own: Figures,
     static_node_hours: f64,
     optimal_node_hours: f64,
+    /// The minutes in which even the largest legal size is overloaded.
+    minutes_beyond_bounds: u32,
     minutes: usize,
     gaps: Vec<Gap>,
     comparison: Vec<Figures>,
@@ -85,13 +87,11 @@ impl Report<'_> {
                  counts"
             ));
         }
-        let largest = self.of(Strategy::Static);
-        if largest.minutes_overloaded > 0 {
-            let nodes = largest.steps[0].nodes;
-            let minutes = largest.minutes_overloaded;
+        if let Some(cause) = self.backtest.bound_in_the_way() {
+            let minutes = self.of(Strategy::Static).minutes_overloaded;
             warnings.push(format!(
-                "the largest legal size, {nodes} nodes, is overloaded for {minutes} minutes; \
-                 check --node-capacity and the bounds"
+                "the bounds themselves cause overload: even the largest legal size is overloaded \
+                 for {minutes} minutes. {cause} If that is a surprise, check --node-capacity"
             ));
         }
         warnings
@@ -109,6 +109,7 @@ impl Report<'_> {
             own: figures(Strategy::Policy(self.scaling.policy), self.own()),
             static_node_hours: self.of(Strategy::Static).node_hours,
             optimal_node_hours: self.of(Strategy::Optimal).node_hours,
+            minutes_beyond_bounds: self.of(Strategy::Static).minutes_overloaded,
             minutes: self.minutes(),
             gaps: self.trace.gaps(),
             comparison: self
@@ -145,7 +146,7 @@ impl Report<'_> {
             "MOVES A DAY",
         ];
         format!(
-            "{days:.1} days from {}. Nodes serve after {}, and CPU above {}% is \
+            "{days:.1} days from {}. Nodes serve after {}, and a node above {}% CPU is \
              overload.\n\n{}\n* the state's policy. Savings are against static.",
             self.trace.start().strftime("%F %R UTC"),
             self.scaling.node_start_delay,
