@@ -7,6 +7,7 @@ mod growth;
 mod idle;
 mod rollout;
 mod scaling;
+mod sizing;
 
 use std::env;
 use std::num::NonZeroUsize;
@@ -18,8 +19,14 @@ pub use self::growth::growth;
 use crate::scenario::{self, Kind, RunOptions, Runner, Scenario};
 use crate::workspace;
 
-pub(crate) const JOBS: &[&[Scenario]] =
-    &[exporter::BENCHES, scaling::BENCHES, rollout::BENCHES, idle::BENCHES, demo::BENCHES];
+pub(crate) const JOBS: &[&[Scenario]] = &[
+    exporter::BENCHES,
+    scaling::BENCHES,
+    sizing::BENCHES,
+    rollout::BENCHES,
+    idle::BENCHES,
+    demo::BENCHES,
+];
 
 /// The command line of `cargo xtask bench`.
 #[derive(Args)]

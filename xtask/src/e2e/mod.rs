@@ -10,6 +10,7 @@ mod lab;
 mod page;
 pub mod rollout;
 pub mod scaling;
+mod sizing;
 
 use std::env;
 use std::num::NonZeroUsize;
@@ -22,6 +23,7 @@ use crate::scenario::{self, Kind, RunOptions, Runner, Scenario};
 pub(crate) const JOBS: &[&[Scenario]] = &[
     exporter::SCENARIOS,
     scaling::SCENARIOS,
+    sizing::SCENARIOS,
     forecast::SCENARIOS,
     rollout::SCENARIOS,
     idle::SCENARIOS,

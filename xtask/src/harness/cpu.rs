@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::traffic::Repeater;
 use super::{Kube, http, wait_for};
 
-const METRICS: &str = "/apis/metrics.k8s.io/v1beta1";
+pub(super) const METRICS: &str = "/apis/metrics.k8s.io/v1beta1";
 
 /// Refreshes the pods' metrics every two seconds. Once it is dropped they grow stale.
 pub struct Cpu {
@@ -50,33 +50,35 @@ impl Kube {
 
 fn publish(kube: &Kube, pods: &str, percent: u32) -> Result<()> {
     for pod in kube.list(pods)? {
-        let metadata = &pod["metadata"];
-        let text = |key: &str| metadata[key].as_str().context("a pod has a name and a namespace");
-        let namespace = text("namespace")?;
-        let name = text("name")?;
         let containers = pod["spec"]["containers"].as_array().into_iter().flatten();
-        let metrics = json!({
-            "apiVersion": "metrics.k8s.io/v1beta1", "kind": "PodMetrics",
-            "metadata": {
-                "name": name, "labels": metadata["labels"],
-                "ownerReferences": [
-                    {"apiVersion": "v1", "kind": "Pod", "name": name, "uid": metadata["uid"]},
-                ],
-            },
-            "timestamp": Timestamp::from_second(Timestamp::now().as_second())?, "window": "15s",
-            "containers": containers.map(|container| usage(container, percent))
-                .collect::<Result<Vec<_>>>()?,
-        });
-        kube.request(
-            "PATCH",
-            &format!("{METRICS}/namespaces/{namespace}/pods/{name}?fieldManager=lab&force=true"),
-        )
-        .header("content-type", "application/apply-patch+yaml")
-        .body(metrics.to_string())
-        .send()?
-        .ok()?;
+        let usage = containers.map(|container| usage(container, percent));
+        put_metrics(kube, &pod, Timestamp::now(), usage.collect::<Result<Value>>()?)?;
     }
     Ok(())
+}
+
+/// Serves what a pod's containers used at `time`.
+pub(super) fn put_metrics(
+    kube: &Kube,
+    pod: &Value,
+    time: Timestamp,
+    containers: Value,
+) -> Result<()> {
+    let metadata = &pod["metadata"];
+    let text = |key: &str| metadata[key].as_str().context("a pod has a name and a namespace");
+    let namespace = text("namespace")?;
+    let name = text("name")?;
+    let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": name, "uid": metadata["uid"]});
+    let metrics = json!({
+        "apiVersion": "metrics.k8s.io/v1beta1", "kind": "PodMetrics",
+        "metadata": {"name": name, "labels": metadata["labels"], "ownerReferences": [owner]},
+        "timestamp": Timestamp::from_second(time.as_second())?, "window": "15s",
+        "containers": containers,
+    });
+    let path = format!("{METRICS}/namespaces/{namespace}/pods/{name}?fieldManager=lab&force=true");
+    let request =
+        kube.request("PATCH", &path).header("content-type", "application/apply-patch+yaml");
+    request.body(metrics.to_string()).send()?.ok().map(drop)
 }
 
 fn usage(container: &Value, percent: u32) -> Result<Value> {

@@ -176,8 +176,21 @@ impl Kube {
 
     /// The same, with these StatefulSets in place of `search-data`.
     pub fn opensearch_of(&self, groups: &[DataNodes]) -> Result<Search> {
+        self.start_opensearch(fs::read_to_string(Lab::source("opensearch.yaml"))?, groups)
+    }
+
+    /// The same, with data nodes that request this much CPU and may use no more.
+    pub fn limited_opensearch(&self, data_nodes: u64, millicores: u32) -> Result<Search> {
+        let role = "              env: [{name: ROLE, value: data}";
+        let limit = format!("              resources: {{limits: {{cpu: {millicores}m}}}}\n{role}");
+        let manifest = fs::read_to_string(Lab::source("opensearch.yaml"))?;
+        ensure!(manifest.contains(role), "opensearch.yaml has no data container to limit");
+        let group = DataNodes { name: "search-data", zone: None, replicas: data_nodes };
+        self.start_opensearch(manifest.replace(role, &limit), &[group])
+    }
+
+    fn start_opensearch(&self, mut manifest: String, groups: &[DataNodes]) -> Result<Search> {
         self.lab.require(Tool::OpenSearch3)?;
-        let mut manifest = fs::read_to_string(Lab::source("opensearch.yaml"))?;
         let data = manifest.split_off(manifest.rfind("  - apiVersion").context("no StatefulSet")?);
         for DataNodes { name, zone, replicas } in groups {
             let zone = format!("{{name: ZONE, value: '{}'}}, *pod-ip", zone.unwrap_or_default());

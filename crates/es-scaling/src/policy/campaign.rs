@@ -4,7 +4,7 @@ use jiff::{Timestamp, civil::DateTime};
 use leadsman_control::{Day, Problem, TimeOfDay, Window, Zone};
 use serde::{Deserialize, Serialize};
 
-use super::{Nodes, Reason, Scaling, size::MOST_NODES};
+use super::{Nodes, Reason, size::MOST_NODES};
 
 /// A floor on the nodes for a dated or recurring time. They are asked for `nodeStartDelay` before
 /// it opens.
@@ -52,18 +52,18 @@ impl Campaign {
         Self { name: name.into(), from, to, days: Vec::new(), time_zone: None, min_replicas }
     }
 
-    pub(super) fn problems(&self, scaling: &Scaling) -> Vec<Problem> {
+    pub(super) fn problems(&self, most: Nodes, zone: &Zone) -> Vec<Problem> {
         let mut problems = Vec::new();
         if self.name.trim().is_empty() {
             problems.push(Problem::new("name", "must not be empty"));
         }
-        let most = scaling.most_nodes().min(MOST_NODES);
+        let most = most.min(MOST_NODES);
         if self.min_replicas.0 == 0 || self.min_replicas > most {
             let message =
                 format!("{} is not from 1 to the most nodes allowed ({most})", self.min_replicas);
             problems.push(Problem::new("minReplicas", message));
         }
-        let zone = self.zone(scaling);
+        let zone = self.zone(zone);
         match (self.from.instant(zone), self.to.instant(zone)) {
             (Some(from), Some(to)) if to <= from => {
                 problems.push(Problem::new("to", "must be after `from`"))
@@ -85,17 +85,17 @@ impl Campaign {
         problems
     }
 
-    fn zone<'a>(&'a self, scaling: &'a Scaling) -> &'a Zone {
-        self.time_zone.as_ref().unwrap_or(&scaling.time_zone)
+    fn zone<'a>(&'a self, default: &'a Zone) -> &'a Zone {
+        self.time_zone.as_ref().unwrap_or(default)
     }
 
     /// The opening that covers `now`, or else the next one.
     pub(super) fn current_or_next(
         &self,
-        scaling: &Scaling,
+        zone: &Zone,
         now: Timestamp,
     ) -> Option<(Timestamp, Timestamp)> {
-        let zone = self.zone(scaling);
+        let zone = self.zone(zone);
         if let (Moment::Recurring(from), Moment::Recurring(to)) = (self.from, self.to) {
             return Window::new(self.days.clone(), from, to, zone.clone()).current_or_next(now);
         }
@@ -117,28 +117,21 @@ impl Calendar {
     /// The highest floor among the campaigns that are open at `now` or open before `horizon`.
     pub fn floor(
         &mut self,
-        scaling: &Scaling,
+        campaigns: &[Campaign],
+        zone: &Zone,
         now: Timestamp,
         horizon: Timestamp,
     ) -> Option<(Nodes, Reason)> {
-        if !self.valid.contains(&now)
-            || self.campaigns != scaling.campaigns
-            || self.zone != scaling.time_zone
-        {
+        if !self.valid.contains(&now) || self.campaigns != campaigns || self.zone != *zone {
             let openings: Vec<_> =
-                scaling.campaigns.iter().map(|each| each.current_or_next(scaling, now)).collect();
+                campaigns.iter().map(|each| each.current_or_next(zone, now)).collect();
             let valid = now..openings
                 .iter()
                 .flatten()
                 .map(|(_, closes)| *closes)
                 .min()
                 .unwrap_or(Timestamp::MAX);
-            *self = Self {
-                campaigns: scaling.campaigns.clone(),
-                zone: scaling.time_zone.clone(),
-                openings,
-                valid,
-            };
+            *self = Self { campaigns: campaigns.to_vec(), zone: zone.clone(), openings, valid };
         }
         let openings = self.campaigns.iter().zip(&self.openings);
         let due = openings.filter_map(|(campaign, opening)| {

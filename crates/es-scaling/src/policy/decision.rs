@@ -1,8 +1,8 @@
 use std::{collections::BTreeMap, fmt::Write};
 
-use serde::{Deserialize, Serialize, Serializer, ser::SerializeStruct};
+use serde::{Serialize, Serializer, ser::SerializeStruct};
 
-use super::{Nodes, Reason, Replicas, Situation, demand::Demand, layout::Layout, size::Size};
+use super::{Direction, Nodes, Reason, Replicas, Situation, size::Size};
 
 /// The size that a data set should have, and why.
 ///
@@ -38,21 +38,6 @@ pub struct ReplicaChange {
     pub from: Replicas,
     /// Its replicas afterwards.
     pub to: Replicas,
-}
-
-/// Which way a data set moves.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::IntoStaticStr,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Direction {
-    /// It grows.
-    Up,
-    /// It shrinks.
-    Down,
-    /// It stays as it is.
-    None,
 }
 
 /// A sentence names this many indices for each kind of change. It is stored, and must stay small.
@@ -132,14 +117,6 @@ impl Decision {
     pub(super) fn adding(self, sentence: impl AsRef<str>) -> Self {
         let wording = format!("{} {}", self.cause(), sentence.as_ref());
         self.saying(wording)
-    }
-
-    pub(super) fn predicting(self, layout: &Layout, demand: &Demand) -> Self {
-        let size = match self.direction {
-            Direction::None => layout.present(),
-            _ => layout.size_after(&self),
-        };
-        Self { predicted_cpu_percent: Some(100.0 * demand.busiest(&size)), ..self }
     }
 }
 

@@ -12,6 +12,9 @@ const BUSIEST_INDICES: usize = 5;
 /// An index is busy whatever its rank if one of its shard copies takes this share of a node.
 const HEAVY_COPY: f64 = 0.25;
 
+/// A move must take this share off the busiest node to be worth its copying.
+const WORTHWHILE: f64 = 0.01;
+
 /// The load on a data set, by index.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Demand {
@@ -141,6 +144,11 @@ impl Demand {
             (shards / nodes + u64::from(rank < shards % nodes)) as f64 * it.copy_cost(shards)
         };
         self.even / nodes as f64 + self.busy.iter().map(each).sum::<f64>()
+    }
+
+    /// Whether going from `from` to `to` takes load off the busiest node.
+    pub fn is_relieved(&self, from: &Size, to: &Size) -> bool {
+        self.busiest(to) < self.busiest(from) * (1.0 - WORTHWHILE)
     }
 
     /// The index that costs the busiest node the most.

@@ -2,15 +2,6 @@
 
 use super::{Nodes, Situation, size::Size};
 
-/// What fills a data set's disks, in percent of one node's.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct DiskUse {
-    /// The shards of all nodes together.
-    pub shards: f64,
-    /// What each node holds besides, which no added node relieves.
-    pub other: f64,
-}
-
 /// A limit on the mean use of the disks.
 #[derive(Clone, Copy)]
 pub(super) struct DiskLimit<'a> {

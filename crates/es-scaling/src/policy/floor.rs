@@ -6,7 +6,6 @@ use super::{
     layout::{Adjustment, Layout},
     rungs::{Rung, Rungs},
     size::Size,
-    sizer::relieves,
     solver::{Changes, Solver},
 };
 
@@ -42,7 +41,7 @@ fn by_load(layout: &Layout, floor: Nodes) -> Option<Size> {
     let below = solver.best_on(Nodes(floor.0.saturating_sub(1).max(1)));
     let mut sizes =
         (floor.0..=rounded_at_most(layout, floor).0).map(|it| solver.best_on(Nodes(it)));
-    let useful = sizes.find(|size| relieves(&demand, &below, size));
+    let useful = sizes.find(|size| demand.is_relieved(&below, size));
     Some(useful.unwrap_or_else(|| solver.best_on(floor)))
 }
 

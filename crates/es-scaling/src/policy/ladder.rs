@@ -1,13 +1,12 @@
-//! One step up or down, in integers only.
+//! The ladder's decisions, and the repairs that every policy makes.
 
 use super::{
-    Decision, Direction, Load, Nodes, Reason, ScaleDownOrder, Scaling, Situation,
+    Decision, Direction, Load, Nodes, Reason, Scaling, Situation,
     demand::Demand,
     layout::{Adjustment, Entry, Layout},
     limits,
     one_shard::OneShard,
-    signals,
-    sizer::relieves,
+    signals, steps,
 };
 
 /// The ladder's step from `situation` under `load`, whatever `policy` says. It knows no clock, so
@@ -22,7 +21,7 @@ pub fn decide(scaling: &Scaling, situation: &Situation, load: Load) -> Decision 
         .unwrap_or_else(|| step(&layout, load, None, demand.as_ref()));
     let decision = signals::qualify(&layout, decision);
     match &demand {
-        Some(demand) => decision.predicting(&layout, demand),
+        Some(demand) => layout.predicting(decision, demand),
         None => decision,
     }
 }
@@ -104,7 +103,7 @@ pub(super) fn step(
                 let stay = layout.stay(Reason::NoIndices).saying(NOTHING_COUNTS.to_owned());
                 return into_node_bounds(layout).unwrap_or(stay);
             }
-            match OneShard::of(layout).map_or_else(|| down(layout), |main| main.down()) {
+            match steps::down(layout) {
                 Some((nodes, adjustment)) => layout.move_to(nodes, adjustment, reason),
                 None => into_node_bounds(layout).unwrap_or_else(|| {
                     let text =
@@ -122,10 +121,10 @@ const NOTHING_COUNTS: &str =
 /// One step up for `reason`, unless it would leave the busiest node as it is under `demand`.
 pub(super) fn step_up(layout: &Layout, reason: Reason, demand: Option<&Demand>) -> Decision {
     let present = layout.present();
-    let size = up(layout).map(|(nodes, adjustment)| layout.size(nodes, adjustment));
+    let size = steps::up(layout).map(|(nodes, adjustment)| layout.size(nodes, adjustment));
     let size = size.filter(|size| *size != present);
     let boundary = layout.scaling.scale_up_cpu_boundary;
-    let useless = demand.filter(|it| size.as_ref().is_some_and(|to| !relieves(it, &present, to)));
+    let useless = demand.filter(|it| size.as_ref().is_some_and(|to| !it.is_relieved(&present, to)));
     match (size, useless) {
         (Some(size), None) => layout.reach(&size, reason),
         (Some(size), Some(demand)) => into_node_bounds(layout).unwrap_or_else(|| {
@@ -138,77 +137,4 @@ pub(super) fn step_up(layout: &Layout, reason: Reason, demand: Option<&Demand>) 
             layout.stay(Reason::AtCeiling { nodes: layout.nodes() }).saying(text)
         }),
     }
-}
-
-pub(super) fn up(layout: &Layout) -> Option<(Nodes, Adjustment)> {
-    if let Some(main) = OneShard::of(layout) {
-        return main.up();
-    }
-    let scaling = layout.scaling;
-    let nodes = layout.nodes();
-    let shards = layout.shards_after(Adjustment::Keep);
-    if let Some(spread) = spread(scaling, shards, nodes) {
-        return (spread >= nodes).then_some((spread, Adjustment::Keep));
-    }
-    // es-operator stops once any index is at the maximum. Where indices have bounds or loads of
-    // their own, one says nothing of the others.
-    let is_stopped = scaling.indices.is_empty()
-        && !layout.situation.has_loads()
-        && layout.adjustable().any(|entry| entry.index.replicas == scaling.max_index_replicas);
-    let more_shards = layout.shards_after(Adjustment::OneMore);
-    let more_nodes = with_more_shards(scaling, shards, more_shards, nodes).min(layout.doubled());
-    (more_shards > shards && !is_stopped).then_some((more_nodes, Adjustment::OneMore))
-}
-
-fn down(layout: &Layout) -> Option<(Nodes, Adjustment)> {
-    match layout.scaling.scale_down_order {
-        ScaleDownOrder::RatioFirst => pack(layout).or_else(|| drop_replica(layout)),
-        ScaleDownOrder::ReplicasFirst => drop_replica(layout).or_else(|| pack(layout)),
-    }
-}
-
-/// The nodes for one shard fewer on each, unless the shards are as thin as allowed.
-pub(super) fn spread(scaling: &Scaling, shards: u64, nodes: Nodes) -> Option<Nodes> {
-    let nodes = nodes.count().max(1);
-    (shards > u64::from(scaling.min_shards_per_node.max(1)) * nodes)
-        .then(|| scaling.clamp_nodes(shards.div_ceil(shards.div_ceil(nodes) - 1)))
-}
-
-/// The nodes that go with an added replica.
-pub(super) fn with_more_shards(
-    scaling: &Scaling,
-    shards: u64,
-    more_shards: u64,
-    nodes: Nodes,
-) -> Nodes {
-    if more_shards >= u64::from(scaling.min_shards_per_node) * nodes.count() {
-        keeping_density(scaling, shards, more_shards, nodes)
-    } else {
-        scaling.clamp_nodes(nodes.count())
-    }
-}
-
-fn keeping_density(scaling: &Scaling, shards: u64, new_shards: u64, nodes: Nodes) -> Nodes {
-    let scaled = (u128::from(new_shards) * u128::from(nodes.0))
-        .div_ceil(shards.max(nodes.count()).max(1).into());
-    scaling.clamp_nodes(scaled.try_into().unwrap_or(u64::MAX))
-}
-
-fn pack(layout: &Layout) -> Option<(Nodes, Adjustment)> {
-    let scaling = layout.scaling;
-    let nodes = layout.nodes().count().max(1);
-    let shards = layout.shards_after(Adjustment::Keep);
-    let packed =
-        scaling.clamp_nodes((nodes - 1).min(shards.div_ceil((shards / nodes).saturating_add(1))));
-    let fits = shards <= u64::from(scaling.max_shards_per_node) * packed.count()
-        && packed.count() >= layout.most_copies_after(Adjustment::Keep);
-    (packed < layout.nodes() && fits).then_some((packed, Adjustment::Keep))
-}
-
-fn drop_replica(layout: &Layout) -> Option<(Nodes, Adjustment)> {
-    let shards = layout.shards_after(Adjustment::Keep);
-    let fewer = layout.shards_after(Adjustment::OneFewer);
-    let nodes = keeping_density(layout.scaling, shards, fewer, layout.nodes());
-    let copies = Nodes::saturating(layout.most_copies_after(Adjustment::OneFewer));
-    (fewer < shards).then(|| (nodes.max(copies.min(layout.nodes())), Adjustment::OneFewer))
 }

@@ -3,6 +3,7 @@ use std::cmp::Ordering;
 use super::{
     Decision, Direction, Index, Nodes, Reason, Replicas, Scaling, Situation,
     bounds::{Bounds, Matcher},
+    demand::Demand,
     size::Size,
 };
 
@@ -178,6 +179,16 @@ impl<'a> Layout<'a> {
     pub(super) fn size_after(&self, decision: &Decision) -> Size {
         let after = |it: &Index| decision.index_replicas.get(&it.name).map_or(it.replicas, |n| *n);
         Size { nodes: decision.nodes, replicas: self.situation.indices.iter().map(after).collect() }
+    }
+
+    /// `decision`, with the CPU that it leads to under `demand`.
+    pub(super) fn predicting(&self, mut decision: Decision, demand: &Demand) -> Decision {
+        let size = match decision.direction {
+            Direction::None => self.present(),
+            _ => self.size_after(&decision),
+        };
+        decision.predicted_cpu_percent = Some(100.0 * demand.busiest(&size));
+        decision
     }
 
     fn direction(&self, size: &Size) -> Direction {

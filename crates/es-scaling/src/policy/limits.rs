@@ -3,11 +3,10 @@
 use super::{
     Nodes, Scaling,
     demand::Demand,
-    ladder,
     layout::{Adjustment, Layout},
     rungs::Rungs,
-    sizer::relieves,
     solver::Solver,
+    steps,
 };
 use crate::text;
 
@@ -22,7 +21,7 @@ pub(crate) fn ceiling(layout: &Layout, demand: &Demand, percent: f64) -> String 
     let allowed = Solver::new(layout, demand, percent).solve();
     let best = Solver::new(&free, demand, percent).solve();
     if let Some(sentence) = too_few_nodes(layout, best.nodes)
-        && relieves(demand, &allowed, &best)
+        && demand.is_relieved(&allowed, &best)
     {
         return sentence;
     }
@@ -30,13 +29,12 @@ pub(crate) fn ceiling(layout: &Layout, demand: &Demand, percent: f64) -> String 
     let entry = &layout.entries[busy.position];
     let name = &entry.index.name;
     let writes = 100.0 * busy.indexing / f64::from(entry.index.primaries.max(1));
+    let whole = 100.0 * busy.worst(best.nodes, best.replicas[busy.position]);
     match entry.bounds {
-        _ if 2.0 * writes > 100.0 * busy.worst(best.nodes, best.replicas[busy.position]) => {
-            format!(
-                "Each shard of {name:?} takes {writes:.0}% of a node in writes, which every replica \
+        _ if 2.0 * writes > whole => format!(
+            "Each shard of {name:?} takes {writes:.0}% of a node in writes, which every replica \
              repeats. It needs more primaries."
-            )
-        }
+        ),
         Some(bounds) => {
             format!("{name:?} needs more replicas, but its maxIndexReplicas is {}.", bounds.most)
         }
@@ -50,7 +48,7 @@ pub(crate) fn ceiling(layout: &Layout, demand: &Demand, percent: f64) -> String 
 /// Why the ladder has no step up.
 pub(super) fn top_step(layout: &Layout) -> String {
     let unbounded = without_max_replicas(layout.scaling);
-    let step = Layout::of(&unbounded, layout.situation).ok().and_then(|free| ladder::up(&free));
+    let step = Layout::of(&unbounded, layout.situation).ok().and_then(|free| steps::up(&free));
     step.and_then(|(nodes, _)| too_few_nodes(layout, nodes))
         .unwrap_or_else(|| too_few_replicas(layout))
 }
@@ -83,7 +81,7 @@ pub(super) fn bottom_step(layout: &Layout) -> String {
 pub(super) fn remedy(layout: &Layout, demand: &Demand, percent: f64) -> String {
     let present = layout.present();
     let size = Solver::new(layout, demand, percent).at_least(layout.nodes()).solve();
-    if !relieves(demand, &present, &size) {
+    if !demand.is_relieved(&present, &size) {
         return ceiling(layout, demand, percent);
     }
     let changed =

@@ -1,8 +1,9 @@
 use super::{
-    Nodes, Replicas, ladder,
+    Nodes, Replicas,
     layout::{Adjustment, Layout},
     one_shard::OneShard,
     size::{MOST_NODES, Size},
+    steps,
 };
 
 /// A legal size. Each index has the replica count within its own bounds that is nearest.
@@ -70,12 +71,12 @@ fn climb(layout: &Layout) -> Vec<Rung> {
     let mut nodes = scaling.clamp_nodes(packed.max(copies_at(replicas)));
     let mut rungs = vec![Rung { nodes, replicas }];
     while nodes < scaling.most_nodes().min(MOST_NODES) {
-        if let Some(spread) = ladder::spread(scaling, shards, nodes) {
+        if let Some(spread) = steps::spread(scaling, shards, nodes) {
             nodes = spread;
         } else if replicas < most_replicas {
             replicas = replicas.one_more();
             let more_shards = shards_at(replicas);
-            nodes = ladder::with_more_shards(scaling, shards, more_shards, nodes).max(nodes);
+            nodes = steps::with_more_shards(scaling, shards, more_shards, nodes).max(nodes);
             shards = more_shards;
             if copies_at(replicas) > nodes.count() {
                 break;

@@ -196,7 +196,7 @@ impl Scaling {
             problems.extend(entry.problems().into_iter().map(|problem| problem.within(&path)));
         }
         for (position, campaign) in self.campaigns.iter().enumerate() {
-            let mut found = campaign.problems(self);
+            let mut found = campaign.problems(most_nodes, &self.time_zone);
             if self.campaigns[..position].iter().any(|earlier| earlier.name == campaign.name) {
                 found.push(Problem::new(
                     "name",

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Nodes, Replicas,
-    disk::DiskUse,
     size::{MOST_NODES, MOST_REPLICAS, Size},
 };
 
@@ -28,6 +27,15 @@ pub struct Situation {
     pub(crate) disk: Option<DiskUse>,
     /// Whether the indices' loads are being measured, and the first figures are still to come.
     pub(crate) awaits_loads: bool,
+}
+
+/// What fills a data set's disks, in percent of one node's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct DiskUse {
+    /// The shards of all nodes together.
+    pub shards: f64,
+    /// What each node holds besides, which no added node relieves.
+    pub other: f64,
 }
 
 /// An index of a data set.

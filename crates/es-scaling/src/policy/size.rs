@@ -66,6 +66,21 @@ impl fmt::Display for Replicas {
     }
 }
 
+/// Which way a data set moves.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::IntoStaticStr,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Direction {
+    /// It grows.
+    Up,
+    /// It shrinks.
+    Down,
+    /// It stays as it is.
+    None,
+}
+
 /// A node count, and the replicas of each of a situation's indices, in their order.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Size {

@@ -13,9 +13,6 @@ use super::{
 };
 use crate::text;
 
-/// A move must take this share off the busiest node to be worth its copying.
-const WORTHWHILE: f64 = 0.01;
-
 /// Sizes a data set by each index's load or, where that is unknown, among the ladder's sizes.
 #[derive(Clone, Copy)]
 pub(super) struct Sizer<'a> {
@@ -29,7 +26,7 @@ pub fn size_for_load(scaling: &Scaling, situation: &Situation) -> Option<Decisio
     let demand = Demand::of(situation, 0.0)?;
     let scaling = Scaling { policy: super::Policy::Target, ..scaling.clone() };
     Some(match Layout::of(&scaling, situation) {
-        Ok(layout) => Sizer::of(&layout).destination(&demand).predicting(&layout, &demand),
+        Ok(layout) => layout.predicting(Sizer::of(&layout).destination(&demand), &demand),
         Err(reason) => Decision::stay(situation, reason),
     })
 }
@@ -54,11 +51,11 @@ impl<'a> Sizer<'a> {
             ladder::into_node_bounds(layout)
                 .unwrap_or_else(|| stay.saying(format!("{reason} {cause}")))
         };
-        if !relieves(demand, &layout.present(), &size) && !self.is_enough(demand, &size) {
+        if !demand.is_relieved(&layout.present(), &size) && !self.is_enough(demand, &size) {
             // Fewer replicas of a written index may be all that is left.
             let here = self.solver(demand).at_least(layout.nodes()).at_most(layout.nodes());
             let trimmed = here.changing(Changes::Removals).solve();
-            let helps = self.by_index && relieves(demand, &layout.present(), &trimmed);
+            let helps = self.by_index && demand.is_relieved(&layout.present(), &trimmed);
             return if helps { layout.reach(&trimmed, reason) } else { at_ceiling() };
         }
         if size.nodes < layout.nodes() || size == layout.present() {
@@ -183,9 +180,4 @@ impl<'a> Sizer<'a> {
         let near = layout.scaling.disk_target().map(|percent| percent * super::signals::NEAR);
         self.solver(demand).filling_disks_to(near).at_most(layout.nodes()).solve()
     }
-}
-
-/// Whether going from `from` to `to` takes load off the busiest node.
-pub(super) fn relieves(demand: &Demand, from: &Size, to: &Size) -> bool {
-    demand.busiest(to) < demand.busiest(from) * (1.0 - WORTHWHILE)
 }

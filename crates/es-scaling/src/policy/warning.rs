@@ -134,7 +134,7 @@ impl Scaling {
             warnings.push(Problem::new("scaleDownCPUBoundary", message));
         }
         for (position, campaign) in self.campaigns.iter().enumerate() {
-            if campaign.current_or_next(self, now).is_none() {
+            if campaign.current_or_next(&self.time_zone, now).is_none() {
                 let message = format!("the campaign {:?} is in the past", campaign.name);
                 warnings.push(Problem::new(format!("campaigns[{position}].to"), message));
             }

@@ -11,6 +11,7 @@ use leadsman_control::{DisruptionLock, Pause};
 pub use leadsman_search::{
     Cluster, CpuFigure, Disk, Index, Layer, Layered, Node, NodeFilters, Placement, Settings, Shard,
     ShardCopy, Watermark,
+    reply::{IndexWork, SearchPools},
 };
 
 pub use self::{

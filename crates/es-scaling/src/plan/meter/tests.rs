@@ -6,8 +6,8 @@ use crate::{
     snapshot::{Cluster, CpuFigure, Node, Shard},
 };
 
-/// Four nodes that use 5% for nothing. `products` is on the first two, and `logs` on the middle two.
-/// A second of searching costs a quarter of a node, and one of writing a tenth.
+/// Four nodes that use 5% for nothing. `products` is on the first two, and `logs` on the middle
+/// two. A second of searching costs a quarter of a node, and one of writing a tenth.
 struct Site {
     meter: LoadMeter,
     config: DataSet,
@@ -115,7 +115,11 @@ fn rejections_are_a_share_of_the_interval_and_a_restarted_node_is_left_out() {
     let mut site = Site::new();
     let snapshot = site.snapshot(0.0, 0.0);
     let mut read = |first: [u64; 2], second: [u64; 2]| {
-        let pool = |[completed, rejected]: [u64; 2]| json!({"thread_pool": {"search": {"completed": completed, "rejected": rejected}}});
+        let pool = |[completed, rejected]: [u64; 2]| {
+            json!({
+                "thread_pool": {"search": {"completed": completed, "rejected": rejected}},
+            })
+        };
         let reply = json!({"nodes": {"node-0": pool(first), "node-1": pool(second)}});
         let pools = serde_json::from_value(reply).unwrap();
         site.meter.record_pools(&site.config, &snapshot, &pools, site.now);

@@ -48,16 +48,29 @@ pub(super) struct Refusal {
     length: Period,
     recorded: f64,
     live: f64,
+    since: Timestamp,
+    latest: Timestamp,
 }
 
+/// One reading may be a spike, so a history is compared again for this long.
+const SECOND_CHANCE: Period = Period::minutes(10);
+
 impl Refusal {
-    pub fn of(history: &History, scaling: &Scaling, live: f64, now: Timestamp) -> Option<Self> {
+    pub fn of(
+        history: &History,
+        scaling: &Scaling,
+        live: f64,
+        now: Timestamp,
+        earlier: Option<Self>,
+    ) -> Option<Self> {
         let recorded = history.contradicts(scaling, live, now)?;
-        Some(Self { length: history.length(), recorded, live })
+        let length = history.length();
+        let since = earlier.filter(|it| it.length == length).map_or(now, |it| it.since);
+        Some(Self { length, recorded, live, since, latest: now })
     }
 
-    pub fn is_of(&self, history: &History) -> bool {
-        self.length == history.length()
+    pub fn is_final_for(&self, history: &History) -> bool {
+        self.length == history.length() && SECOND_CHANCE.after(self.since) <= self.latest
     }
 
     pub fn warning(self) -> SizingWarning {

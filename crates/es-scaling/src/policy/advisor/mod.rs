@@ -149,14 +149,13 @@ impl Advisor {
     /// Takes `history` in place of its own, if that is shorter. The next reading refuses it if it
     /// contradicts the live load.
     pub fn offer_history(&mut self, history: &History) {
-        let was_refused = self.refusal.is_some_and(|refusal| refusal.is_of(history));
+        let was_refused = self.refusal.is_some_and(|refusal| refusal.is_final_for(history));
         if !was_refused && self.history().is_none_or(|own| own.length() < history.length()) {
             let former = self.history.replace(Box::new(history.clone()));
             if !self.history_unchecked {
                 self.own_history = former;
             }
             self.history_unchecked = true;
-            self.refusal = None;
         }
     }
 
@@ -201,7 +200,7 @@ impl Advisor {
         let decision = self.keep_floor(&layout, decision, now);
         self.kept_nodes = decision.direction != Direction::None && decision.nodes == layout.nodes();
         match &reading.by_index {
-            Some(demand) => decision.predicting(&layout, demand),
+            Some(demand) => layout.predicting(decision, demand),
             None => decision,
         }
     }
@@ -260,7 +259,8 @@ impl Advisor {
         } else if let Some(load) = self.load {
             if std::mem::take(&mut self.history_unchecked) {
                 let own = self.own_history.take();
-                self.refusal = self.history().and_then(|it| Refusal::of(it, scaling, load, now));
+                let refuse = |history| Refusal::of(history, scaling, load, now, self.refusal);
+                self.refusal = self.history().and_then(refuse);
                 if self.refusal.is_some() {
                     self.history = own;
                 }
@@ -323,7 +323,12 @@ impl Advisor {
         }
         // What the next reading would ask for too late, this one asks for.
         let horizon = layout.scaling.node_start_delay.after(self.interval().after(now));
-        match self.calendar.floor(layout.scaling, now, horizon) {
+        match self.calendar.floor(
+            &layout.scaling.campaigns,
+            &layout.scaling.time_zone,
+            now,
+            horizon,
+        ) {
             Some((nodes, reason)) => floor::keep(layout, decision, nodes, reason),
             None => decision,
         }

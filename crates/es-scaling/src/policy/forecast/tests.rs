@@ -147,16 +147,23 @@ fn first_format() -> Value {
     let zeros = [0.0; 13];
     let predictor = json!({
         "blend": {"products": vec![zeros; 13], "outcomes": zeros, "weights": zeros},
-        "pending": [{"opens": 29_540_161, "closes": 29_540_170, "guesses": zeros, "loadThen": 5.0, "scale": 5.0,
-            "prediction": {"load": 5.0, "margin": 0.5}, "outcome": 0.0}],
+        "pending": [
+            {
+                "opens": 29_540_161, "closes": 29_540_170, "guesses": zeros, "loadThen": 5.0,
+                "scale": 5.0, "prediction": {"load": 5.0, "margin": 0.5}, "outcome": 0.0,
+            },
+        ],
         "minutesChecked": 0.0, "hourlyError": 0.05, "dailyError": 0.05, "errorsOfMargin": 2.0,
     });
     json!({
-        "version": 1, "minutes": 1, "latest": 29_540_160, "samples": [0.0, 0], "meanLoad": 5.0, "rush": 0.0,
-        "levels": vec![[5.0; 3]; 4], "arrival": predictor, "dip": predictor,
+        "version": 1, "minutes": 1, "latest": 29_540_160, "samples": [0.0, 0], "meanLoad": 5.0,
+        "rush": 0.0, "levels": vec![[5.0; 3]; 4], "arrival": predictor, "dip": predictor,
         "predictions": vec![json!({"load": 5.0, "margin": 0.5}); 2],
-        "profiles": {"daily": vec![(0.0, 0); 96], "weekly": vec![(0.0, 0); 672],
-            "open": {"number": 1_969_344, "sum": 5.0, "minutes": 1}, "closed": {"number": 0, "sum": 0.0, "minutes": 0}},
+        "profiles": {
+            "daily": vec![(0.0, 0); 96], "weekly": vec![(0.0, 0); 672],
+            "open": {"number": 1_969_344, "sum": 5.0, "minutes": 1},
+            "closed": {"number": 0, "sum": 0.0, "minutes": 0},
+        },
     })
 }
 

@@ -104,7 +104,7 @@ fn a_change_of_replicas_alone_starts_no_cooldown() {
 
 #[test]
 fn a_history_in_percent_is_refused_and_one_in_nodes_is_used() {
-    for (recorded, is_used) in [(40.0, false), (7.2, true), (0.4, false)] {
+    for (recorded, is_used) in [(40.0, false), (7.2, true), (1.9, false)] {
         let mut bench = Bench::new(shop(json!({"policy": "forecast"})));
         let past = (1..3000).rev().map(|ago| (Period::minutes(ago).before(bench.now), recorded));
         let history = History::of(&bench.scaling, past);
@@ -112,7 +112,9 @@ fn a_history_in_percent_is_refused_and_one_in_nodes_is_used() {
             bench.advisor.offer_history(&history);
             bench.at_cpu(40.0)
         };
-        assert_eq!(bench.moves(5, offering), []);
+        bench.advisor.offer_history(&history);
+        bench.at_cpu(1.0);
+        assert_eq!(bench.moves(30, offering), []);
         assert_eq!(bench.advisor.outlook().is_some(), is_used, "{recorded}");
         assert_eq!(bench.advisor.history_warning().is_none(), is_used);
     }

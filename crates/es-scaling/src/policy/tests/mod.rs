@@ -22,8 +22,10 @@ fn scaling(mut base: Value, more: Value) -> Scaling {
 
 /// Four indices of 6 primaries on 18 nodes. The legal sizes are 18, 24, 36 and 48.
 fn shop(more: Value) -> (Scaling, Situation) {
-    let base = json!({"minReplicas": 10, "maxReplicas": 80, "minIndexReplicas": 2, "maxIndexReplicas": 3,
-        "minShardsPerNode": 2, "maxShardsPerNode": 4});
+    let base = json!({
+        "minReplicas": 10, "maxReplicas": 80, "minIndexReplicas": 2, "maxIndexReplicas": 3,
+        "minShardsPerNode": 2, "maxShardsPerNode": 4,
+    });
     let indices = ["a", "b", "c", "d"].map(|name| Index::new(name, 6, Replicas(2)));
     (scaling(base, more), Situation::new(Nodes(18), indices.into()))
 }

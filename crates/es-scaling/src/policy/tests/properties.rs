@@ -30,7 +30,10 @@ prop_compose! {
             min_shards_per_node: shards.0,
             max_shards_per_node: shards.0 + shards.1,
             main_index_alias: one_shard.then(|| "alias-0".to_owned()),
-            scale_down_order: if replicas_first { ScaleDownOrder::ReplicasFirst } else { ScaleDownOrder::RatioFirst },
+            scale_down_order: match replicas_first {
+                true => ScaleDownOrder::ReplicasFirst,
+                false => ScaleDownOrder::RatioFirst,
+            },
             scale_up_threshold_duration_seconds: 0,
             scale_up_cooldown_seconds: 0,
             scale_down_threshold_duration_seconds: 0,
@@ -39,9 +42,11 @@ prop_compose! {
             ..Scaling::default()
         };
         let index = |(at, (primaries, replicas))| {
-            Index::new(format!("index-{at}"), primaries, Replicas(replicas)).with_alias(format!("alias-{at}"))
+            Index::new(format!("index-{at}"), primaries, Replicas(replicas))
+                .with_alias(format!("alias-{at}"))
         };
-        (scaling, Situation::new(Nodes(nodes.2), indices.into_iter().enumerate().map(index).collect()))
+        let indices = indices.into_iter().enumerate().map(index).collect();
+        (scaling, Situation::new(Nodes(nodes.2), indices))
     }
 }
 
@@ -59,12 +64,15 @@ proptest! {
             let decision = bench.at_cpu(percent);
             let scaling = &bench.scaling;
             let after = &bench.situation;
-            prop_assert_eq!(decision.direction == Direction::None, *after == before, "{:?}", decision);
-            if decision.direction == Direction::None {
+            let stays = decision.direction == Direction::None;
+            prop_assert_eq!(stays, *after == before, "{:?}", decision);
+            if stays {
                 continue;
             }
-            prop_assert!(after.nodes >= scaling.min_replicas.max(Nodes(1)) && after.nodes <= scaling.most_nodes());
-            prop_assert!(after.nodes == before.nodes || (after.nodes > before.nodes) == (decision.direction == Direction::Up));
+            prop_assert!(after.nodes >= scaling.min_replicas.max(Nodes(1)));
+            prop_assert!(after.nodes <= scaling.most_nodes());
+            let is_up = decision.direction == Direction::Up;
+            prop_assert!(after.nodes == before.nodes || (after.nodes > before.nodes) == is_up);
             let counted = if scaling.main_index_alias.is_some() { 1 } else { usize::MAX };
             for (index, was) in after.indices.iter().zip(&before.indices).take(counted) {
                 let no_worse = index.replicas <= was.replicas && after.nodes >= before.nodes;
@@ -72,7 +80,7 @@ proptest! {
                 prop_assert!(no_worse || has_nodes, "{:?}", decision);
                 let least = scaling.min_index_replicas.min(was.replicas);
                 let bounds = least..=scaling.max_index_replicas.max(was.replicas);
-                prop_assert!(index.replicas == was.replicas || bounds.contains(&index.replicas), "{:?}", decision);
+                prop_assert!(bounds.contains(&index.replicas), "{:?}", decision);
             }
         }
     }
@@ -93,7 +101,10 @@ proptest! {
     #![proptest_config(seeded(12))]
 
     #[test]
-    fn constant_load_stays_at_rest_once_the_forecast_starts((scaling, situation) in any_data_set(), load in 0.0..30.0) {
+    fn constant_load_stays_at_rest_once_the_forecast_starts(
+        (scaling, situation) in any_data_set(),
+        load in 0.0..30.0,
+    ) {
         let mut bench = Bench::new((Scaling { policy: Policy::Forecast, ..scaling }, situation));
         bench.moves(60, |it| it.under(load));
         prop_assert_eq!(bench.moves(2000, |it| it.under(load)), []);
