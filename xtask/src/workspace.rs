@@ -91,21 +91,29 @@ pub fn previous_leadsman() -> Result<PathBuf> {
         return binary;
     }
     let _one_at_a_time = BUILDING.lock();
-    let source = root().join("target").join(PREVIOUS_RELEASE);
+    let source = previous_source()?;
     let binary = source.join("target/debug/leadsman");
     if !binary.exists() {
-        let archive = source.with_extension("tar");
-        fs::create_dir_all(&source)?;
-        let mut git = Command::new("git");
-        git.args(["archive", PREVIOUS_RELEASE, "--output"]).arg(&archive).current_dir(root());
-        git.run().context("the git history lacks the last release; is this a shallow clone?")?;
-        Command::new("tar").arg("-xf").arg(&archive).current_dir(&source).run()?;
         cargo()
             .args(["build", "--quiet", "--locked", "--package=leadsman", "--target-dir=target"])
             .current_dir(&source)
             .run()?;
     }
     Ok(binary)
+}
+
+/// The last release's source, unpacked from the git history.
+pub fn previous_source() -> Result<PathBuf> {
+    let source = root().join("target").join(PREVIOUS_RELEASE);
+    if !source.join("Cargo.lock").exists() {
+        let archive = source.with_extension("tar");
+        fs::create_dir_all(&source)?;
+        let mut git = Command::new("git");
+        git.args(["archive", PREVIOUS_RELEASE, "--output"]).arg(&archive).current_dir(root());
+        git.run().context("the git history lacks the last release; is this a shallow clone?")?;
+        Command::new("tar").arg("-xf").arg(&archive).current_dir(&source).run()?;
+    }
+    Ok(source)
 }
 
 fn named_by(variable: &str) -> Option<Result<PathBuf>> {

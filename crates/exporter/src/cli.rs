@@ -34,7 +34,9 @@ enum Command {
     /// Pause a data set or rollout; what is under way finishes
     Pause(commands::pause::PauseArgs),
     /// Resume a data set or rollout, clear its halt and retry its failed nodes
-    Resume(commands::pause::Target),
+    Resume(commands::pause::ResumeArgs),
+    /// Leave one node out of a rollout, until `resume --node`
+    Skip(commands::skip::Args),
     /// Bring sleeping applications back; needs no running server
     Wake(commands::wake::Args),
     /// Undo Leadsman's allocation exclusions, frozen rebalancing and cordons, and wake its sleepers
@@ -66,6 +68,7 @@ impl Command {
             Self::Plan(args) => commands::plan::run(*args).await,
             Self::Pause(args) => commands::pause::pause(args).await,
             Self::Resume(args) => commands::pause::resume(args).await,
+            Self::Skip(args) => commands::skip::run(args).await,
             Self::Wake(args) => commands::wake::run(args).await,
             Self::Release(args) => commands::release::run(args).await,
             Self::CheckConfig(args) => commands::check_config::run(&args),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use leadsman_es_scaling::adapter::DataSetStatus;
+use leadsman_node_upgrade::adapter::RolloutStatus;
 use leadsman_runtime::{SourceStatus, StatusStore};
 use serde::Serialize;
 
@@ -14,7 +15,6 @@ use crate::jobs::{idle, jvm, rollout, scaling};
 pub(crate) enum Rows {
     #[default]
     None,
-    Rollouts(Arc<[rollout::view::RolloutRow]>),
     Apps(Arc<[idle::view::AppRow]>),
 }
 
@@ -22,7 +22,7 @@ pub(crate) enum Rows {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Recommendations {
     pub(crate) data_sets: Arc<[DataSetStatus]>,
-    pub(crate) rollouts: Arc<[rollout::view::RolloutRow]>,
+    pub(crate) rollouts: Arc<[RolloutStatus]>,
     pub(crate) apps: Arc<[idle::view::AppRow]>,
     pub(crate) jvm: Arc<[leadsman_jvm_options::adapter::ClusterFinding]>,
     pub(crate) sources: Vec<SourceStatus>,
@@ -38,6 +38,8 @@ impl Recommendations {
             all.add(status.rows.clone());
         }
 
+        all.rollouts = store.statuses().into_iter().map(Arc::unwrap_or_clone).collect();
+
         all.jvm = jvm::findings(store);
 
         all
@@ -46,7 +48,6 @@ impl Recommendations {
     fn add(&mut self, rows: Rows) {
         match rows {
             Rows::None => {}
-            Rows::Rollouts(rows) => self.rollouts = rows,
             Rows::Apps(rows) => self.apps = rows,
         }
     }

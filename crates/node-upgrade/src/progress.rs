@@ -3,9 +3,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Reason, Stage};
+use crate::{action::Stage, names::object_name, objects::pod::Pod, reason::Reason};
 
-/// What a rollout must remember between looks. Store it before taking a plan's steps.
+/// What a rollout must remember between plans. Store it before taking a plan's actions.
 ///
 /// It names only the nodes under way or failed, so it stays small in any fleet.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,7 +19,30 @@ pub struct Progress {
     pub(crate) last_start_or_end: Option<Timestamp>,
     pub(crate) soak_from: Option<Timestamp>,
     pub(crate) zone: Option<String>,
-    pub(crate) nodes: BTreeMap<String, Work>,
+    pub(crate) nodes: BTreeMap<String, NodeProgress>,
+    /// The workloads with no disruption budget whose last evicted pod is not yet replaced.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) replacements: BTreeMap<String, Replacement>,
+    /// How long the latest nodes took, in seconds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) durations: Vec<u64>,
+}
+
+/// An eviction whose replacement must be ready before the workload loses another pod.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Replacement {
+    /// The evicted pod.
+    pub uid: String,
+    /// How many pods were ready before.
+    pub ready: usize,
+    pub since: Timestamp,
+    /// The node that the pod waits for. Its siblings there cannot wait for it in turn.
+    #[serde(default, rename = "pinnedTo", skip_serializing_if = "is_default")]
+    pub pinned_to: Option<String>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// Where a node stands in a rollout.
@@ -48,7 +71,7 @@ pub enum Phase {
     Draining,
     /// Its executor runs.
     Executing,
-    /// It has yet to prove itself.
+    /// It must become Ready at the target, and pass its tests.
     Testing,
     /// It is going back into service, and its search clusters are recovering.
     Returning,
@@ -56,6 +79,8 @@ pub enum Phase {
     Done,
     /// It stays cordoned until `resume`.
     Failed,
+    /// A person has left it out with `skip`.
+    Skipped,
 }
 
 /// Why a node failed.
@@ -68,15 +93,15 @@ pub struct Failure {
     pub explanation: String,
 }
 
-/// One node's passage through the phases.
+/// How far one node has come.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Work {
+pub(crate) struct NodeProgress {
     pub phase: Phase,
     pub since: Timestamp,
     /// When the timeout that now applies began to run.
     pub clock: Timestamp,
-    /// Whether that timeout was begun again because nobody was looking when it ran out.
+    /// Whether that timeout was begun again because Leadsman was not running when it ran out.
     pub extended: bool,
     pub tries: u32,
     /// A standby node on its way out of service, which gets no executor.
@@ -87,6 +112,42 @@ pub(crate) struct Work {
     pub tests_passed: usize,
     pub search: Vec<SearchPod>,
     pub failure: Option<Failure>,
+    /// When this try began.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub started: Option<Timestamp>,
+    /// No executor has been started for it, so it can be uncordoned without a test.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub untouched: bool,
+    /// `release` removed its mark, and left the rollout's cordon.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub released: bool,
+    /// The count of `resume --node` commands that have been answered.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resumes: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub control_plane: bool,
+    /// Its boot ID before the executor ran.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub boot_id: Option<String>,
+    /// The DaemonSets and static pods that were not ready before, and need not be afterwards.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unready_before: BTreeSet<String>,
+    /// A control-plane node's static pods, which must all be back afterwards.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub static_pods: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub drain: DrainProgress,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct DrainProgress {
+    /// The drain's timeout has not begun, since pods are finishing their work.
+    pub waits_for_work: bool,
+    /// For each workload that ignores the cordon, the UIDs of the pods to evict. Later ones stay.
+    pub evict_once: BTreeMap<String, BTreeSet<String>>,
+    /// When the last pod left, while volumes are still attached.
+    pub emptied: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,6 +163,9 @@ pub(crate) struct SearchPod {
     pub cluster: String,
     pub pod: String,
     pub master: bool,
+    /// The cluster's `NAMESPACE/SELECTOR`, by which it is recognised under a new name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pods: Option<String>,
 }
 
 impl Progress {
@@ -110,7 +174,7 @@ impl Progress {
         self.nodes.values().filter_map(|work| Some(work.job.as_ref()?.name.as_str()))
     }
 
-    /// The search clusters whose disruption budget must be claimed before this is stored, and kept
+    /// The search clusters whose disruption lock must be claimed before this is stored, and kept
     /// until it changes.
     pub fn claims(&self) -> BTreeSet<&str> {
         self.nodes.values().flat_map(|work| &work.search).map(|pod| pod.cluster.as_str()).collect()
@@ -121,6 +185,26 @@ impl Progress {
         self.nodes.get(node).map(|work| work.phase)
     }
 
+    /// Reads format 1, which has a subset of today's fields.
+    #[cfg(any(feature = "adapter", test))]
+    pub(crate) fn from_format_1(json: &str) -> Result<Self, String> {
+        let mut progress: Self = serde_json::from_str(json).map_err(|error| error.to_string())?;
+        for node in progress.nodes.values_mut().filter(|node| node.tries == 1) {
+            node.untouched = matches!(node.phase, Phase::Cordoned | Phase::Draining)
+                || node.failure.as_ref().is_some_and(|failure| failure.reason == "drain-timeout");
+        }
+        Ok(progress)
+    }
+
+    /// No node is left. A standing rollout begins its next wave with canaries again.
+    pub(crate) fn end_wave(&mut self, is_standing: bool) {
+        self.replacements.clear();
+        if is_standing {
+            self.finished = 0;
+            self.soak_from = None;
+        }
+    }
+
     pub(crate) fn count(&self, wanted: impl Fn(Phase) -> bool) -> usize {
         self.nodes.values().filter(|work| wanted(work.phase)).count()
     }
@@ -128,11 +212,11 @@ impl Progress {
 
 impl Phase {
     pub(crate) fn is_under_way(self) -> bool {
-        !matches!(self, Self::Pending | Self::Done | Self::Failed)
+        !matches!(self, Self::Pending | Self::Done | Self::Failed | Self::Skipped)
     }
 }
 
-impl Work {
+impl NodeProgress {
     pub(crate) fn new(standby: bool, now: Timestamp) -> Self {
         Self {
             phase: Phase::Pending,
@@ -146,17 +230,32 @@ impl Work {
             tests_passed: 0,
             search: Vec::new(),
             failure: None,
+            started: None,
+            untouched: false,
+            released: false,
+            resumes: 0,
+            control_plane: false,
+            boot_id: None,
+            unready_before: BTreeSet::new(),
+            static_pods: BTreeSet::new(),
+            drain: DrainProgress::default(),
         }
     }
 
     pub(crate) fn enter(&mut self, phase: Phase, now: Timestamp) {
-        (self.phase, self.since, self.tests_passed, self.failure) = (phase, now, 0, None);
+        self.phase = phase;
+        self.since = now;
+        self.tests_passed = 0;
+        self.failure = None;
+        self.drain.emptied = None;
         self.changed = phase == Phase::Testing || (phase == Phase::Returning && self.changed);
-        self.begin_step(now);
+        self.restart_timeout(now);
     }
 
-    pub(crate) fn begin_step(&mut self, now: Timestamp) {
-        (self.clock, self.extended, self.job) = (now, false, None);
+    pub(crate) fn restart_timeout(&mut self, now: Timestamp) {
+        self.clock = now;
+        self.extended = false;
+        self.job = None;
     }
 
     pub(crate) fn fail(&mut self, reason: &Reason, now: Timestamp) {
@@ -168,17 +267,18 @@ impl Work {
     /// A name of at most 63 characters that follows from what is stored, and differs for each try.
     pub(crate) fn job_name(&self, rollout: &str, node: &str, stage: Stage) -> String {
         let kind = if stage == Stage::Executor { "" } else { "test-" };
-        let readable = format!("{kind}{rollout}-{node}").replace('.', "-");
-        let readable: String = readable.chars().take(46).collect();
         let identity = format!("{rollout} {node} {stage} {} {}", self.tries, self.since);
-        format!("{}-{}", readable.trim_end_matches('-'), fingerprint(&identity))
+        object_name(&format!("{kind}{rollout}-{node}"), &identity)
     }
 }
 
-/// FNV-1a in hexadecimal. Unlike the standard hasher's, its values are the same in every build.
-pub(crate) fn fingerprint(text: &str) -> String {
-    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, mix))
+impl DrainProgress {
+    /// Whether the pod replaces one that was evicted, and came back to the node despite the cordon.
+    pub(crate) fn lets_stay(&self, pod: &Pod) -> bool {
+        !self.evict_once.is_empty()
+            && pod.is_evicted_once()
+            && self.evict_once.get(&pod.owner_key()).is_some_and(|uids| !uids.contains(&pod.uid))
+    }
 }
 
 #[cfg(test)]
@@ -191,13 +291,14 @@ mod tests {
             "target": "v1.34.3", "halted": true, "resumes": 2, "finished": 7, "zone": "a",
             "lastStartOrEnd": "2026-03-01T09:00:00Z", "soakFrom": null,
             "nodes": {"worker-1": {
-                "phase": "failed", "since": "2026-03-01T09:15:00Z", "clock": "2026-03-01T09:15:00Z", "extended": false,
-                "tries": 1, "standby": false, "changed": false, "job": {"name": "a-job", "seen": true}, "testsPassed": 0,
+                "phase": "failed", "since": "2026-03-01T09:15:00Z", "clock": "2026-03-01T09:15:00Z",
+                "extended": false, "tries": 1, "standby": false, "changed": false,
+                "job": {"name": "a-job", "seen": true}, "testsPassed": 0,
                 "search": [{"cluster": "search", "pod": "search-data-0", "master": false}],
                 "failure": {"reason": "executor-failed", "explanation": "It failed."},
             }},
         });
-        let progress: Progress = serde_json::from_value(sample.clone()).unwrap();
+        let progress = Progress::from_format_1(&sample.to_string()).unwrap();
         assert_eq!(
             (progress.phase_of("worker-1"), progress.claims()),
             (Some(Phase::Failed), ["search"].into())
@@ -206,12 +307,32 @@ mod tests {
     }
 
     #[test]
+    fn format_2_stays_readable() {
+        let time = "2026-03-01T09:15:00Z";
+        let sample = serde_json::json!({
+            "target": "2", "halted": false, "resumes": 0, "finished": 1, "zone": null,
+            "lastStartOrEnd": time, "soakFrom": null, "durations": [610],
+            "replacements": {"Deployment shop/web": {"uid": "u", "ready": 2, "since": time}},
+            "nodes": {"cp-1": {
+                "phase": "draining", "since": time, "clock": time, "extended": false, "tries": 1,
+                "standby": false, "changed": false, "job": null, "testsPassed": 0, "failure": null,
+                "search": [{"cluster": "s", "pod": "s-0", "master": true, "pods": "ns/app=s"}],
+                "started": time, "untouched": true, "released": true, "resumes": 1,
+                "controlPlane": true, "bootId": "b", "unreadyBefore": ["DaemonSet ns/agent"],
+                "staticPods": ["kube-system/etcd-cp-1"],
+                "drain": {"waitsForWork": true, "evictOnce": {"Job ns/j": ["u"]}, "emptied": time},
+            }},
+        });
+        let progress: Progress = serde_json::from_value(sample.clone()).unwrap();
+        assert_eq!(serde_json::json!(progress), sample);
+    }
+
+    #[test]
     fn long_node_names_give_short_distinct_job_names() {
-        let work = Work::new(false, Timestamp::UNIX_EPOCH);
+        let work = NodeProgress::new(false, Timestamp::UNIX_EPOCH);
         let name =
             |end| work.job_name("os", &format!("{}.{end}", "ip-10.".repeat(40)), Stage::Executor);
         assert_ne!(name("a"), name("b"));
         assert!(name("a").len() <= 63 && !name("a").contains('.'), "{}", name("a"));
-        assert_eq!(fingerprint("a"), "af63dc4c8601ec8c");
     }
 }

@@ -1,9 +1,9 @@
 use jiff::Timestamp;
 use leadsman_control::{Claimant, Period, Problem};
 
-use crate::{Stage, Version};
+use crate::{action::Stage, config::Version};
 
-/// Why a rollout or a node stands where it does. It displays as a sentence.
+/// What a rollout or a node waits for, or why it failed. It displays as a sentence.
 #[derive(
     Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr, strum::VariantNames,
 )]
@@ -12,20 +12,34 @@ use crate::{Stage, Version};
 #[expect(missing_docs, reason = "each variant's sentence says what it and its fields mean")]
 pub enum Reason {
     // The rollout as a whole.
-    #[error("Every selected node ({nodes}) is at {target}.")]
+    #[error("No node needs work: {nodes} at {target}.")]
     Complete { nodes: usize, target: String },
     #[error("{nodes} can start now; {left} of {selected} nodes are not yet done.")]
     Starting { nodes: String, left: usize, selected: usize },
-    #[error("Halted until `resume`, with {failed} failed. {first}")]
+    #[error(
+        "Halted because nodes failed ({failed}). Fix the cause, then run `leadsman resume`. {first}"
+    )]
     Halted { failed: usize, first: String },
-    #[error("`resume` retries the nodes that failed ({failed}). {first}")]
+    #[error(
+        "Nodes failed ({failed}). Fix the cause, then run `leadsman resume` to retry them. {first}"
+    )]
     FailedNodes { failed: usize, first: String },
-    #[error("Paused by a person, until {}.", until.map_or("`resume`".into(), |time| format!("{time:.0}")))]
+    #[error(
+        "Paused by a person, until {}.",
+        until.map_or("`leadsman resume`".into(), |time| format!("{time:.0}"))
+    )]
     Paused { until: Option<Timestamp> },
     #[error("The target has changed, and the Job {job} is still working towards {earlier}.")]
     EarlierTarget { job: String, earlier: String },
 
-    // Mistakes in what was asked for.
+    #[error("The rollout {other} must be complete first.")]
+    AfterRollout { other: String },
+    #[error("Checking that the executor's pod can start, with the Job {job}.")]
+    CheckingExecutor { job: String },
+    #[error("The executor's pod cannot start, so no node is drained: {cause}")]
+    ExecutorCannotStart { cause: String },
+
+    // Mistakes in the configuration.
     #[error("The rollout is invalid: {0}.")]
     InvalidConfiguration(Problem),
     #[error(
@@ -33,10 +47,15 @@ pub enum Reason {
          them."
     )]
     NoNodesSelected { selector: String },
-    #[error("The rollout {other} also selects {node}. A node can belong to one rollout only.")]
+    #[error(
+        "The rollout {other} also selects {node}. Order the two with `after`, or remove one if \
+         their targets contradict each other."
+    )]
     OverlappingRollouts { node: String, other: String },
     #[error("The ConfigMap {name} does not exist.")]
     MissingConfigMap { name: String },
+    #[error("The service account {name} does not exist.")]
+    MissingServiceAccount { name: String },
     #[error(
         "maxUnavailable comes to 0, and no standby node is in service or is Ready and cordoned."
     )]
@@ -44,8 +63,8 @@ pub enum Reason {
     #[error("The annotation leadsman/rollout on {node} cannot be read: {cause}.")]
     UnreadableMark { node: String, cause: String },
     #[error(
-        "A kubelet at {target} may be no newer than the API server ({server}), nor over three \
-         minors older."
+        "The target is {target}, but the oldest API server is at {server}. A worker may be up to \
+         three minor versions older than it and none newer; a control-plane node may be one newer."
     )]
     VersionSkew { target: Version, server: Version },
     #[error(
@@ -57,9 +76,9 @@ pub enum Reason {
     // The cluster's health.
     #[error("The API server is not ready: {cause}.")]
     ApiServerNotReady { cause: String },
-    #[error("NotReady nodes: {count}, such as {example}; at most {limit} may be.")]
+    #[error("NotReady nodes: {count}, such as {example}. gates.maxNotReadyNodes allows {limit}.")]
     NodesNotReady { count: usize, limit: usize, example: String },
-    #[error("Pending pods: {count}, such as {example}; at most {limit} may be.")]
+    #[error("Pending pods: {count}, such as {example}. gates.maxPendingPods allows {limit}.")]
     PodsPending { count: usize, limit: usize, example: String },
     #[error("The Prometheus gate's query returns {series} series.")]
     PrometheusFiring { series: usize },
@@ -67,11 +86,25 @@ pub enum Reason {
     PrometheusUnknown { cause: String },
 
     // Limits and pace.
-    #[error("No window is open{}.", opens.map_or(String::new(), |time| format!(" until {time:.0}")))]
+    #[error(
+        "No window is open{}.",
+        opens.map_or(String::new(), |time| format!(" until {time:.0}"))
+    )]
     OutsideWindow { opens: Option<Timestamp> },
-    #[error("Nodes out of service: {out}, such as {example}; at most {limit} may be.")]
+    #[error("Nodes out of service: {out}, such as {example}. maxUnavailable allows {limit}.")]
     MaxUnavailable { out: usize, limit: usize, example: String },
-    #[error("Nodes under way: {limit}, which is maxParallel.")]
+    #[error(
+        "Nodes out of service in all rollouts: {out}, such as {example}. \
+         rolloutLimits.maxUnavailable allows {limit}."
+    )]
+    RolloutLimits { out: usize, limit: usize, example: String },
+    #[error("Control-plane nodes go one at a time, and {other} is not back in full service.")]
+    ControlPlaneBusy { other: String },
+    #[error("The rollout {other} is working on {node}.")]
+    HeldByRollout { node: String, other: String },
+    #[error("The {workload} has a pod tied to {other}, which must be back before {node} starts.")]
+    SharedWorkload { node: String, workload: String, other: String },
+    #[error("Nodes under way: {limit}, which is all that maxParallel allows.")]
     MaxParallel { limit: usize },
     #[error("Standby nodes go into service first.")]
     Surging,
@@ -79,16 +112,30 @@ pub enum Reason {
     WaitBetweenNodes { until: Timestamp },
     #[error("The canary nodes ({nodes}) must be done first.")]
     Canary { nodes: usize },
-    #[error("The canary nodes soak until {until:.0}.")]
+    #[error("The canary nodes are done and are being watched. The rest start at {until:.0}.")]
     CanarySoak { until: Timestamp },
     #[error("The zone {zone:?} must be done first.")]
     OtherZone { zone: String },
-    #[error("{node} runs this program, so it goes last.")]
+    #[error("{node} runs Leadsman, so it goes last.")]
     OwnNode { node: String },
 
     // What stands in one node's way.
     #[error("{node} is not Ready, so it cannot be drained.")]
     NodeNotReady { node: String },
+    #[error("An autoscaler is removing {node}: it has the taint {taint}.")]
+    NodeBeingRemoved { node: String, taint: String },
+    #[error(
+        "The Leadsman with the stateNamespace {install} holds {node}. If it is gone, run \
+         `leadsman release` with that stateNamespace."
+    )]
+    HeldByAnotherInstall { node: String, install: String },
+    #[error("The static pod {pod} on {node} is not ready. Repair it before the upgrade.")]
+    StaticPodNotReady { node: String, pod: String },
+    #[error(
+        "The disruption budget {budget} allows no eviction even with all its pods ready, so {pod} \
+         cannot leave {node}. Loosen the budget or add a replica."
+    )]
+    BudgetNeverAllows { node: String, pod: String, budget: String },
     #[error("No controller would replace the pod {pod} on {node}.")]
     UnmanagedPod { node: String, pod: String },
     #[error(
@@ -99,8 +146,8 @@ pub enum Reason {
     #[error("The disruption budget {budget} does not let the pod {pod} leave {node} now.")]
     DisruptionBudget { node: String, pod: String, budget: String },
     #[error(
-        "The disruption budget {budget} cannot spare {pod} beside the other pods that can run \
-         only on {node}."
+        "Several pods can run only on {node}, {pod} among them, and the disruption budget \
+         {budget} does not let them all be down at once."
     )]
     BudgetTooSmall { node: String, pod: String, budget: String },
     #[error(
@@ -110,12 +157,43 @@ pub enum Reason {
     SeveralBudgets { node: String, pod: String, budgets: String },
     #[error("The pod {pod} on {node} ({millicores}m CPU, {mebibytes} MiB) fits on no other node.")]
     NoCapacity { node: String, pod: String, millicores: u64, mebibytes: u64 },
+    #[error(
+        "The pod {pod} on {node} needs the host port {port}, which no node with room has free."
+    )]
+    NoHostPort { node: String, pod: String, port: u16 },
+    #[error(
+        "The topology spread constraint of the pod {pod} on {key} leaves it no node while {node} \
+         is cordoned. Raise its maxSkew, or set nodeTaintsPolicy: Honor."
+    )]
+    TopologySpread { node: String, pod: String, key: String },
     #[error("The pod {pod} can run only on {node}, which would stay cordoned.")]
     StrandedPod { node: String, pod: String },
     #[error(
         "No node in service other than {node} matches the executor's nodeSelector and tolerations."
     )]
     NoExecutorNode { node: String },
+
+    // Warnings, and nodes that are left alone.
+    #[error("Draining {node} interrupts the {workload}, which has no other ready pod. {advice}")]
+    WouldInterrupt { node: String, workload: String, advice: String },
+    #[error("{node} will wait, cordoned, up to {timeout} for the pod {pod} to finish.")]
+    WouldWait { node: String, pod: String, timeout: Period },
+    #[error(
+        "The pod {pod} ignores the cordon. It is evicted once, and its replacement may run on \
+         {node} during the upgrade."
+    )]
+    IgnoresCordon { node: String, pod: String },
+    #[error("The pod {pod} on {node} is not ready now, so it need not be ready after the upgrade.")]
+    AlreadyUnready { node: String, pod: String },
+    #[error(
+        "The pods of {node} fit elsewhere only if the scheduler packs them well. If a pod of the \
+         {workload} stays Pending, the drain times out."
+    )]
+    TightFit { node: String, workload: String },
+    #[error("{node} is newer than {target}, and is left alone. allowDowngrade would change it.")]
+    NewerThanTarget { node: String, target: String },
+    #[error("A person left {node} out. `leadsman resume {rollout} --node {node}` brings it back.")]
+    Skipped { node: String, rollout: String },
 
     // Search clusters.
     #[error("The state of the search cluster {cluster} is unknown: {cause}.")]
@@ -133,7 +211,10 @@ pub enum Reason {
          master-eligible nodes."
     )]
     MasterQuorum { node: String, cluster: String, out: usize, masters: usize },
-    #[error("{holder} holds the disruption budget of the search cluster {cluster}.")]
+    #[error(
+        "{holder} is taking capacity from the search cluster {cluster}, and holds its disruption \
+         lock."
+    )]
     BudgetHeld { cluster: String, holder: Claimant },
 
     // A node under way.
@@ -141,11 +222,31 @@ pub enum Reason {
     Cordoning { node: String },
     #[error("Pods still to leave {node}: {pods}, such as {example}.")]
     Draining { node: String, pods: usize, example: String },
+    #[error("{node} waits until {until:.0} for pods to finish: {pods}, such as {example}.")]
+    AwaitingWork { node: String, pods: usize, example: String, until: Timestamp },
+    #[error(
+        "The {workload} loses no pod on {node} until its last evicted pod is replaced and ready."
+    )]
+    AwaitingReplacement { node: String, workload: String },
+    #[error("The pod of the {workload} stays on {node} until a second one is ready.")]
+    AwaitingSecondPod { node: String, workload: String },
+    #[error(
+        "Something else set the {workload} back to one replica, so its pod stays on {node}. Have \
+         that tool ignore spec.replicas, or turn drain.surgeSingletons off."
+    )]
+    SurgeReverted { node: String, workload: String },
+    #[error("The volume {volume} is still attached to {node}.")]
+    AwaitingDetach { node: String, volume: String },
+    #[error("The Job {job} for {node} cannot start: {cause}")]
+    JobCannotStart { node: String, job: String, cause: String },
+    #[error("{node} has not rebooted yet: its boot ID is the same as before its executor.")]
+    AwaitingReboot { node: String },
+    #[error("The static pod {pod} on {node} is not ready.")]
+    AwaitingStaticPod { node: String, pod: String },
     #[error("Waiting for {stage} of {node}, the Job {job}.")]
     JobRunning { node: String, stage: Stage, job: String },
     #[error(
-        "The Job {job} for {node} still does not exist. The history and the log say what prevents \
-         it."
+        "The Job {job} for {node} has not been created. Leadsman's log has the API server's answer."
     )]
     AwaitingJob { node: String, job: String },
     #[error("{node} is not registered with the API server.")]
@@ -156,12 +257,14 @@ pub enum Reason {
     AwaitingTarget { node: String, kubelet: String, runtime: String, target: String },
     #[error("The DaemonSet pod {pod} on {node} is not ready.")]
     AwaitingDaemonSet { node: String, pod: String },
-    #[error("{node} is being handed back.")]
+    #[error("{node} is going back into service.")]
     Returning { node: String },
 
     // Failures.
     #[error("The drain of {node} did not end within {timeout}. {cause}")]
     DrainTimeout { node: String, timeout: Period, cause: Box<Reason> },
+    #[error("The pod {pod} on {node} did not finish within drain.waitTimeout ({timeout}).")]
+    WaitTimeout { node: String, pod: String, timeout: Period },
     #[error("The executor of {node}, the Job {job}, failed: {detail}")]
     ExecutorFailed { node: String, job: String, detail: String },
     #[error("A test of {node}, the Job {job}, failed: {detail}")]
@@ -172,7 +275,10 @@ pub enum Reason {
     JobNotCreated { node: String, job: String, timeout: Period },
     #[error("{node} did not come back within {timeout}. {cause}")]
     ReadyTimeout { node: String, timeout: Period, cause: Box<Reason> },
-    #[error("{node} carries this rollout's mark, but the record of how far it had come is lost.")]
+    #[error(
+        "This rollout cordoned {node}, but its stored progress is gone. Check the node before \
+         retrying."
+    )]
     RecordLost { node: String },
 }
 
@@ -192,6 +298,21 @@ impl Reason {
                 | Self::Canary { .. }
                 | Self::OtherZone { .. }
                 | Self::OwnNode { .. }
+                | Self::RolloutLimits { .. }
+                | Self::ControlPlaneBusy { .. }
+                | Self::SharedWorkload { .. }
+                | Self::AwaitingReplacement { .. }
+        )
+    }
+
+    /// Whether this is what a node under way ordinarily waits for.
+    pub(crate) fn is_routine(&self) -> bool {
+        matches!(
+            self,
+            Self::Cordoning { .. }
+                | Self::Draining { .. }
+                | Self::JobRunning { .. }
+                | Self::Returning { .. }
         )
     }
 }

@@ -14,6 +14,7 @@
 {{- define "leadsman.rules.read-state" }}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list]}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
 {{- end }}
 
 {{- define "leadsman.rules.lease" }}
@@ -68,6 +69,12 @@
 {{- define "leadsman.rules.executors" }}
 - {apiGroups: [batch], resources: [jobs], verbs: [create]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [list]}
+{{- end }}
+
+{{- /* Only if a rollout has drain.surgeSingletons, or for `release`. */}}
+{{- define "leadsman.rules.surge" }}
+- {apiGroups: [apps], resources: [deployments], verbs: [patch]}
 {{- end }}
 
 {{- define "leadsman.rules.idle" }}
@@ -115,6 +122,11 @@
 {{- if has "node-upgrade" $jobs }}
 {{- include "leadsman.grant" (dict "top" . "suffix" "node-upgrade" "rules" (include "leadsman.rules.node-upgrade" .)) }}
 {{- include "leadsman.grant" (dict "top" . "suffix" "executors" "namespace" $state "rules" (include "leadsman.rules.executors" .)) }}
+{{- $surges := has "node-upgrade" .Values.rbac.alsoGrant }}
+{{- range .Values.config.rollouts }}{{ if dig "drain" "surgeSingletons" false . }}{{ $surges = true }}{{ end }}{{ end }}
+{{- if $surges }}
+{{- include "leadsman.grant" (dict "top" . "suffix" "surge" "rules" (include "leadsman.rules.surge" .)) }}
+{{- end }}
 {{- end }}
 
 {{- if has "idle" $jobs }}

@@ -215,6 +215,18 @@ impl Kube {
         self.lab.script("kube").args(["kubelet", node, order]).run()
     }
 
+    /// A node's own folder, which its pods see at `/run/lab-nodes/NODE`. Static pods go in its
+    /// `manifests`.
+    pub fn node_folder(&self, node: &str) -> PathBuf {
+        self.lab.state().join("kube").join(node)
+    }
+
+    /// Creates a node's `/run/reboot-required`, as a package manager would.
+    pub fn require_reboot(&self, node: &str) -> Result<()> {
+        let process = fs::read_to_string(self.lab.state().join("pids").join(node))?;
+        Ok(fs::write(format!("/proc/{}/root/run/reboot-required", process.trim()), "")?)
+    }
+
     /// Imports an image archive on every node.
     pub fn import_image(&self, archive: &Path) -> Result<()> {
         self.lab.script("kube").arg("image").arg(archive).run()

@@ -11,6 +11,7 @@ pub(crate) mod pause;
 pub(crate) mod plan;
 pub(crate) mod release;
 pub(crate) mod run;
+pub(crate) mod skip;
 pub(crate) mod wake;
 pub(crate) mod what_if;
 

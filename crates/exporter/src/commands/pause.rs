@@ -43,6 +43,15 @@ pub(crate) struct PauseArgs {
     length: Option<Period>,
 }
 
+#[derive(clap::Args)]
+pub(crate) struct ResumeArgs {
+    #[command(flatten)]
+    target: Target,
+    /// Retry only this failed node of the rollout, or end its `skip`
+    #[arg(long, value_name = "NODE", conflicts_with = "job")]
+    node: Option<String>,
+}
+
 /// Where a name's pause is stored, and the jobs that are known to have an entry of that name.
 struct Found {
     store: Store,
@@ -60,7 +69,11 @@ pub(crate) async fn pause(PauseArgs { target, length }: PauseArgs) -> Outcome {
     })
 }
 
-pub(crate) async fn resume(target: Target) -> Outcome {
+pub(crate) async fn resume(ResumeArgs { target, node }: ResumeArgs) -> Outcome {
+    if let Some(node) = node {
+        let Target { name: rollout, install, output, .. } = target;
+        return super::skip::resume(super::skip::Args { rollout, node, install, output }).await;
+    }
     let permit = super::persons_permit("resume")?;
     let found = target.find().await?;
     if found.jobs.len() > 1 {

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use leadsman_control::{Controller, Period, Problem};
 use leadsman_es_scaling::DataSet;
 use leadsman_idle::ActivitySource;
-use leadsman_node_upgrade::Rollout;
+use leadsman_node_upgrade::{Rollout, RolloutLimits};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -38,6 +38,8 @@ pub(crate) struct Config {
     pub(crate) data_sets: Vec<DataSet>,
     /// The changes to make to Kubernetes nodes.
     pub(crate) rollouts: Vec<Rollout>,
+    /// The bounds on all rollouts together.
+    pub(crate) rollout_limits: RolloutLimits,
     /// Which applications sleep when unused, and how they are woken.
     pub(crate) idle: leadsman_idle::Config,
 }
@@ -51,6 +53,7 @@ impl Default for Config {
             clusters: Vec::new(),
             data_sets: Vec::new(),
             rollouts: Vec::new(),
+            rollout_limits: RolloutLimits::default(),
             idle: leadsman_idle::Config::default(),
         }
     }
@@ -103,8 +106,11 @@ impl Config {
             "rollouts",
             &self.rollouts,
             |rollout| &rollout.name,
-            crate::jobs::rollout::problems,
+            |rollout| crate::jobs::rollout::problems(rollout, &self.rollouts),
         ));
+        problems.extend(
+            self.rollout_limits.problems().into_iter().map(|it| it.within("rolloutLimits")),
+        );
         problems.extend(section(
             "dataSets",
             &self.data_sets,

@@ -20,7 +20,6 @@ use tokio::sync::watch;
 use crate::{config::Config, exposition::Section, recommendations::Rows, sources::Sources};
 
 pub(super) const EXPORTER: usize = 0;
-pub(super) const ROLLOUT: usize = 2;
 pub(super) const IDLE: usize = 3;
 const NAMES: [&str; 5] = ["collect", "es-scaling", "node-upgrade", "idle", "jvm"];
 

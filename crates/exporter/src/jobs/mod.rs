@@ -4,7 +4,6 @@ mod clusters;
 pub(crate) mod idle;
 pub(crate) mod jvm;
 pub(crate) mod legacy;
-mod records;
 pub(crate) mod rollout;
 pub(crate) mod scaling;
 mod simulation;
@@ -27,7 +26,7 @@ use crate::{config::Config, exposition::Section};
 /// The metrics that the jobs declare.
 pub(crate) const METRICS: &[&[Metric]] = &[
     leadsman_es_scaling::adapter::METRICS,
-    rollout::view::ALL,
+    leadsman_node_upgrade::adapter::METRICS,
     idle::view::ALL,
     leadsman_idle::hits::metrics::ALL,
     jvm_options::metrics::ALL,
@@ -42,7 +41,7 @@ pub(crate) fn configure(runtime: &mut Runtime, config: &Arc<Config>) {
 
     runtime.configure::<leadsman_es_scaling::adapter::Reconciler>(scaling_entries(config));
 
-    runtime.configure::<Legacy<{ legacy::ROLLOUT }>>(rollout_entries(config));
+    runtime.configure::<leadsman_node_upgrade::adapter::Reconciler>(rollout::entries(config));
 
     runtime.configure::<Legacy<{ legacy::IDLE }>>(idle_entries(config));
 
@@ -60,7 +59,11 @@ pub(crate) async fn release(
         release_job::<leadsman_es_scaling::adapter::Reconciler>(scaling_entries(config), context)
             .await;
 
-    let nodes = release_job::<Legacy<{ legacy::ROLLOUT }>>(rollout_entries(config), context).await;
+    let nodes = release_job::<leadsman_node_upgrade::adapter::Reconciler>(
+        rollout::entries(config),
+        context,
+    )
+    .await;
 
     let apps = release_job::<Legacy<{ legacy::IDLE }>>(idle_entries(config), context).await;
 
@@ -83,7 +86,7 @@ pub(crate) fn demo(start: Timestamp, store: &StatusStore) -> Simulation {
     }
     simulation.routes = simulation.routes.merge(scaling::route::simulated(store));
 
-    simulation.add_legacy::<{ legacy::ROLLOUT }>(rollout::Demo::new(start));
+    simulation.add(rollout::Demo::new(start), ());
 
     simulation.add_legacy::<{ legacy::IDLE }>(idle::Demo::new(start));
 
@@ -104,10 +107,6 @@ pub(crate) fn cluster_sections(store: &StatusStore) -> Vec<Section> {
 
 fn scaling_entries(config: &Config) -> Vec<(String, leadsman_es_scaling::DataSet)> {
     config.data_sets.iter().map(|it| (it.name.clone(), it.clone())).collect()
-}
-
-fn rollout_entries(config: &Arc<Config>) -> [(String, LegacyConfig); 1] {
-    LegacyConfig::of(config, |_| Box::new(rollout::Live::default()))
 }
 
 fn idle_entries(config: &Arc<Config>) -> [(String, LegacyConfig); 1] {

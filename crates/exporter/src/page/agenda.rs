@@ -1,14 +1,10 @@
 //! The top of the page: what is being done or would be, and what needs a person.
 
 use leadsman_es_scaling::{Direction, adapter::DataSetStatus};
-use leadsman_node_upgrade::Phase;
+use leadsman_node_upgrade::{Phase, adapter::RolloutStatus};
 
 use super::{apps::Reserved, counted};
-use crate::{
-    jobs::{idle::view::AppRow, rollout::view::RolloutRow},
-    output::or_unknown,
-    recommendations::Recommendations,
-};
+use crate::{jobs::idle::view::AppRow, output::or_unknown, recommendations::Recommendations};
 
 const ITEMS_SHOWN: usize = 12;
 const NAMES_SHOWN: usize = 4;
@@ -97,7 +93,7 @@ fn data_set(row: &DataSetStatus) -> Option<Item> {
     Some(item(mood, what, &format!("{} {}", row.explanation, wait.unwrap_or_default())))
 }
 
-fn rollout(row: &RolloutRow) -> Option<Item> {
+fn rollout(row: &RolloutStatus) -> Option<Item> {
     let name = &row.name;
     let (mood, what) = match row.state {
         Some("complete") => return None,

@@ -2,34 +2,39 @@
 
 use std::collections::BTreeMap;
 
-use leadsman_node_upgrade::Phase;
+use leadsman_node_upgrade::{
+    Phase,
+    adapter::{NodeStatus, RolloutStatus},
+};
 use strum::VariantArray;
-
-use crate::jobs::rollout::view::{NodeRow, RolloutRow};
 
 /// With more nodes than this, each is a square without its name.
 const MOST_NAMED: usize = 48;
 const NOTES_SHOWN: usize = 8;
 
 pub(super) struct Grid<'a> {
-    pub(super) zones: BTreeMap<&'a str, Vec<&'a NodeRow>>,
+    pub(super) zones: BTreeMap<&'a str, Vec<&'a NodeStatus>>,
     pub(super) named: bool,
     /// The phases that have nodes, and how many.
     pub(super) phases: Vec<(Phase, usize)>,
     pub(super) done: usize,
     /// The nodes with something to say: failed ones, then those under way, then blocked ones.
-    pub(super) noted: Vec<&'a NodeRow>,
+    pub(super) noted: Vec<&'a NodeStatus>,
     pub(super) left_out: usize,
 }
 
 impl<'a> Grid<'a> {
-    pub(super) fn new(row: &'a RolloutRow) -> Self {
+    pub(super) fn new(row: &'a RolloutStatus) -> Self {
         let mut zones = BTreeMap::<_, Vec<_>>::new();
         for node in &row.nodes {
             zones.entry(node.zone.as_deref().unwrap_or_default()).or_default().push(node);
         }
         let phases = Phase::VARIANTS.iter().map(|&phase| (phase, row.in_phase(phase).count()));
-        let mut noted: Vec<_> = row.nodes.iter().filter(|node| !node.reasons.is_empty()).collect();
+        let mut noted: Vec<_> = row
+            .nodes
+            .iter()
+            .filter(|it| !it.reasons.is_empty() || !it.warnings.is_empty())
+            .collect();
         noted.sort_by_key(|node| {
             (node.phase != Phase::Failed, node.phase == Phase::Pending, !node.blocked)
         });

@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use k8s_openapi::api::{batch::v1::Job, core::v1 as core};
+use k8s_openapi::api::{apps::v1::Deployment, batch::v1::Job, core::v1 as core};
 use leadsman_clients::{
     Error,
     kubernetes::{
-        Event, Kube, KubeWriter, Query,
+        Event, FIELD_MANAGER, Kube, KubeWriter, Query,
         state::{Entry, Store},
     },
 };
@@ -13,14 +13,17 @@ use leadsman_control::{DisruptionLock, Permit};
 use serde_json::json;
 
 use super::{
-    Applied, Observation, Outcome,
-    apply::{Requests, apply},
-    job, project,
+    apply::{Applied, Holders, Outcome, Requests, apply},
+    convert::{self, PENDING_TAINT_PREFIX},
+    job_state::{self, NODE_LABEL},
+    manifest::manifest,
+    observer::Observation,
 };
 use crate::{
-    Eviction, Launch, NodeEdit, Phase, Plan, Progress, Rollout, Step,
-    progress::fingerprint,
-    snapshot::{JobState, Owner},
+    Action, Eviction, Launch, NodeEdit, PendingTaint, Phase, Plan, Progress, Resize, Rollout,
+    mark::{Mark, SURGE_KEY},
+    names::fingerprint,
+    snapshot::{JobState, Owner, Pod},
 };
 
 /// Changes a cluster for as long as its permit holds.
@@ -31,11 +34,11 @@ pub struct Actor {
     pub(super) writer: KubeWriter,
 }
 
-struct Session<'a> {
+struct PlanWriter<'a> {
     actor: &'a Actor,
     rollout: &'a Rollout,
     record: Entry<Progress>,
-    budgets: BTreeMap<String, Entry<DisruptionLock>>,
+    locks: BTreeMap<String, Entry<DisruptionLock>>,
 }
 
 impl Actor {
@@ -44,28 +47,32 @@ impl Actor {
         Self { kube: kube.clone(), store: store.clone(), writer: KubeWriter::new(kube, permit) }
     }
 
-    /// Applies the plan that was made from `observation`. After an error no step has been taken; a
-    /// conflict means that someone else wrote first, and the next look starts from their work.
+    /// Applies the plan that was made from `observation`. After an error no action has been taken;
+    /// a conflict means that someone else wrote first, and the next plan starts from their work.
     pub async fn apply(
         &self,
         rollout: &Rollout,
         observation: Observation,
         plan: &Plan,
     ) -> Result<Vec<Applied>, Error> {
-        let (record, budgets) = observation.records;
-        let mut session = Session { actor: self, rollout, record, budgets };
-        let applied = apply(&mut session, rollout, &observation.snapshot.search, plan).await?;
+        let Observation { record, locks, snapshot, taken, .. } = observation;
+        let holder = |lock: &Entry<DisruptionLock>| lock.value()?.holder().cloned();
+        let mut holders: Holders =
+            locks.iter().map(|(name, it)| (name.clone(), holder(it))).collect();
+        holders.extend(snapshot.search.into_iter().map(|it| (it.name, it.budget_holder)));
+        let mut writer = PlanWriter { actor: self, rollout, record, locks };
+        let applied = apply(&mut writer, &rollout.claimant(), &holders, plan, taken).await?;
         for Applied { step, .. } in
             applied.iter().filter(|applied| applied.outcome == Outcome::Done)
         {
             let reason = match step {
-                Step::Cordon(_) => "RolloutStarted",
-                Step::Surge(_) => "RolloutSurge",
-                Step::Return(_) => "RolloutFinished",
+                Action::Cordon(_) => "RolloutStarted",
+                Action::Surge(_) => "RolloutSurge",
+                Action::Return(_) => "RolloutFinished",
                 _ => continue,
             };
             self.writer
-                .notify(notice(step.node(), reason, &format!("{}: {step}", rollout.name)))
+                .notify(node_event(step.node(), reason, &format!("{}: {step}", rollout.name)))
                 .await;
         }
         for node in plan
@@ -75,7 +82,7 @@ impl Actor {
         {
             if let Some(failure) = &node.failure {
                 self.writer
-                    .notify(notice(&node.name, "RolloutFailed", &failure.explanation).warning())
+                    .notify(node_event(&node.name, "RolloutFailed", &failure.explanation).warning())
                     .await;
             }
         }
@@ -83,43 +90,111 @@ impl Actor {
     }
 
     pub(super) async fn edit(&self, edit: &NodeEdit) -> Result<(), Error> {
-        let patch = json!({"metadata": {"annotations": edit.annotations}, "spec": {"unschedulable": edit.unschedulable}});
+        let mut patch = json!({
+            "metadata": {"annotations": edit.annotations},
+            "spec": {"unschedulable": edit.unschedulable},
+        });
+        if let Some(label) = &edit.remove_label {
+            patch["metadata"]["labels"] = json!({label: null});
+        }
         self.writer
             .patch::<core::Node>(None, &edit.node, &edit.resource_version, patch)
             .await
             .map(drop)
     }
 
+    /// Taints are one list, so the others are read afresh and written back.
+    pub(super) async fn set_taint(&self, taint: &PendingTaint, present: bool) -> Result<(), Error> {
+        let Some(node) = self.kube.get::<core::Node>(None, &taint.node).await? else {
+            return Ok(());
+        };
+        let own = core::Taint {
+            key: format!("{PENDING_TAINT_PREFIX}{}", taint.rollout),
+            value: Some(taint.install.clone()),
+            effect: "PreferNoSchedule".into(),
+            ..core::Taint::default()
+        };
+        let mut taints = node.spec.and_then(|spec| spec.taints).unwrap_or_default();
+        match taints.iter().position(|found| found.key == own.key) {
+            None if present => taints.push(own),
+            Some(at) if !present && taints[at].value == own.value => drop(taints.remove(at)),
+            _ => return Ok(()),
+        }
+        let version = node.metadata.resource_version.unwrap_or_default();
+        let patch = json!({"spec": {"taints": taints}});
+        self.writer.patch::<core::Node>(None, &taint.node, &version, patch).await.map(drop)
+    }
+
+    pub(super) async fn resize(&self, resize: &Resize) -> Result<(), Error> {
+        let namespace = Some(resize.workload.namespace.as_str());
+        let name = &resize.workload.name;
+        let mut patch = json!({"spec": {"replicas": resize.replicas}});
+        if let Some(mark) = &resize.mark {
+            patch["metadata"]["annotations"] = json!({SURGE_KEY: mark});
+        }
+        let resized: Deployment =
+            self.writer.patch(namespace, name, &resize.resource_version, patch).await?;
+        if resize.mark.is_some() {
+            return Ok(());
+        }
+        // A write to `replicas` makes Leadsman their manager, and a later server-side apply would
+        // conflict. Only another write can undo that, so the mark stays until then.
+        let mut meta = resized.metadata;
+        loop {
+            let mut managers = meta.managed_fields.unwrap_or_default();
+            managers.retain(|entry| entry.manager.as_deref() != Some(FIELD_MANAGER));
+            if managers.is_empty() {
+                // An empty list would mean "no change".
+                managers.push(Default::default());
+            }
+            let patch =
+                json!({"metadata": {"annotations": {SURGE_KEY: null}, "managedFields": managers}});
+            let version = meta.resource_version.unwrap_or_default();
+            let conflict =
+                match self.writer.patch::<Deployment>(namespace, name, &version, patch).await {
+                    Err(error) if error.is_conflict() => error,
+                    outcome => return outcome.map(drop),
+                };
+            // The Deployment's controller answers a resize at once, with a write of its status.
+            match self.kube.get::<Deployment>(namespace, name).await? {
+                Some(fresh)
+                    if fresh.metadata.generation == meta.generation
+                        && fresh.metadata.resource_version != Some(version) =>
+                {
+                    meta = fresh.metadata
+                }
+                _ => return Err(conflict),
+            }
+        }
+    }
+
     /// An unfinished Job of any rollout for the node.
     pub(super) async fn running_job(&self, node: &str) -> Result<Option<String>, Error> {
-        let query = Query::<Job>::within(self.store.namespace()).labels(format!(
-            "{}={}",
-            job::NODE_LABEL,
-            fingerprint(node)
-        ));
+        let of_node = format!("{NODE_LABEL}={}", fingerprint(node));
+        let query = Query::<Job>::within(self.store.namespace()).labels(of_node);
         let jobs = self.kube.list(&query).await?;
         Ok(jobs
             .into_iter()
-            .find(|found| job::state(found) == JobState::Running)
+            .find(|found| job_state::state(found) == JobState::Running)
             .and_then(|found| found.metadata.name))
     }
 }
 
 /// Like the kubelet, this gives a node's name as its UID, which `kubectl describe` expects.
-fn notice(node: &str, reason: &str, message: &str) -> Event {
+fn node_event(node: &str, reason: &str, message: &str) -> Event {
     Event::about::<core::Node>(None, node, node, reason, message)
 }
 
 #[async_trait]
-impl Requests for Session<'_> {
+impl Requests for PlanWriter<'_> {
     async fn set_claim(&mut self, cluster: &str, held: bool) -> Result<(), Error> {
-        let unread = || Error::Setup(format!("the budget of {cluster} was not observed"));
-        let entry = self.budgets.get_mut(cluster).ok_or_else(unread)?;
-        let mut budget = DisruptionLock::default();
+        let unread = || Error::Setup(format!("the disruption lock of {cluster} was not read"));
+        let entry = self.locks.get_mut(cluster).ok_or_else(unread)?;
+        let mut lock = DisruptionLock::default();
         if held {
-            budget.claim(&self.rollout.claimant()).map_err(|_| unread())?;
+            lock.claim(&self.rollout.claimant()).map_err(|_| unread())?;
         }
-        self.actor.store.save(&self.actor.writer, entry, budget).await
+        self.actor.store.save(&self.actor.writer, entry, lock).await
     }
 
     async fn store(&mut self, progress: &Progress) -> Result<(), Error> {
@@ -134,18 +209,34 @@ impl Requests for Session<'_> {
         self.actor.writer.evict(&eviction.namespace, &eviction.pod, &eviction.uid).await
     }
 
+    async fn set_taint(&mut self, taint: &PendingTaint, present: bool) -> Result<(), Error> {
+        self.actor.set_taint(taint, present).await
+    }
+
+    async fn resize(&mut self, resize: &Resize) -> Result<(), Error> {
+        self.actor.resize(resize).await
+    }
+
     async fn objection(&mut self, launch: &Launch) -> Result<Option<String>, Error> {
         let kube = &self.actor.kube;
         let name = &launch.node;
-        if !kube.get(None, name).await?.map(project::node).is_some_and(|node| node.unschedulable) {
-            return Ok(Some(format!("{name} is not cordoned")));
-        }
-        let profiles = project::Profiles::default();
-        let pods = kube.list(&Query::all().fields(format!("spec.nodeName={name}"))).await?;
-        let mut pods = pods.into_iter().filter_map(|pod| project::pod(pod, &profiles));
-        if let Some(pod) =
-            pods.find(|pod| !matches!(pod.profile.owner, Owner::DaemonSet | Owner::Kubelet))
+        let node = kube.get(None, name).await?.map(convert::node).filter(|node| node.unschedulable);
+        let mark = node.and_then(|node| Mark::of(&node).ok()?);
+        let install = self.actor.store.namespace();
+        if !mark
+            .is_some_and(|it| it.rollout == self.rollout.name && it.belongs_to(install, || true))
         {
+            return Ok(Some(format!("{name} is not cordoned by this rollout")));
+        }
+        let work = self.record.value().and_then(|progress| progress.nodes.get(name));
+        let may_stay = |pod: &Pod| {
+            matches!(pod.profile.owner, Owner::DaemonSet | Owner::Kubelet)
+                || work.is_some_and(|work| work.drain.lets_stay(pod))
+        };
+        let profiles = convert::Profiles::default();
+        let pods = kube.list(&Query::all().fields(format!("spec.nodeName={name}"))).await?;
+        let mut pods = pods.into_iter().filter_map(|pod| convert::pod(pod, &profiles));
+        if let Some(pod) = pods.find(|pod| !may_stay(pod)) {
             return Ok(Some(format!("the pod {pod} is still on {name}")));
         }
         Ok(self
@@ -156,7 +247,7 @@ impl Requests for Session<'_> {
     }
 
     async fn create(&mut self, launch: &Launch) -> Result<(), Error> {
-        let job = job::manifest(self.rollout, launch, self.actor.store.namespace())?;
+        let job = manifest(self.rollout, launch, self.actor.store.namespace())?;
         self.actor.writer.create(&job).await.map(drop)
     }
 }

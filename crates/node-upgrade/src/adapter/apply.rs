@@ -1,23 +1,23 @@
 //! The order of a plan's writes, and what each refusal means.
 
-use std::time::{Duration, Instant};
+use std::{collections::BTreeMap, time::Duration};
 
 use async_trait::async_trait;
 use leadsman_clients::Error;
+use leadsman_control::Claimant;
+use tokio::time::Instant;
 
-use crate::{
-    Eviction, Launch, NodeEdit, Plan, Progress, Rollout, Stage, Step, snapshot::SearchCluster,
-};
+use crate::{Action, Eviction, Launch, NodeEdit, PendingTaint, Plan, Progress, Resize, Stage};
 
 /// After this long a plan is too old to act on. The next one takes up what is left.
-const SHELF_LIFE: Duration = Duration::from_secs(20);
+const PLAN_LIFETIME: Duration = Duration::from_secs(20);
 
-/// What became of one step.
+/// What became of one action.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Applied {
-    /// The step.
-    pub step: Step,
+    /// The action.
+    pub step: Action,
     /// How it went.
     pub outcome: Outcome,
 }
@@ -40,78 +40,89 @@ pub enum Outcome {
 #[cfg_attr(test, mockall::automock)]
 #[async_trait]
 pub(super) trait Requests: Send {
-    /// Takes or frees a budget, if it is still as it was observed.
+    /// Takes or frees a disruption lock, if it is still as it was observed.
     async fn set_claim(&mut self, cluster: &str, held: bool) -> Result<(), Error>;
     /// Stores the progress, if it is still as it was observed.
     async fn store(&mut self, progress: &Progress) -> Result<(), Error>;
     async fn edit(&mut self, edit: &NodeEdit) -> Result<(), Error>;
     async fn evict(&mut self, eviction: &Eviction) -> Result<(), Error>;
+    async fn set_taint(&mut self, taint: &PendingTaint, present: bool) -> Result<(), Error>;
+    async fn resize(&mut self, resize: &Resize) -> Result<(), Error>;
     /// Asks the server, past every cache, why no executor may start for the node.
     async fn objection(&mut self, launch: &Launch) -> Result<Option<String>, Error>;
     async fn create(&mut self, launch: &Launch) -> Result<(), Error>;
 }
 
-/// Claims, then the progress, then the steps, then the budgets that are no longer needed. Cut off
-/// anywhere, this leaves no step without its record and no record without its claim.
+/// Who holds each search cluster's disruption lock.
+pub(super) type Holders = BTreeMap<String, Option<Claimant>>;
+
+/// Claims, then the progress, then the locks that are no longer needed, then the actions. Cut off
+/// anywhere, this leaves no action without its record and no record without its claim.
 pub(super) async fn apply(
     requests: &mut impl Requests,
-    rollout: &Rollout,
-    search: &[SearchCluster],
+    claimant: &Claimant,
+    holders: &Holders,
     plan: &Plan,
+    observed: Instant,
 ) -> Result<Vec<Applied>, Error> {
+    let is_expired = || observed.elapsed() > PLAN_LIFETIME;
+    if is_expired() {
+        return Ok(Vec::new());
+    }
     let claims = plan.progress.claims();
-    let began = Instant::now();
-    let is_needed = |cluster: &SearchCluster| claims.contains(cluster.name.as_str());
-    for cluster in
-        search.iter().filter(|cluster| is_needed(cluster) && cluster.budget_holder.is_none())
-    {
-        requests.set_claim(&cluster.name, true).await?;
+    for (cluster, holder) in holders {
+        if claims.contains(cluster.as_str()) && holder.is_none() {
+            requests.set_claim(cluster, true).await?;
+        }
     }
     requests.store(&plan.progress).await?;
-
-    // Evictions can be many, and must not keep a node from its return to service.
-    let mut steps: Vec<_> = plan.steps.iter().collect();
-    steps.sort_by_key(|step| matches!(step, Step::Evict(_)));
-    let mut applied = Vec::new();
-    for step in steps {
-        let outcome = take(requests, step).await;
-        let is_cut_off = matches!(&outcome, Outcome::Failed(error) if error.status().is_none());
-        applied.push(Applied { step: step.clone(), outcome });
-        if is_cut_off || began.elapsed() > SHELF_LIFE {
-            return Ok(applied);
+    for (cluster, holder) in holders {
+        if !claims.contains(cluster.as_str()) && holder.as_ref() == Some(claimant) {
+            requests.set_claim(cluster, false).await?;
         }
     }
 
-    let claimant = Some(rollout.claimant());
-    for cluster in
-        search.iter().filter(|cluster| !is_needed(cluster) && cluster.budget_holder == claimant)
-    {
-        match requests.set_claim(&cluster.name, false).await {
-            // The steps are reported first. The next look tries again.
-            Err(error) if applied.is_empty() => return Err(error),
-            _ => {}
+    // Evictions can be many, and must not keep a node from its return to service.
+    let mut actions: Vec<_> = plan.steps.iter().collect();
+    actions.sort_by_key(|action| match action {
+        Action::Evict(_) => 1,
+        Action::Taint(_) | Action::Untaint(_) => 2,
+        _ => 0,
+    });
+    let mut applied = Vec::new();
+    for action in actions.into_iter().take_while(|_| !is_expired()) {
+        let outcome = take(requests, action).await;
+        let is_cut_off = matches!(&outcome, Outcome::Failed(error) if error.status().is_none());
+        applied.push(Applied { step: action.clone(), outcome });
+        if is_cut_off {
+            break;
         }
     }
     Ok(applied)
 }
 
-async fn take(requests: &mut impl Requests, step: &Step) -> Outcome {
-    let result = match step {
-        Step::Cordon(edit) | Step::Surge(edit) | Step::Return(edit) => requests.edit(edit).await,
-        Step::Evict(eviction) => requests.evict(eviction).await,
-        Step::Launch(launch) if launch.stage == Stage::Executor => {
+async fn take(requests: &mut impl Requests, action: &Action) -> Outcome {
+    let result = match action {
+        Action::Cordon(edit) | Action::Surge(edit) | Action::Return(edit) => {
+            requests.edit(edit).await
+        }
+        Action::Evict(eviction) => requests.evict(eviction).await,
+        Action::Taint(taint) => requests.set_taint(taint, true).await,
+        Action::Untaint(taint) => requests.set_taint(taint, false).await,
+        Action::ScaleUp(resize) | Action::ScaleBack(resize) => requests.resize(resize).await,
+        Action::Launch(launch) if launch.stage == Stage::Executor => {
             match requests.objection(launch).await {
                 Ok(None) => requests.create(launch).await,
                 Ok(Some(objection)) => return Outcome::Deferred(objection),
                 Err(error) => return Outcome::Failed(error),
             }
         }
-        Step::Launch(launch) => requests.create(launch).await,
+        Action::Launch(launch) => requests.create(launch).await,
     };
     let Err(error) = result else { return Outcome::Done };
-    match (step, error.status()) {
-        (Step::Evict(_), Some(404 | 409)) | (Step::Launch(_), Some(409)) => Outcome::Needless,
-        (Step::Launch(_), Some(404)) => Outcome::Failed(error),
+    match (action, error.status()) {
+        (Action::Evict(_), Some(404 | 409)) | (Action::Launch(_), Some(409)) => Outcome::Needless,
+        (Action::Launch(_), Some(404)) => Outcome::Failed(error),
         (_, Some(404 | 409 | 429)) => Outcome::Deferred(error.to_string()),
         _ => Outcome::Failed(error),
     }
@@ -121,12 +132,12 @@ async fn take(requests: &mut impl Requests, step: &Step) -> Outcome {
 mod tests {
     use futures::executor::block_on;
     use jiff::Timestamp;
-    use leadsman_control::{Claimant, Controller, Revoked};
+    use leadsman_control::{Controller, Revoked};
     use mockall::Sequence;
 
     use super::*;
     use crate::{
-        JobTemplate, Target,
+        JobTemplate, Rollout, Target,
         sim::{Scenario, World},
     };
 
@@ -135,18 +146,37 @@ mod tests {
     }
 
     /// The plan that starts a node with a search pod.
-    fn first_plan() -> (Rollout, Vec<SearchCluster>, Plan) {
-        let rollout = Rollout::new("os", Target::revision("1"), JobTemplate::new("image"));
-        let mut world = World::new(
-            &Scenario { search_nodes: 3, ..Scenario::new(3) },
-            rollout.clone(),
-            Timestamp::UNIX_EPOCH,
-        );
-        (rollout, world.snapshot().search, world.look(Timestamp::UNIX_EPOCH))
+    fn first_plan() -> Plan {
+        let mut rollout = Rollout::new("os", Target::revision("1"), JobTemplate::new("image"));
+        rollout.drain.steer_pods = false;
+        let scenario = Scenario { search_nodes: 3, ..Scenario::new(3) };
+        World::new(&scenario, rollout, Timestamp::UNIX_EPOCH).reconcile(Timestamp::UNIX_EPOCH)
     }
 
-    fn eviction() -> Step {
-        Step::Evict(Eviction {
+    fn run(
+        requests: &mut MockRequests,
+        holder: Option<Controller>,
+        plan: &Plan,
+    ) -> Result<Vec<Applied>, Error> {
+        let holders = [("search".into(), holder.map(|job| Claimant::new(job, "os")))].into();
+        let claimant = Claimant::new(Controller::NodeUpgrade, "os");
+        block_on(apply(requests, &claimant, &holders, plan, Instant::now()))
+    }
+
+    #[test]
+    fn a_plan_that_has_expired_writes_nothing() {
+        let claimant = Claimant::new(Controller::NodeUpgrade, "os");
+        let observed = Instant::now() - 2 * PLAN_LIFETIME;
+        let mut requests = MockRequests::new();
+        let holders = Holders::new();
+        assert_eq!(
+            block_on(apply(&mut requests, &claimant, &holders, &first_plan(), observed)),
+            Ok(vec![])
+        );
+    }
+
+    fn eviction() -> Action {
+        Action::Evict(Eviction {
             node: "n".into(),
             namespace: "ns".into(),
             pod: "p".into(),
@@ -154,48 +184,44 @@ mod tests {
         })
     }
 
-    fn executor() -> Step {
-        Step::Launch(Launch {
+    fn executor() -> Action {
+        Action::Launch(Launch {
             node: "n".into(),
             address: String::new(),
             job: "j".into(),
             stage: Stage::Executor,
+            boot_id: String::new(),
         })
     }
 
     #[test]
     fn the_claim_comes_before_the_record_and_the_record_before_the_cordon() {
-        let ((rollout, search, plan), mut requests, mut order) =
-            (first_plan(), MockRequests::new(), Sequence::new());
+        let plan = first_plan();
+        let mut requests = MockRequests::new();
+        let mut order = Sequence::new();
         let claim = requests.expect_set_claim().withf(|cluster, held| cluster == "search" && *held);
         claim.once().in_sequence(&mut order).return_const(Ok(()));
         requests.expect_store().once().in_sequence(&mut order).return_const(Ok(()));
         requests.expect_edit().once().in_sequence(&mut order).return_const(Ok(()));
-        assert_eq!(
-            block_on(apply(&mut requests, &rollout, &search, &plan)).unwrap()[0].outcome,
-            Outcome::Done
-        );
+        assert_eq!(run(&mut requests, None, &plan).unwrap()[0].outcome, Outcome::Done);
     }
 
     #[test]
-    fn a_lost_race_for_the_budget_or_the_record_ends_the_look_with_no_step() {
-        let (rollout, search, plan) = first_plan();
+    fn a_lost_race_for_the_lock_or_the_record_ends_the_plan_with_no_action() {
+        let plan = first_plan();
         for (claim, stores) in [(Err(refused(409)), 0), (Ok(()), 1)] {
             let mut requests = MockRequests::new();
             requests.expect_set_claim().once().return_const(claim);
             requests.expect_store().times(stores).return_const(Err(refused(409)));
-            assert_eq!(block_on(apply(&mut requests, &rollout, &search, &plan)), Err(refused(409)));
+            assert_eq!(run(&mut requests, None, &plan), Err(refused(409)));
         }
     }
 
     #[test]
-    fn a_budget_is_freed_after_the_record_and_only_by_its_holder() {
-        let (rollout, mut search, plan) = first_plan();
+    fn a_lock_is_freed_after_the_record_and_only_by_its_holder() {
+        let plan = first_plan();
         let plan = Plan { progress: Progress::default(), steps: vec![], ..plan };
-        for (holder, releases) in
-            [(rollout.claimant(), 1), (Claimant::new(Controller::EsScaling, "os"), 0)]
-        {
-            search[0].budget_holder = Some(holder);
+        for (holder, releases) in [(Controller::NodeUpgrade, 1), (Controller::EsScaling, 0)] {
             let mut requests = MockRequests::new();
             let mut order = Sequence::new();
             requests.expect_store().once().in_sequence(&mut order).return_const(Ok(()));
@@ -205,7 +231,7 @@ mod tests {
                 .times(releases)
                 .in_sequence(&mut order)
                 .return_const(Ok(()));
-            assert_eq!(block_on(apply(&mut requests, &rollout, &search, &plan)), Ok(vec![]));
+            assert_eq!(run(&mut requests, Some(holder), &plan), Ok(vec![]));
         }
     }
 
@@ -240,15 +266,18 @@ mod tests {
 
     #[test]
     fn a_refusal_spares_the_other_steps_but_silence_or_a_lost_lease_ends_them() {
-        let (rollout, _, plan) = first_plan();
+        let plan = first_plan();
         let plan = Plan { steps: vec![eviction(); 3], ..plan };
         for (error, tried) in
-            [(refused(500), 3), (Error::Timeout(SHELF_LIFE), 1), (Revoked.into(), 1)]
+            [(refused(500), 3), (Error::Timeout(PLAN_LIFETIME), 1), (Revoked.into(), 1)]
         {
             let mut requests = MockRequests::new();
             requests.expect_store().return_const(Ok(()));
             requests.expect_evict().times(tried).return_const(Err(error));
-            assert_eq!(block_on(apply(&mut requests, &rollout, &[], &plan)).unwrap().len(), tried);
+            assert_eq!(
+                run(&mut requests, Some(Controller::NodeUpgrade), &plan).unwrap().len(),
+                tried
+            );
         }
     }
 }

@@ -1,8 +1,11 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use leadsman_clients::{Error, search::SearchClient};
 use leadsman_control::Selector;
-use serde::Deserialize;
+use leadsman_search::{
+    Cluster, Placement,
+    reply::{BadReply, NodeList, Reply, RoutingTable},
+};
 
 use crate::snapshot::{Member, SearchView, Shard};
 
@@ -13,49 +16,6 @@ pub struct SearchSource {
     pub(super) namespace: String,
     pub(super) selector: Selector,
     client: SearchClient,
-}
-
-#[derive(Deserialize)]
-struct Health {
-    status: String,
-}
-
-#[derive(Deserialize)]
-struct ListedNode {
-    id: String,
-    name: String,
-    ip: Option<String>,
-    #[serde(rename = "node.role")]
-    roles: String,
-}
-
-/// The cluster's name is asked for so that a cluster without indices can be told from an empty
-/// reply.
-#[derive(Deserialize)]
-struct ClusterState {
-    #[serde(rename = "cluster_name")]
-    _name: String,
-    #[serde(default)]
-    routing_table: RoutingTable,
-}
-
-#[derive(Default, Deserialize)]
-struct RoutingTable {
-    indices: BTreeMap<String, Index>,
-}
-
-#[derive(Deserialize)]
-struct Index {
-    shards: BTreeMap<String, Vec<ShardCopy>>,
-}
-
-#[derive(Deserialize)]
-struct ShardCopy {
-    state: String,
-    node: Option<String>,
-    /// OpenSearch's search replicas can never become primaries.
-    #[serde(default, rename = "searchOnly")]
-    search_only: bool,
 }
 
 impl SearchSource {
@@ -70,68 +30,58 @@ impl SearchSource {
     }
 
     pub(super) async fn view(&self) -> Result<SearchView, Error> {
-        let columns = [("format", "json"), ("full_id", "true"), ("h", "id,name,ip,node.role")];
-        let copies =
-            "cluster_name,routing_table.**.state,routing_table.**.node,routing_table.**.searchOnly";
-        let copies = [("filter_path", copies)];
-        let (health, nodes, state) = futures::try_join!(
-            self.client.get_json("/_cluster/health", &[("filter_path", "status")]),
-            self.client.get_json("/_cat/nodes", &columns),
-            self.client.get_json("/_cluster/state/routing_table", &copies),
-        )?;
-        Ok(view(&health, nodes, state))
+        let (routing, roles) =
+            futures::try_join!(self.get::<RoutingTable>(), self.get::<NodeList>())?;
+        let bad = |error: BadReply| Error::BadReply(error.to_string());
+        let mut cluster = routing.into_cluster().map_err(bad)?;
+        roles.add_to(&mut cluster).map_err(bad)?;
+        Ok(view(&cluster))
+    }
+
+    async fn get<R: Reply + Send + 'static>(&self) -> Result<R, Error> {
+        self.client.get_json(R::PATH, R::QUERY).await
     }
 }
 
-fn view(health: &Health, nodes: Vec<ListedNode>, state: ClusterState) -> SearchView {
+/// Green is read from the routing table, so that it is of the same instant as the copies.
+fn view(cluster: &Cluster) -> SearchView {
     let positions: HashMap<_, _> =
-        nodes.iter().enumerate().map(|(position, node)| (node.id.as_str(), position)).collect();
-    let mut view = SearchView { green: health.status == "green", ..SearchView::default() };
-    for (index, Index { shards }) in state.routing_table.indices {
-        for (number, mut all) in shards {
-            all.retain(|copy| !copy.search_only);
-            let working =
-                all.iter().filter(|copy| matches!(copy.state.as_str(), "STARTED" | "RELOCATING"));
-            let copies: Vec<_> =
-                working.filter_map(|copy| positions.get(copy.node.as_deref()?).copied()).collect();
-            // The three replies are not of one instant, so each has to agree that all is well.
-            view.green &= copies.len() == all.len();
-            view.shards.push(Shard { name: format!("{index}[{number}]"), copies });
-        }
+        cluster.nodes.iter().zip(0..).map(|(node, at)| (node.name.as_str(), at)).collect();
+    let shards = cluster.indices.iter().flat_map(|index| &index.shards);
+    let shards = shards.zip(cluster.shard_names()).map(|(shard, name)| {
+        let serving = shard.writable_copies().filter_map(|copy| copy.serving_on());
+        Shard { name, copies: serving.filter_map(|node| positions.get(node).copied()).collect() }
+    });
+    let members = cluster.nodes.iter().map(|node| Member {
+        name: node.name.clone(),
+        address: node.attribute("_ip").and_then(|address| address.parse().ok()),
+        master_eligible: node.master_eligible,
+    });
+    let is_missing =
+        |it: &Placement| matches!(it, Placement::Unassigned | Placement::Initializing(_));
+    SearchView {
+        green: !cluster.copies().any(|copy| is_missing(&copy.placement)),
+        members: members.collect(),
+        shards: shards.collect(),
     }
-    let member = |node: ListedNode| Member {
-        name: node.name,
-        address: node.ip.and_then(|address| address.parse().ok()),
-        master_eligible: node.roles.contains('m'),
-    };
-    view.members = nodes.into_iter().map(member).collect();
-    view
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{from_value, json};
+    use leadsman_search::{Index, Node};
 
     use super::*;
 
     #[test]
-    fn only_working_copies_on_listed_nodes_count() {
-        let node = |id: &str, roles: &str| json!({"id": id, "name": id, "ip": "10.0.0.1", "node.role": roles});
-        let copy = |state: &str, node: &str| json!({"state": state, "node": node});
-        let shards = json!({
-            "0": [copy("RELOCATING", "b"), copy("INITIALIZING", "a"), {"state": "STARTED", "node": "a", "searchOnly": true}],
-            "1": [copy("STARTED", "a"), copy("STARTED", "departed")],
-        });
-        let state = json!({"cluster_name": "c", "routing_table": {"indices": {".tasks": {"shards": shards}}}});
-        let nodes = from_value(json!([node("a", "dim"), node("b", "d")])).unwrap();
-        let view = view(&Health { status: "green".into() }, nodes, from_value(state).unwrap());
-        let copies: Vec<_> =
-            view.shards.iter().map(|shard| (shard.name.as_str(), &shard.copies[..])).collect();
-        assert_eq!(copies, [(".tasks[0]", &[1][..]), (".tasks[1]", &[0][..])]);
-        assert_eq!(
-            (view.green, view.members[0].master_eligible, view.members[1].master_eligible),
-            (false, true, false)
-        );
-        assert!(from_value::<ClusterState>(json!({})).is_err());
+    fn only_serving_copies_that_can_become_primary_count() {
+        let mut shard = leadsman_search::Shard::started_on(["c", "a", "b"], 1);
+        shard.copies[1].placement = Placement::Initializing("a".into());
+        shard.copies[2].search_only = true;
+        let mut cluster = Cluster::default();
+        cluster.nodes = ["a", "b", "c"].map(Node::data).into();
+        cluster.indices = vec![Index::new(".tasks", vec![shard])];
+        let view = view(&cluster);
+        assert_eq!(view.shards, [Shard { name: ".tasks[0]".into(), copies: vec![2] }]);
+        assert!(!view.green);
     }
 }

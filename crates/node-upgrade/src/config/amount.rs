@@ -65,7 +65,7 @@ impl fmt::Display for Amount {
 
 impl<'de> serde::Deserialize<'de> for Amount {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        super::target::scalar(deserializer, EXPECTED)?.parse().map_err(serde::de::Error::custom)
+        super::scalar::scalar(deserializer, EXPECTED)?.parse().map_err(serde::de::Error::custom)
     }
 }
 
@@ -76,7 +76,9 @@ impl schemars::JsonSchema for Amount {
     }
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"type": ["integer", "string"], "minimum": 0, "description": EXPECTED})
+        schemars::json_schema!({
+            "type": ["integer", "string"], "minimum": 0, "description": EXPECTED,
+        })
     }
 }
 
@@ -86,7 +88,8 @@ mod tests {
 
     #[test]
     fn a_percentage_rounds_either_way_and_a_count_does_not() {
-        let (share, count): (Amount, Amount) = ("25 %".parse().unwrap(), "3".parse().unwrap());
+        let share: Amount = "25 %".parse().unwrap();
+        let count: Amount = "3".parse().unwrap();
         assert_eq!((share.rounded_down(10), share.rounded_up(10)), (2, 3));
         assert_eq!((count.rounded_down(10), count.rounded_up(1)), (3, 3));
     }

@@ -1,9 +1,14 @@
-use std::{fmt, str::FromStr};
+use std::fmt;
 
-use leadsman_control::{InvalidValue, Problem};
-use serde::{Deserialize, Deserializer, de};
+use leadsman_control::Problem;
+use serde::{Deserialize, Deserializer};
 
-use crate::{mark, snapshot::Node};
+use super::{
+    checks::failed,
+    scalar::scalar,
+    version::{Version, numbers_in},
+};
+use crate::{action::NodeEdit, mark, names::is_name, objects::node::Node};
 
 /// What a changed node looks like. Give exactly one key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -20,6 +25,9 @@ pub struct Target {
     /// Any text, for a change that a node does not report. It is noted on each node after success.
     #[serde(default, deserialize_with = "revision")]
     revision: Option<String>,
+    /// A label, as `KEY` or `KEY=VALUE`. Nodes that have it need the work, and lose it after
+    /// success. The rollout goes on whenever a node gets it.
+    clear_label: Option<String>,
 }
 
 impl Target {
@@ -38,6 +46,56 @@ impl Target {
         Self { revision: Some(revision.into()), ..Self::default() }
     }
 
+    /// Nodes without this label, which is `KEY` or `KEY=VALUE`.
+    pub fn clear_label(label: impl Into<String>) -> Self {
+        Self { clear_label: Some(label.into()), ..Self::default() }
+    }
+
+    /// The key of the label that asks for the work, if this is a standing rollout.
+    pub(crate) fn label_key(&self) -> Option<&str> {
+        self.clear_label.as_deref()?.split('=').next()
+    }
+
+    fn is_asked_for(&self, node: &Node) -> bool {
+        self.clear_label.as_deref().is_some_and(|label| match label.split_once('=') {
+            Some((key, value)) => node.labels.get(key).is_some_and(|found| found == value),
+            None => node.labels.contains_key(label),
+        })
+    }
+
+    /// Adds to an edit what shows success, for the targets that a node does not report itself.
+    pub(crate) fn record_success(&self, rollout: &str, node: &Node, edit: &mut NodeEdit) {
+        if let Some(revision) = &self.revision {
+            edit.annotations.insert(mark::revision_key(rollout), Some(revision.clone()));
+        }
+        edit.remove_label = self.label_key().filter(|_| self.is_asked_for(node)).map(Into::into);
+    }
+
+    /// Whether the node reports a later version of the kubelet, or of the same runtime.
+    pub(crate) fn is_exceeded_by(&self, node: &Node) -> bool {
+        let kubelet = |wanted: &Version| {
+            node.kubelet_version.parse().is_ok_and(|seen| wanted.is_older_than(&seen))
+        };
+        let runtime = |wanted: &str| {
+            let (name, version) = wanted.split_once("://")?;
+            let seen = node.container_runtime.strip_prefix(name)?.strip_prefix("://")?;
+            let wanted = numbers_in(version);
+            Some(numbers_in(seen).iter().take(wanted.len()).gt(&wanted))
+        };
+        self.kubelet().is_some_and(kubelet) || self.runtime().and_then(runtime) == Some(true)
+    }
+
+    /// A node at this target, if `other` is about the same thing that nodes report.
+    pub(super) fn sample_node(&self, other: &Self) -> Option<Node> {
+        match (self.kubelet().zip(other.kubelet()), self.runtime().zip(other.runtime())) {
+            (Some((own, _)), _) => {
+                Some(Node { kubelet_version: own.to_string(), ..Node::default() })
+            }
+            (_, Some((own, _))) => Some(Node { container_runtime: own.into(), ..Node::default() }),
+            _ => None,
+        }
+    }
+
     pub(crate) fn kubelet(&self) -> Option<&Version> {
         self.kubelet_version.as_ref()
     }
@@ -46,16 +104,14 @@ impl Target {
         self.container_runtime.as_deref()
     }
 
-    pub(crate) fn revision_to_note(&self) -> Option<&str> {
-        self.revision.as_deref()
-    }
-
     pub(crate) fn is_reached(&self, rollout: &str, node: &Node) -> bool {
         let noted = |revision| node.annotations.get(&mark::revision_key(rollout)) == Some(revision);
-        self.is_reported_by(node) && self.revision.as_ref().is_none_or(noted)
+        self.is_reported_by(node)
+            && self.revision.as_ref().is_none_or(noted)
+            && !self.is_asked_for(node)
     }
 
-    /// Whether the node says what it should. Of a revision it says nothing.
+    /// Whether the node reports the kubelet or the runtime of the target, if that names one.
     pub(crate) fn is_reported_by(&self, node: &Node) -> bool {
         let kubelet =
             |wanted: &Version| node.kubelet_version.parse().is_ok_and(|seen| wanted.admits(&seen));
@@ -69,16 +125,32 @@ impl Target {
     }
 
     pub(super) fn problems(&self) -> Vec<Problem> {
-        let given = [self.kubelet().is_some(), self.runtime().is_some(), self.revision.is_some()];
+        let given = [
+            self.kubelet().is_some(),
+            self.runtime().is_some(),
+            self.revision.is_some(),
+            self.clear_label.is_some(),
+        ];
+        let is_label = |text: &str| {
+            text.parse::<leadsman_control::Selector>().is_ok()
+                && !text.is_empty()
+                && !text.contains([' ', ',', '!', '('])
+                && !text.contains("==")
+        };
         let is_runtime = |text: &str| {
             let (name, version) = text.split_once("://").unwrap_or((text, "any"));
-            super::is_name(name, 63, "-") && !version.is_empty()
+            is_name(name, 63, "-") && !version.is_empty()
         };
-        super::failed([
+        failed([
+            (
+                self.clear_label.as_deref().is_some_and(|label| !is_label(label)),
+                "clearLabel",
+                "write one label, as KEY or KEY=VALUE",
+            ),
             (
                 given.iter().filter(|given| **given).count() != 1,
                 "",
-                "give exactly one of kubeletVersion, containerRuntime and revision",
+                "give exactly one of kubeletVersion, containerRuntime, revision and clearLabel",
             ),
             (
                 self.runtime().is_some_and(|runtime| !is_runtime(runtime)),
@@ -86,7 +158,8 @@ impl Target {
                 "write it as a node reports it, such as containerd, cri-o or containerd://2.1",
             ),
             (
-                self.revision_to_note()
+                self.revision
+                    .as_ref()
                     .is_some_and(|text| text.trim().is_empty() || text.len() > 253),
                 "revision",
                 "write 1 to 253 bytes of text",
@@ -100,65 +173,11 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kubelet() {
             Some(version) => version.fmt(f),
-            None => f.write_str(self.runtime().or(self.revision_to_note()).unwrap_or_default()),
+            None => {
+                let texts = [&self.container_runtime, &self.revision, &self.clear_label];
+                texts.into_iter().flatten().take(1).try_for_each(|text| f.write_str(text))
+            }
         }
-    }
-}
-
-/// A version of Kubernetes, with any vendor's suffix: `v1.34.3`, `v1.33.4-eks-1`, `1.33.4+k3s1`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Version {
-    numbers: [u32; 3],
-    suffix: String,
-}
-
-const EXPECTED: &str = "a Kubernetes version with three numbers, such as v1.34.3";
-
-impl Version {
-    /// A version without a suffix.
-    pub fn new(major: u32, minor: u32, patch: u32) -> Self {
-        Self { numbers: [major, minor, patch], suffix: String::new() }
-    }
-
-    fn admits(&self, seen: &Self) -> bool {
-        self.numbers == seen.numbers && (self.suffix.is_empty() || self.suffix == seen.suffix)
-    }
-
-    /// Whether a kubelet of this version may join that API server: not newer, and at most three
-    /// minors older.
-    pub(crate) fn may_join(&self, server: &Self) -> bool {
-        let ([major, minor, _], [server_major, server_minor, _]) = (self.numbers, server.numbers);
-        self.numbers <= server.numbers && major == server_major && server_minor - minor <= 3
-    }
-}
-
-impl FromStr for Version {
-    type Err = InvalidValue;
-
-    fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        let bare = text.trim().strip_prefix(['v', 'V']).unwrap_or(text.trim());
-        let (numbers, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
-        let numbers: Option<Vec<u32>> =
-            numbers.split('.').map(|number| number.parse().ok()).collect();
-        let plain = suffix.chars().all(|c| c.is_ascii_alphanumeric() || "-+._".contains(c));
-        let numbers = numbers.and_then(|numbers| numbers.try_into().ok()).filter(|_| plain);
-        Ok(Self {
-            numbers: numbers.ok_or_else(|| InvalidValue::new(text, EXPECTED))?,
-            suffix: suffix.to_owned(),
-        })
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [major, minor, patch] = self.numbers;
-        write!(f, "v{major}.{minor}.{patch}{}", self.suffix)
-    }
-}
-
-impl<'de> Deserialize<'de> for Version {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        scalar(deserializer, EXPECTED)?.parse().map_err(de::Error::custom)
     }
 }
 
@@ -166,68 +185,9 @@ fn revision<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>
     scalar(deserializer, "text, in quotes if it looks like a fraction").map(Some)
 }
 
-/// Reads text, or a whole number as its digits.
-pub(super) fn scalar<'de, D: Deserializer<'de>>(
-    deserializer: D,
-    expected: &'static str,
-) -> Result<String, D::Error> {
-    struct Scalar(&'static str);
-
-    impl de::Visitor<'_> for Scalar {
-        type Value = String;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str(self.0)
-        }
-
-        fn visit_str<E: de::Error>(self, text: &str) -> Result<String, E> {
-            Ok(text.to_owned())
-        }
-
-        fn visit_u64<E: de::Error>(self, number: u64) -> Result<String, E> {
-            Ok(number.to_string())
-        }
-    }
-
-    deserializer.deserialize_any(Scalar(expected))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn version(text: &str) -> Version {
-        text.parse().unwrap()
-    }
-
-    #[test]
-    fn a_suffix_counts_only_when_the_target_has_one() {
-        assert!(version("1.33.4").admits(&version("v1.33.4-eks-1")));
-        assert!(version("v1.33.4+k3s2").admits(&version("v1.33.4+k3s2")));
-        assert!(!version("v1.33.4+k3s2").admits(&version("v1.33.4+k3s1")));
-        assert!(!version("v1.33.4").admits(&version("v1.33.40")));
-    }
-
-    #[test]
-    fn skew_compares_numbers_and_not_text() {
-        let may_join = |kubelet| version(kubelet).may_join(&version("v1.34.10-gke.5"));
-        assert!(may_join("v1.34.9") && may_join("v1.34.10+k3s1") && may_join("v1.31.99"));
-        assert!(
-            !may_join("v1.34.11")
-                && !may_join("v1.35.0")
-                && !may_join("v1.30.0")
-                && !may_join("v0.99.0")
-        );
-    }
-
-    #[test]
-    fn refuses_what_is_no_version() {
-        for text in
-            ["", "v1.34", "1.34.3.1", "latest", "v1.34.x", "v1.34.3-$(id)", "v1.99999999999.0"]
-        {
-            assert!(text.parse::<Version>().is_err(), "{text}");
-        }
-    }
 
     #[test]
     fn a_runtime_matches_by_name_or_by_whole_parts_of_its_version() {

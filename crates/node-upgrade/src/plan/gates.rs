@@ -1,7 +1,7 @@
 //! The gates that concern the rollout as a whole.
 
-use super::fleet::Fleet;
-use crate::{Progress, Reason};
+use super::{fleet::Fleet, rollouts};
+use crate::{Progress, Reason, snapshot::Node};
 
 /// Mistakes in what was asked for. They are worth saying even when no node is left to change.
 pub(super) fn mistakes(fleet: &Fleet, selected: usize) -> Vec<Reason> {
@@ -11,26 +11,16 @@ pub(super) fn mistakes(fleet: &Fleet, selected: usize) -> Vec<Reason> {
     if selected == 0 {
         found.push(Reason::NoNodesSelected { selector: rollout.node_selector.to_string() });
     }
-    let own = || {
-        fleet
-            .nodes()
-            .filter(|(_, node)| rollout.selects(&node.labels) || rollout.is_standby(&node.labels))
+    found.extend(rollouts::overlapping(fleet));
+    let unreadable = |(position, node): (usize, &Node)| {
+        fleet.unreadable_mark(position).filter(|_| rollout.concerns(&node.labels))
     };
-    for other in fleet.other_rollouts() {
-        let shared =
-            own().filter(|(_, node)| other.selects(&node.labels) || other.is_standby(&node.labels));
-        let first = shared.map(|(_, node)| &node.name).min();
-        found.extend(first.map(|node| Reason::OverlappingRollouts {
-            node: node.clone(),
-            other: other.name.clone(),
-        }));
-    }
-    found.extend(own().find_map(|(node, _)| fleet.unreadable_mark(node)));
+    found.extend(fleet.nodes().find_map(unreadable));
     found
 }
 
 /// What keeps every node from starting, a retry too.
-pub(super) fn permission(fleet: &Fleet) -> Vec<Reason> {
+pub(super) fn permission(fleet: &Fleet, has_control_plane: bool) -> Vec<Reason> {
     let Fleet { rollout, snapshot, now, .. } = *fleet;
     let mut closed = Vec::new();
     if snapshot.hold.is_paused(now) {
@@ -42,9 +32,11 @@ pub(super) fn permission(fleet: &Fleet) -> Vec<Reason> {
             .iter()
             .map(|name| Reason::MissingConfigMap { name: name.clone() }),
     );
+    let accounts = snapshot.missing_service_accounts.iter();
+    closed.extend(accounts.map(|name| Reason::MissingServiceAccount { name: name.clone() }));
     match (&snapshot.api_server, rollout.target.kubelet()) {
         (Err(cause), _) => closed.push(Reason::ApiServerNotReady { cause: cause.clone() }),
-        (Ok(server), Some(target)) if !target.may_join(server) => {
+        (Ok(server), Some(target)) if !target.may_join(server, has_control_plane) => {
             closed.push(Reason::VersionSkew { target: target.clone(), server: server.clone() });
         }
         _ => {}
@@ -61,7 +53,7 @@ pub(super) fn permission(fleet: &Fleet) -> Vec<Reason> {
 pub(super) fn health(fleet: &Fleet, progress: &Progress) -> Vec<Reason> {
     let gates = &fleet.rollout.gates;
     let is_excused = |node: usize| {
-        progress.phase_of(&fleet.node(node).name).is_some() || fleet.is_held_by_another(node)
+        progress.phase_of(&fleet.node(node).name).is_some() || fleet.other_holder(node).is_some()
     };
     let mut closed = Vec::new();
 
@@ -77,8 +69,7 @@ pub(super) fn health(fleet: &Fleet, progress: &Progress) -> Vec<Reason> {
     }
 
     let slow = fleet.slow.iter().filter(|(node, _)| !is_excused(*node)).map(|(_, pod)| *pod);
-    let pending: Vec<_> =
-        fleet.unscheduled.iter().map(|resident| resident.pod).chain(slow).collect();
+    let pending: Vec<_> = fleet.unscheduled.iter().map(|it| it.pod).chain(slow).collect();
     let limit = gates.max_pending_pods;
     if let Some(example) =
         pending.iter().min_by_key(|pod| (pod.created, &pod.name)).filter(|_| pending.len() > limit)

@@ -28,7 +28,7 @@ impl Limits {
             match progress.nodes.get(&node.name) {
                 Some(work) if work.standby => {}
                 None if fleet.is_lent(position) => lent.push(position),
-                None if !rollout.selects(&node.labels) => {}
+                None if !fleet.is_selected(position) => {}
                 _ => selected.push(position),
             }
         }
@@ -54,10 +54,11 @@ impl Limits {
 
     /// The nodes that count as out of service. A node in the progress does, whatever the snapshot
     /// says of it.
-    pub fn out<'p>(&self, fleet: &Fleet<'p>, progress: &'p Progress) -> Vec<&'p str> {
-        let others = self.selected.iter().map(|node| fleet.node(*node));
-        let others =
-            others.filter(|node| !node.in_service() && progress.phase_of(&node.name).is_none());
+    pub fn out<'p>(&self, fleet: &'p Fleet, progress: &'p Progress) -> Vec<&'p str> {
+        let is_out =
+            |at: &&usize| !fleet.node(**at).in_service() || fleet.other_holder(**at).is_some();
+        let others = self.selected.iter().filter(is_out).map(|node| fleet.node(*node));
+        let others = others.filter(|node| progress.phase_of(&node.name).is_none());
         let own =
             progress.nodes.iter().filter(|(_, work)| !work.standby).map(|(name, _)| name.as_str());
         others.map(|node| node.name.as_str()).chain(own).collect()
@@ -66,7 +67,7 @@ impl Limits {
     /// The standby nodes that should go into service.
     pub fn to_lend(&self, fleet: &Fleet, progress: &Progress, nodes_left: usize) -> Vec<usize> {
         let spare = fleet.nodes().filter(|(position, node)| {
-            let is_idle = node.ready && node.unschedulable && fleet.mark(*position).is_none();
+            let is_idle = node.ready && node.unschedulable && !fleet.has_any_mark(*position);
             is_idle
                 && fleet.rollout.is_standby(&node.labels)
                 && progress.phase_of(&node.name).is_none()

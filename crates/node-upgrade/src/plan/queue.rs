@@ -1,10 +1,9 @@
-//! The pre-flight report: the waiting nodes in order, what stands in the way of each, and the
-//! batches to expect.
+//! The waiting nodes in order, and the batches to expect.
 
 use std::collections::VecDeque;
 
-use super::{fleet::Fleet, limits::Limits, room::Room, spare::Spare};
-use crate::{Phase, Progress, Reason, mark::Cordon};
+use super::{fleet::Fleet, limits::Limits, search_gate::SearchGate};
+use crate::{Phase, Progress, Reason, objects::node::has_control_plane_role};
 
 /// How many refusals by search clusters end a batch of the forecast. It keeps the forecast's cost
 /// linear.
@@ -17,11 +16,20 @@ pub(super) struct Candidate<'a> {
     pub zone: &'a str,
     pub retry: bool,
     pub standby: bool,
+    /// It is a retry with nothing left but its tests, so it needs no drain.
+    pub only_tests: bool,
+    /// Its cordon is the rollout's, though `release` has removed the mark.
+    pub released: bool,
+    pub control_plane: bool,
     pub runs_planner: bool,
     pub has_search_pods: bool,
+    /// It has the only ready pod of a workload.
+    pub has_singletons: bool,
+    pub starts_now: bool,
     /// What keeps it from starting until somebody or something changes it.
     pub blockers: Vec<Reason>,
     /// What would hold its drain for now.
+    pub waits: Vec<Reason>,
     pub warnings: Vec<Reason>,
 }
 
@@ -31,22 +39,34 @@ pub(super) fn waiting<'a>(
     progress: &Progress,
     limits: &Limits,
 ) -> Vec<Candidate<'a>> {
-    let candidate = |node: usize, retry, standby| Candidate {
-        node,
-        name: &fleet.node(node).name,
-        zone: fleet.node(node).zone().filter(|_| fleet.rollout.zone_by_zone).unwrap_or_default(),
-        retry,
-        standby,
-        runs_planner: fleet.snapshot.own_node.as_ref() == Some(&fleet.node(node).name),
-        has_search_pods: false,
-        blockers: Vec::new(),
-        warnings: Vec::new(),
+    let candidate = |position: usize, retry, standby| {
+        let node = fleet.node(position);
+        let work = progress.nodes.get(&node.name);
+        Candidate {
+            node: position,
+            name: &node.name,
+            zone: fleet.rollout.zone_by_zone.then(|| node.zone()).flatten().unwrap_or_default(),
+            retry,
+            standby,
+            only_tests: work.is_some_and(|work| fleet.needs_only_tests(position, work)),
+            released: work.is_some_and(|work| work.released),
+            control_plane: has_control_plane_role(&node.labels),
+            runs_planner: fleet.snapshot.own_node.as_ref() == Some(&node.name),
+            has_search_pods: false,
+            has_singletons: false,
+            starts_now: false,
+            blockers: Vec::new(),
+            waits: Vec::new(),
+            warnings: Vec::new(),
+        }
     };
     let retries = progress.nodes.iter().filter(|(_, work)| work.phase == Phase::Pending);
     let retries = retries
         .filter_map(|(name, work)| Some(candidate(fleet.position(name)?, true, work.standby)));
     let is_new = |node: &&usize| {
-        progress.phase_of(&fleet.node(**node).name).is_none() && !fleet.is_at_target(**node)
+        progress.phase_of(&fleet.node(**node).name).is_none()
+            && !fleet.is_at_target(**node)
+            && fleet.may_change(**node)
     };
     let mut queue: Vec<_> = retries
         .chain(limits.selected.iter().filter(is_new).map(|node| candidate(*node, false, false)))
@@ -59,70 +79,16 @@ pub(super) fn waiting<'a>(
     queue
 }
 
-/// Finds each node's obstacles as if it were the next to start, and puts the queue in order.
-pub(super) fn inspect(
-    queue: &mut [Candidate],
-    fleet: &Fleet,
-    progress: &Progress,
-    room: &mut Room,
-    whole: &mut Spare,
-) {
-    let placement = fleet.rollout.executor.executor_placement();
-    let hosts = fleet.nodes().filter(|(_, node)| node.in_service() && placement.admits(node));
-    let executor_hosts: Vec<_> = hosts.map(|(position, _)| position).take(2).collect();
-    for candidate in queue
-        .iter_mut()
-        .filter(|candidate| candidate.standby || !fleet.is_at_target(candidate.node))
-    {
-        let node = candidate.node;
-        let name = || candidate.name.to_owned();
-        let blockers = &mut candidate.blockers;
-        if !fleet.node(node).ready && !candidate.retry {
-            blockers.push(Reason::NodeNotReady { node: name() });
-        }
-        if !candidate.standby && executor_hosts.iter().all(|host| *host == node) {
-            blockers.push(Reason::NoExecutorNode { node: name() });
-        }
-        let ours = fleet.mark(node).is_some_and(|mark| mark.cordon == Cordon::Ours);
-        let stays_cordoned = candidate.standby || (fleet.node(node).unschedulable && !ours);
-        for resident in fleet.residents[node].iter().filter(|resident| resident.awaits_eviction()) {
-            blockers.extend(fleet.veto(node, resident));
-            candidate.warnings.extend(fleet.spent_budget(node, resident));
-            candidate.has_search_pods |=
-                fleet.workloads[resident.workload].search_cluster.is_some();
-        }
-        let pinned: Vec<_> = room.pinned_on(node).collect();
-        if stays_cordoned {
-            blockers.extend(
-                pinned
-                    .iter()
-                    .map(|it| Reason::StrandedPod { node: name(), pod: it.pod.to_string() }),
-            );
-        }
-        blockers.extend(fleet.overdrawn_budget(node, &pinned));
-        if fleet.rollout.gates.capacity {
-            blockers.extend(room.shortage(node));
-        }
-        if candidate.has_search_pods && whole.unfit(node).is_none() {
-            blockers.extend(whole.take(node).map(|taken| whole.put_back(taken)).err());
-        }
-    }
-    let own_zone =
-        queue.iter().find(|candidate| candidate.runs_planner).map(|candidate| candidate.zone);
-    // Search nodes go early in their zone, since their clusters' recovery is the longest chain of
-    // waits.
-    queue.sort_by_key(|candidate| {
-        let zone = Some(candidate.zone);
+/// Nodes with a workload's only pod go late, so that it moves once, to a node that is done. Search
+/// nodes go early in their zone, since their clusters' recovery is the longest chain of waits.
+pub(super) fn sort(queue: &mut [Candidate], progress: &Progress) {
+    let own_zone = queue.iter().find(|it| it.runs_planner).map(|it| it.zone);
+    queue.sort_by_cached_key(|it| {
+        let zone = Some(it.zone);
         let zone_order = (zone != progress.zone.as_deref(), zone == own_zone, zone);
-        let held = !candidate.warnings.is_empty();
-        (
-            !candidate.retry,
-            candidate.runs_planner,
-            zone_order,
-            held,
-            !candidate.has_search_pods,
-            candidate.name,
-        )
+        let has_work = it.warnings.iter().any(|it| matches!(it, Reason::WouldWait { .. }));
+        let delays = [!it.waits.is_empty(), has_work, it.has_singletons, !it.has_search_pods];
+        (!it.retry, it.runs_planner, zone_order, !it.control_plane, delays, it.name)
     });
 }
 
@@ -132,10 +98,13 @@ pub(super) fn forecast(
     queue: &[&Candidate],
     width: usize,
     mut canaries: usize,
-    whole: &mut Spare,
+    whole: &mut SearchGate,
 ) -> Vec<Vec<String>> {
     let mut batches = Vec::new();
-    for group in queue.chunk_by(|a, b| (a.zone, a.runs_planner) == (b.zone, b.runs_planner)) {
+    let go_together = |a: &&Candidate, b: &&Candidate| {
+        a.zone == b.zone && a.runs_planner == b.runs_planner && !a.control_plane && !b.control_plane
+    };
+    for group in queue.chunk_by(go_together) {
         let (mut search, mut plain): (VecDeque<&Candidate>, VecDeque<_>) =
             group.iter().copied().partition(|candidate| candidate.has_search_pods);
         while !search.is_empty() || !plain.is_empty() {
@@ -152,7 +121,7 @@ pub(super) fn forecast(
 fn spared_together<'q, 'a>(
     queue: &mut VecDeque<&'q Candidate<'a>>,
     width: usize,
-    whole: &mut Spare,
+    whole: &mut SearchGate,
 ) -> Vec<&'q Candidate<'a>> {
     let mut batch = Vec::new();
     let mut refused = Vec::new();

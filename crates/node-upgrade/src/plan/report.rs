@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 
-use crate::{Failure, Phase, Progress, Reason, Step};
+use crate::{Action, Failure, Phase, Progress, Reason};
 
 /// What to do now, and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,11 +19,14 @@ pub struct Plan {
     /// The waiting nodes in the groups that they are expected to go in, beginning with `next`.
     /// Blocked ones are in none.
     pub batches: Vec<Vec<String>>,
-    /// The progress to store, after its [claims](Progress::claims) are held and before any step is
-    /// taken.
+    /// When the last node should be done, at the pace so far. `None` until a node is done, and
+    /// while the rollout waits for `resume`.
+    pub estimated_completion: Option<Timestamp>,
+    /// The progress to store, after its [claims](Progress::claims) are held and before any action
+    /// is taken.
     pub progress: Progress,
     /// The writes to make. They do not depend on each other.
-    pub steps: Vec<Step>,
+    pub steps: Vec<Action>,
 }
 
 /// The state of a rollout.
@@ -59,6 +62,8 @@ pub struct NodeReport {
     pub blocked: bool,
     /// What it waits for, or each pod, budget and shortage in its way.
     pub reasons: Vec<Reason>,
+    /// What its drain would hurt or wait for, though it can start.
+    pub warnings: Vec<Reason>,
     /// Why it failed.
     pub failure: Option<Failure>,
 }

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use leadsman_control::{Controller, DisruptionLock, Pause, Period};
 
-use super::cluster::{Cluster, Kind, Machine};
-use crate::{Amount, Phase, Progress, Rollout, Stage, Step, mark};
+use super::cluster::{Cluster, Kind, MARK, Machine, ZONE};
+use crate::{Action, Amount, Phase, Progress, Rollout, Stage};
 
 /// No controller can answer for what happened this recently: its reads may be a look old, and its
 /// writes two late.
@@ -47,9 +47,9 @@ impl Checker {
         self.violations.push(format!("{}: {what}", cluster.now));
     }
 
-    fn require(&mut self, holds: bool, cluster: &Cluster, step: &Step, otherwise: &str) {
+    fn require(&mut self, holds: bool, cluster: &Cluster, action: &Action, otherwise: &str) {
         if !holds {
-            self.fail(cluster, format!("{step}, though {otherwise}"));
+            self.fail(cluster, format!("{action}, though {otherwise}"));
         }
     }
 
@@ -62,13 +62,14 @@ impl Checker {
     ) {
         let target = rollout.target.to_string();
         if self.target != target {
-            (self.target, self.returned, self.executed) =
-                (target, BTreeMap::new(), BTreeMap::new());
+            self.target = target;
+            self.returned.clear();
+            self.executed.clear();
         }
         // A node that registers anew has no cordon left to lift.
         let let_go = self.held.extract_if(.., |node| {
             let node = &cluster.machines[*node].node;
-            !node.annotations.contains_key(mark::KEY) && progress.phase_of(&node.name).is_none()
+            !node.annotations.contains_key(MARK) && progress.phase_of(&node.name).is_none()
         });
         self.returned.extend(let_go.map(|node| (node, LAG.before(cluster.now))));
         let has_failed = |node: &usize| {
@@ -93,50 +94,50 @@ impl Checker {
     }
 
     pub fn scale_down_begins(&mut self, cluster: &Cluster) {
-        if cluster.search.members.iter().any(|seat| seat.pod_ready.is_none()) {
-            self.fail(cluster, "a scale-down got the budget while a search pod was out".into());
+        if cluster.search.members.iter().any(|search_node| search_node.pod_ready.is_none()) {
+            self.fail(cluster, "a scale-down got the lock while a search pod was out".into());
         }
     }
 
     pub fn judge(
         &mut self,
-        step: &Step,
+        action: &Action,
         cluster: &Cluster,
         rollout: &Rollout,
         progress: &Progress,
-        budget: &DisruptionLock,
+        lock: &DisruptionLock,
     ) {
-        let Some(node) = cluster.position(step.node()) else { return };
+        let Some(node) = cluster.position(action.node()) else { return };
         let machine = &cluster.machines[node];
         let job_runs = || cluster.jobs.values().any(|job| job.node == node && job.is_running());
-        match step {
-            Step::Cordon(_) if machine.is_standby || self.held.contains(&node) => {}
-            Step::Cordon(_) => {
+        match action {
+            Action::Cordon(_) if machine.is_standby || self.held.contains(&node) => {}
+            Action::Cordon(_) => {
                 self.held.insert(node);
-                self.judge_start(step, node, cluster, rollout, progress);
+                self.judge_start(action, node, cluster, rollout, progress);
             }
-            Step::Surge(_) => {
+            Action::Surge(_) => {
                 let lent = cluster
                     .machines
                     .iter()
                     .filter(|machine| machine.is_standby && !machine.node.unschedulable);
                 let surge = count(rollout.max_surge, workers(cluster), f64::ceil);
-                self.require(machine.is_standby, cluster, step, "it is no standby node");
-                self.require(lent.count() < surge, cluster, step, "that passes maxSurge");
+                self.require(machine.is_standby, cluster, action, "it is no standby node");
+                self.require(lent.count() < surge, cluster, action, "that passes maxSurge");
             }
-            Step::Return(edit) => {
+            Action::Return(edit) => {
                 let stays = machine.is_standby || machine.cordoned_by_hand.is_some();
                 self.require(
                     edit.unschedulable == stays,
                     cluster,
-                    step,
+                    action,
                     "it was not found that way",
                 );
-                self.require(!job_runs(), cluster, step, "a Job runs for it");
+                self.require(!job_runs(), cluster, action, "a Job runs for it");
                 self.require(
                     machine.is_standby || is_changed(machine, rollout),
                     cluster,
-                    step,
+                    action,
                     "it is not changed",
                 );
                 if self.held.remove(&node) {
@@ -144,30 +145,36 @@ impl Checker {
                 }
                 self.executed.remove(&node);
             }
-            Step::Evict(eviction) => {
+            Action::Evict(eviction) => {
                 self.require(
                     machine.node.unschedulable || self.held.contains(&node),
                     cluster,
-                    step,
+                    action,
                     "the node is in service",
                 );
                 match cluster.replica(&eviction.uid).map(|replica| cluster.replicas[replica].kind) {
-                    Some(Kind::Daemon) => self.require(false, cluster, step, "it is a DaemonSet's"),
-                    Some(Kind::Search(member)) => self.judge_search(step, member, cluster, budget),
+                    Some(Kind::Daemon) => {
+                        self.require(false, cluster, action, "it is a DaemonSet's")
+                    }
+                    Some(Kind::Search(member)) => self.judge_search(action, member, cluster, lock),
                     _ => {}
                 }
             }
-            Step::Launch(launch) => {
-                self.require(!job_runs(), cluster, step, "another Job runs for it");
+            Action::Taint(_) => {
+                self.require(is_worker(machine), cluster, action, "it is not selected")
+            }
+            Action::Untaint(_) | Action::ScaleUp(_) | Action::ScaleBack(_) => {}
+            Action::Launch(launch) => {
+                self.require(!job_runs(), cluster, action, "another Job runs for it");
                 if launch.stage == Stage::Executor {
                     // A Job that was deleted before anyone saw it may be created again.
                     let successes = machine.changed_to.len();
                     let is_first = *self.executed.entry(node).or_insert(successes) == successes;
-                    self.require(is_first, cluster, step, "one has already succeeded");
+                    self.require(is_first, cluster, action, "one has already succeeded");
                     self.require(
                         self.held.contains(&node),
                         cluster,
-                        step,
+                        action,
                         "the rollout does not hold it",
                     );
                 }
@@ -177,7 +184,7 @@ impl Checker {
 
     fn judge_start(
         &mut self,
-        step: &Step,
+        action: &Action,
         node: usize,
         cluster: &Cluster,
         rollout: &Rollout,
@@ -204,7 +211,7 @@ impl Checker {
         let least = usize::from(count(rollout.max_surge, total, f64::ceil) == 0);
         let allowed =
             count(rollout.max_unavailable, total, f64::floor).max(least) + serving.count();
-        self.require(out <= allowed, cluster, step, "that passes maxUnavailable");
+        self.require(out <= allowed, cluster, action, "that passes maxUnavailable");
 
         let rests = |node: &&usize| {
             matches!(
@@ -216,12 +223,12 @@ impl Checker {
         self.require(
             at_work <= count(rollout.max_parallel, total, f64::floor).max(1),
             cluster,
-            step,
+            action,
             "that passes maxParallel",
         );
 
         if let Some((since, why)) = self.closed {
-            self.require(!is_old(since), cluster, step, why);
+            self.require(!is_old(since), cluster, action, why);
         }
         let not_ready = machines.iter().enumerate().filter(|(position, machine)| {
             is_down(machine)
@@ -229,15 +236,20 @@ impl Checker {
                 && progress.phase_of(&machine.node.name).is_none()
         });
         let is_healthy = not_ready.count() <= rollout.gates.max_not_ready_nodes;
-        self.require(is_healthy, cluster, step, "too many nodes are NotReady");
-        self.require(is_worker(&machines[node]), cluster, step, "it is not selected");
-        self.require(!is_changed(&machines[node], rollout), cluster, step, "it is at the target");
+        self.require(is_healthy, cluster, action, "too many nodes are NotReady");
+        self.require(is_worker(&machines[node]), cluster, action, "it is not selected");
+        self.require(!is_changed(&machines[node], rollout), cluster, action, "it is at the target");
 
         let one_zone = self
             .held
             .iter()
-            .all(|other| machines[*other].node.zone() == machines[node].node.zone());
-        self.require(one_zone || !rollout.zone_by_zone, cluster, step, "another zone is under way");
+            .all(|other| machines[*other].node.labels[ZONE] == machines[node].node.labels[ZONE]);
+        self.require(
+            one_zone || !rollout.zone_by_zone,
+            cluster,
+            action,
+            "another zone is under way",
+        );
         if let Some(canary) = &rollout.canary {
             let soaked = self
                 .returned
@@ -248,7 +260,7 @@ impl Checker {
             self.require(
                 is_canary || soaked >= canary.nodes,
                 cluster,
-                step,
+                action,
                 "the canaries have not soaked",
             );
         }
@@ -256,19 +268,20 @@ impl Checker {
 
     fn judge_search(
         &mut self,
-        step: &Step,
+        action: &Action,
         member: usize,
         cluster: &Cluster,
-        budget: &DisruptionLock,
+        lock: &DisruptionLock,
     ) {
         let search = &cluster.search;
         let now = cluster.now;
-        let holds_budget =
-            budget.holder().is_some_and(|holder| holder.controller == Controller::NodeUpgrade);
-        self.require(holds_budget, cluster, step, "the rollout does not hold the budget");
+        let holds_lock =
+            lock.holder().is_some_and(|holder| holder.controller == Controller::NodeUpgrade);
+        self.require(holds_lock, cluster, action, "the rollout does not hold the lock");
         let just_died = |other: usize| {
-            let seat = &search.members[other];
-            seat.pod_ready.is_some() && seat.crash.is_some_and(|(died, _)| now < LAG.after(died))
+            let search_node = &search.members[other];
+            search_node.pod_ready.is_some()
+                && search_node.crash.is_some_and(|(died, _)| now < LAG.after(died))
         };
         let is_covered = |homes: &[usize; 2]| {
             !homes.contains(&member)
@@ -282,7 +295,7 @@ impl Checker {
         self.require(
             !is_settled || search.shards.iter().all(is_covered),
             cluster,
-            step,
+            action,
             "it holds a shard's last copy",
         );
 
@@ -294,7 +307,7 @@ impl Checker {
         self.require(
             !is_settled || keeps_quorum,
             cluster,
-            step,
+            action,
             "half of the masters would be gone",
         );
     }
@@ -311,7 +324,7 @@ fn is_changed(machine: &Machine, rollout: &Rollout) -> bool {
 pub(super) fn leftovers(
     cluster: &Cluster,
     rollout: &Rollout,
-    budget: &DisruptionLock,
+    lock: &DisruptionLock,
 ) -> Vec<String> {
     let mut found = Vec::new();
     for machine in &cluster.machines {
@@ -323,9 +336,10 @@ pub(super) fn leftovers(
                 "has the wrong cordon",
             ),
             (
-                node.annotations.keys().any(|key| *key != mark::revision_key(&rollout.name)),
+                node.annotations.keys().any(|key| !key.starts_with("revision.leadsman/")),
                 "is still annotated",
             ),
+            (!node.pending_taints.is_empty(), "is still tainted"),
             (machine.is_standby && machine.pods > 0, "still has pods"),
         ];
         found.extend(
@@ -336,8 +350,8 @@ pub(super) fn leftovers(
         );
     }
     found.extend(
-        (budget.holder() == Some(&rollout.claimant()))
-            .then(|| "the budget is still held".to_owned()),
+        (lock.holder().is_some_and(|holder| holder.controller == Controller::NodeUpgrade))
+            .then(|| "the lock is still held".to_owned()),
     );
     found
 }

@@ -5,16 +5,19 @@ use std::{collections::HashMap, sync::Arc};
 use jiff::Timestamp;
 use leadsman_control::{Labels, Period};
 
-use super::{Scenario, edit, search::Search};
+use super::{scenario::Scenario, search::Search};
 use crate::{
-    Progress, Rollout, Snapshot, Stage, Step, Version,
-    config::{CONTROL_PLANE, HOSTNAME},
+    Action, NodeEdit, Progress, Snapshot, Stage, Version,
     snapshot::{
         DisruptionBudget, JobState, Neighbours, Node, Owner, Pod, PodQuery, PodState, Profile,
-        Query, Resources, SearchCluster,
+        Query, Resources, SearchCluster, WorkloadId,
     },
 };
 
+const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
+const HOSTNAME: &str = "kubernetes.io/hostname";
+pub(super) const ZONE: &str = "topology.kubernetes.io/zone";
+pub(super) const MARK: &str = "leadsman/rollout";
 const REPLICAS_PER_APP: usize = 10;
 const POD_MILLICORES: u64 = 250;
 const POD_MEMORY: u64 = 512 << 20;
@@ -28,10 +31,10 @@ pub(super) struct Cluster {
     pub search: Search,
     budgets: Vec<Arc<DisruptionBudget>>,
     positions: HashMap<String, usize>,
-    scenario: Scenario,
+    pub scenario: Scenario,
     /// Where the scheduler looks next.
-    cursor: usize,
-    versions: u64,
+    pub cursor: usize,
+    pub versions: u64,
 }
 
 #[derive(Debug)]
@@ -48,7 +51,7 @@ pub(super) struct Machine {
     /// The targets towards which an executor has succeeded.
     pub changed_to: Vec<String>,
     pub pods: usize,
-    back_at: Timestamp,
+    pub back_at: Timestamp,
     executor_time: Period,
 }
 
@@ -58,7 +61,7 @@ pub(super) struct Replica {
     pub pod: Arc<Pod>,
     pub node: Option<usize>,
     pub kind: Kind,
-    until: Timestamp,
+    pub until: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,9 +74,9 @@ pub(super) enum Kind {
 #[derive(Debug)]
 pub(super) struct Job {
     pub node: usize,
-    stage: Stage,
-    ends: Timestamp,
-    state: JobState,
+    pub stage: Stage,
+    pub ends: Timestamp,
+    pub state: JobState,
 }
 
 impl Job {
@@ -88,13 +91,23 @@ fn labels<const N: usize>(pairs: [(&str, &str); N]) -> Labels {
 
 fn profile(namespace: &str, app: &str, owner: Owner) -> Profile {
     let requests = Resources::new(POD_MILLICORES, POD_MEMORY, 1);
+    let kind = if owner == Owner::DaemonSet { "DaemonSet" } else { "StatefulSet" };
     Profile {
         namespace: namespace.to_owned(),
         labels: labels([("app", app)]),
+        workload: Some(WorkloadId::new(kind, namespace, app)),
         owner,
         requests,
         ..Profile::default()
     }
+}
+
+fn patch(node: &mut Node, change: &NodeEdit) {
+    node.unschedulable = change.unschedulable;
+    node.labels.retain(|key, _| Some(key) != change.remove_label.as_ref());
+    node.annotations.retain(|key, _| !change.annotations.contains_key(key));
+    let set = change.annotations.iter().filter_map(|(key, it)| Some((key.clone(), it.clone()?)));
+    node.annotations.extend(set);
 }
 
 impl Cluster {
@@ -137,7 +150,7 @@ impl Cluster {
         let places = 2 * (self.scenario.pods_per_node as u64 + 1);
         let places = if role.0 == CONTROL_PLANE { 0 } else { places };
         let node = Node {
-            labels: labels([role, (HOSTNAME, &name), ("topology.kubernetes.io/zone", zone)]),
+            labels: labels([role, (HOSTNAME, &name), (ZONE, zone)]),
             name: name.clone(),
             resource_version: "0".into(),
             address: format!("10.0.{}.{}", position / 250, position % 250 + 1),
@@ -188,6 +201,7 @@ impl Cluster {
                 name: format!("{namespace}/{name}"),
                 pods: own,
                 disruptions_allowed: 2,
+                ..DisruptionBudget::default()
             };
             self.budgets.push(budget.into());
             let profile = Arc::new(profile);
@@ -269,15 +283,15 @@ impl Cluster {
     }
 
     /// Whether the write's preconditions hold.
-    pub fn accepts(&self, step: &Step) -> bool {
+    pub fn accepts(&self, step: &Action) -> bool {
         let Some(machine) = self.position(step.node()).map(|node| &self.machines[node]) else {
             return false;
         };
         match step {
-            Step::Cordon(change) | Step::Surge(change) | Step::Return(change) => {
+            Action::Cordon(change) | Action::Surge(change) | Action::Return(change) => {
                 machine.registered && machine.node.resource_version == change.resource_version
             }
-            Step::Evict(eviction) => self
+            Action::Evict(eviction) => self
                 .replica(&eviction.uid)
                 .map(|at| &self.replicas[at])
                 .is_some_and(|replica| match (replica.pod.state, replica.kind) {
@@ -286,26 +300,35 @@ impl Cluster {
                     _ => true,
                 }),
             // The adapter reads the node and its pods afresh before it starts an executor.
-            Step::Launch(launch) => {
+            Action::Launch(launch) => {
                 let is_clear = machine.node.unschedulable && machine.pods == 0;
                 !self.jobs.contains_key(&launch.job)
                     && (launch.stage != Stage::Executor || is_clear)
             }
+            Action::Taint(_) | Action::Untaint(_) => machine.registered,
+            Action::ScaleUp(_) | Action::ScaleBack(_) => false,
         }
     }
 
-    pub fn perform(&mut self, step: &Step) {
+    pub fn perform(&mut self, step: &Action) {
         let node = self.positions[step.node()];
         match step {
-            Step::Cordon(change) | Step::Surge(change) | Step::Return(change) => {
-                self.change_node(node, |node| change.apply_to(node));
+            Action::Cordon(change) | Action::Surge(change) | Action::Return(change) => {
+                self.change_node(node, |node| patch(node, change));
             }
-            Step::Evict(eviction) => {
+            Action::Taint(taint) => self.change_node(node, |node| {
+                node.pending_taints.insert(taint.rollout.clone(), taint.install.clone());
+            }),
+            Action::Untaint(taint) => {
+                self.change_node(node, |node| drop(node.pending_taints.remove(&taint.rollout)));
+            }
+            Action::ScaleUp(_) | Action::ScaleBack(_) => {}
+            Action::Evict(eviction) => {
                 if let Some(replica) = self.replica(&eviction.uid) {
                     self.set_state(replica, PodState::Terminating);
                 }
             }
-            Step::Launch(launch) => {
+            Action::Launch(launch) => {
                 let length = if launch.stage == Stage::Executor {
                     self.machines[node].executor_time
                 } else {
@@ -337,7 +360,7 @@ impl Cluster {
         }
     }
 
-    fn change_node(&mut self, node: usize, change: impl FnOnce(&mut Node)) {
+    pub fn change_node(&mut self, node: usize, change: impl FnOnce(&mut Node)) {
         self.versions += 1;
         edit(&mut self.machines[node].node, |node| {
             change(node);
@@ -345,7 +368,7 @@ impl Cluster {
         });
     }
 
-    fn set_state(&mut self, position: usize, state: PodState) {
+    pub fn set_state(&mut self, position: usize, state: PodState) {
         let replica = &mut self.replicas[position];
         let was_ready = replica.pod.state == PodState::Ready;
         let is_ready = state == PodState::Ready;
@@ -362,113 +385,8 @@ impl Cluster {
             _ => {}
         }
     }
+}
 
-    pub fn pass_time(&mut self, now: Timestamp, rollout: &Rollout) {
-        self.now = now;
-        self.end_jobs(rollout);
-        (0..self.machines.len()).for_each(|node| self.tend_node(node));
-        (0..self.replicas.len()).for_each(|replica| self.tend_pod(replica));
-    }
-
-    fn end_jobs(&mut self, rollout: &Rollout) {
-        let mut changed = Vec::new();
-        for job in self.jobs.values_mut().filter(|job| job.is_running() && job.ends <= self.now) {
-            job.state = self.machines[job.node]
-                .next_failure
-                .take()
-                .map_or(JobState::Complete, JobState::Failed);
-            if job.state == JobState::Complete && job.stage == Stage::Executor {
-                changed.push((job.node, job.ends));
-            }
-        }
-        changed.sort_unstable();
-        for (node, ended) in changed {
-            let machine = &mut self.machines[node];
-            machine.back_at = machine.back_at.max(self.scenario.reboot_time.after(ended));
-            machine.changed_to.push(rollout.target.to_string());
-            let anew =
-                std::mem::take(&mut machine.registers_anew) && machine.cordoned_by_hand.is_none();
-            machine.registered = !anew;
-            self.change_node(node, |node| {
-                node.ready = false;
-                if anew {
-                    node.unschedulable = false;
-                    node.annotations.clear();
-                }
-                if let Some(version) = rollout.target.kubelet() {
-                    node.kubelet_version = version.to_string();
-                }
-                if let Some(runtime) = rollout.target.runtime() {
-                    node.container_runtime = if runtime.contains(':') {
-                        runtime.into()
-                    } else {
-                        format!("{runtime}://2.1.4")
-                    };
-                }
-            });
-        }
-    }
-
-    fn tend_node(&mut self, node: usize) {
-        let machine = &mut self.machines[node];
-        let comes_back = !machine.node.ready && machine.back_at <= self.now;
-        // People lift their cordon when they are done, but not from under a rollout.
-        let lifted = machine.cordoned_by_hand.take_if(|(_, until)| {
-            *until <= self.now && machine.node.annotations.keys().all(|key| key != crate::mark::KEY)
-        });
-        if comes_back {
-            (machine.registered, machine.stopped_at) = (true, None);
-            self.change_node(node, |node| node.ready = true);
-        }
-        if lifted.is_some() {
-            self.change_node(node, |node| node.unschedulable = false);
-        }
-    }
-
-    fn tend_pod(&mut self, position: usize) {
-        let replica = &self.replicas[position];
-        let is_due = |node: usize| replica.until <= self.now && self.machines[node].node.ready;
-        match (replica.pod.state, replica.node) {
-            (PodState::Terminating, Some(node)) if is_due(node) => {
-                self.machines[node].pods -= 1;
-                self.versions += 1;
-                let uid = format!("{position}/{}", self.versions);
-                let now = self.now;
-                self.replicas[position].node = None;
-                edit(&mut self.replicas[position].pod, |pod| {
-                    (pod.uid, pod.node, pod.created) = (uid, None, now)
-                });
-                self.set_state(position, PodState::Pending);
-                self.schedule(position);
-            }
-            (PodState::Pending, Some(node)) if is_due(node) => {
-                self.set_state(position, PodState::Ready)
-            }
-            (PodState::Pending, None) => self.schedule(position),
-            _ => {}
-        }
-    }
-
-    fn schedule(&mut self, position: usize) {
-        let is_open = |node: &usize| self.machines[*node].node.in_service();
-        // One place is the DaemonSet's, and one is kept for the search pod.
-        let has_room = |node: &usize| {
-            self.machines[*node].pods as u64 + 2 < self.machines[*node].node.allocatable.pods
-        };
-        let found = match self.replicas[position].kind {
-            Kind::Search(home) => Some(home).filter(is_open),
-            _ => (self.cursor..self.machines.len())
-                .chain(0..self.cursor)
-                .filter(is_open)
-                .find(has_room),
-        };
-        let Some(node) = found else { return };
-        self.cursor = node + 1;
-        self.machines[node].pods += 1;
-        self.replicas[position].node = Some(node);
-        edit(&mut self.replicas[position].pod, |pod| {
-            pod.node = Some(self.machines[node].node.name.clone())
-        });
-        self.set_state(position, PodState::Pending);
-    }
+pub(super) fn edit<T: Clone>(shared: &mut Arc<T>, change: impl FnOnce(&mut T)) {
+    change(Arc::make_mut(shared));
 }

@@ -1,20 +1,20 @@
 use jiff::Timestamp;
 use leadsman_control::Period;
 
-use super::Scenario;
+use super::scenario::Scenario;
 use crate::snapshot::{Member, SearchView, Shard};
 
 /// A search cluster whose member N lives on the local volume of worker N.
 #[derive(Debug)]
 pub(super) struct Search {
-    pub members: Vec<Seat>,
+    pub members: Vec<SearchNode>,
     /// The two members that hold each shard.
     pub shards: Vec<[usize; 2]>,
     recovery_time: Period,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Seat {
+pub(super) struct SearchNode {
     pub master: bool,
     /// Since when its pod has been ready.
     pub pod_ready: Option<Timestamp>,
@@ -30,14 +30,14 @@ impl Search {
             scenario.search_nodes.min(scenario.workers)
         };
         let masters = if size < 5 { 3 } else { 5 };
-        let seat = |member| Seat {
+        let search_node = |member| SearchNode {
             master: member < masters,
             pod_ready: Some(Timestamp::MIN),
             crash: None,
         };
         let homes = |shard: usize| [shard % size, (shard + random.usize(1..size)) % size];
         Self {
-            members: (0..size).map(seat).collect(),
+            members: (0..size).map(search_node).collect(),
             shards: (0..size * scenario.shards_per_search_node).map(homes).collect(),
             recovery_time: scenario.recovery_time,
         }
@@ -50,8 +50,8 @@ impl Search {
     }
 
     fn joined(&self, member: usize) -> Option<Timestamp> {
-        let seat = &self.members[member];
-        Some(seat.pod_ready?.max(seat.crash.map_or(Timestamp::MIN, |(_, back)| back)))
+        let search_node = &self.members[member];
+        Some(search_node.pod_ready?.max(search_node.crash.map_or(Timestamp::MIN, |(_, back)| back)))
     }
 
     pub fn has_joined(&self, member: usize, now: Timestamp) -> bool {
@@ -65,14 +65,14 @@ impl Search {
     pub fn view(&self, now: Timestamp) -> SearchView {
         let mut view = SearchView { green: true, ..SearchView::default() };
         let mut started = vec![None; self.members.len()];
-        for (member, seat) in self.members.iter().enumerate() {
+        for (member, search_node) in self.members.iter().enumerate() {
             started[member] = self.has_recovered(member, now).then_some(view.members.len());
             view.green &= started[member].is_some();
             if self.has_joined(member, now) {
                 view.members.push(Member {
                     name: format!("search-{member}"),
                     address: None,
-                    master_eligible: seat.master,
+                    master_eligible: search_node.master,
                 });
             }
         }

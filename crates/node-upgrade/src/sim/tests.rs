@@ -1,7 +1,11 @@
-use leadsman_control::Window;
+use jiff::Timestamp;
+use leadsman_control::{Period, Window};
 
 use super::*;
-use crate::{Amount, Canary, JobTemplate, Phase, Target, Version, mark::Mark};
+use crate::{
+    Action, Amount, Canary, JobTemplate, Phase, Rollout, State, Target, Version,
+    mark::{Author, Cordon, Mark},
+};
 
 const MINUTE: Period = Period::minutes(1);
 const DAY: Period = Period::minutes(24 * 60);
@@ -60,7 +64,7 @@ fn a_thousand_faulty_runs_pass_no_limit_and_end_clean() {
     let mut pauses = 0;
     for seed in 0..1000 {
         let mut world = random_world(seed);
-        let mut plan = world.look(world.now());
+        let mut plan = world.reconcile(world.now());
         for minute in 1.. {
             // Outages end after an hour, and a person sees to failures every ten minutes.
             if minute == 60 {
@@ -70,7 +74,7 @@ fn a_thousand_faulty_runs_pass_no_limit_and_end_clean() {
                 halts += u32::from(plan.state == State::Halted);
                 world.hold.resume();
             }
-            plan = world.look(MINUTE.after(world.now()));
+            plan = world.reconcile(MINUTE.after(world.now()));
             pauses += u32::from(plan.state == State::Paused);
             assert_eq!(world.violations(), [""; 0], "seed {seed}");
             if plan.state == State::Complete && world.leftovers().is_empty() {
@@ -81,7 +85,7 @@ fn a_thousand_faulty_runs_pass_no_limit_and_end_clean() {
     }
     assert!(
         halts > 100 && pauses > 1000,
-        "the faults did not bite: {halts} halts, {pauses} paused looks"
+        "the faults did not bite: {halts} halts, {pauses} paused plans"
     );
 }
 
@@ -109,12 +113,17 @@ fn the_checker_objects_to_a_reckless_controller() {
     );
     let snapshot = world.snapshot();
     for node in &snapshot.nodes[..3] {
-        world.write(&Step::Cordon(Mark::cordon(node, None, "kubelets", false)));
+        world.write(&Action::Cordon(Mark::put(
+            node,
+            None,
+            Author { install: "", rollout: "kubelets" },
+            Cordon::Ours,
+        )));
     }
     for pod in snapshot.pods.iter().filter(|pod| pod.name.starts_with("search")) {
         let node = pod.node.clone().unwrap();
         let namespace = pod.profile.namespace.clone();
-        world.write(&Step::Evict(crate::Eviction {
+        world.write(&Action::Evict(crate::Eviction {
             node,
             namespace,
             pod: pod.name.clone(),
@@ -122,11 +131,11 @@ fn the_checker_objects_to_a_reckless_controller() {
         }));
     }
     let node = &world.snapshot().nodes[0];
-    world.write(&Step::Return(Mark::of(node).unwrap().unwrap().undo(node)));
+    world.write(&Action::Return(Mark::of(node).unwrap().unwrap().undo(node)));
     for objection in [
         "maxUnavailable",
         "maxParallel",
-        "hold the budget",
+        "hold the lock",
         "last copy",
         "half of the masters",
         "not changed",

@@ -29,8 +29,11 @@ pub(super) fn run() -> Result<()> {
         }
         step(format!("{playbook} is well formed, takes {good} and refuses {bad}"));
     }
-    let sample = workspace::root().join("deploy/executors/leadsman.yaml");
-    Command::new(workspace::leadsman(false)?).arg("check-config").arg(sample).run()
+    for sample in ["leadsman.yaml", "os-patches.yaml", "reboots.yaml"] {
+        let sample = workspace::root().join("deploy/executors").join(sample);
+        Command::new(workspace::leadsman(false)?).arg("check-config").arg(sample).run()?;
+    }
+    Ok(())
 }
 
 fn ansible(playbook: &str) -> Command {

@@ -10,11 +10,9 @@ use crate::harness::{
 
 /// A drain leaves it alone, and the built-in tests wait for it.
 const AGENT: &str = "---
-{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {selector: {matchLabels: \
-                     {app: agent}}, template: {
-  metadata: {labels: {app: agent}},
-  spec: {terminationGracePeriodSeconds: 0, containers: [{name: main, image: \
-                     'lab.local/busybox:1'}]}}}}
+{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {
+  selector: {matchLabels: {app: agent}}, template: {metadata: {labels: {app: agent}}, spec: {
+    terminationGracePeriodSeconds: 0, containers: [{name: main, image: 'lab.local/busybox:1'}]}}}}
 ";
 
 struct Replica {
@@ -26,26 +24,12 @@ struct Replica {
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let kube = lab.kube(3)?;
     kube.apply(AGENT)?;
-    let traffic = Traffic::get(&kube.web()?);
+    let traffic = Traffic::get(&fixture::estate(&kube)?);
     let executor = Executor::install(lab, &kube, "default")?;
     let test = "tests: [{image: 'lab.local/busybox:1', command: [test, -n, $(NODE_ADDRESS)]}]";
     let rollout = with(&fixture::rollout("os", "{revision: first}")?, test)?;
     let cordons = fixture::watch_cordons(&kube, 1);
-    executor.hold(true)?;
-    let start = |name| -> Result<Replica> {
-        let account = kube.account(name, Rights::Acting)?;
-        let launch = lab.leadsman().config(&fixture::config(&[&rollout]).to_string())?;
-        let launch = launch.account(&account).args(&["--act", "node-upgrade"]);
-        Ok(Replica { server: launch.start()?, account, launch })
-    };
-    let mut replicas = [start("one")?, start("two")?];
-
-    executor.wait_for_run(1)?;
-    let [leader, other] = by_rank(&mut replicas)?;
-    leader.server.kill()?;
-    wait_until("the other replica takes over from a dead leader", 120, || other.leads())?;
-    leader.server = leader.launch.start()?;
-    executor.hold(false)?;
+    let mut replicas = kill_the_leader_in_an_executor(lab, &kube, &executor, &rollout)?;
 
     freeze_in_a_drain(&kube, &executor, &mut replicas)?;
     step(format!("{} requests, and none failed", traffic.stop().all_succeeded()?));
@@ -57,7 +41,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     cordons.stop().all_succeeded()?;
     fixture::ensure_left_clean(&kube, &[])?;
     ensure!(
-        executor.runs()? == ["worker-1 first", "worker-2 first", "worker-3 first"],
+        executor.runs()? == ["worker-2 first", "worker-3 first", "worker-1 first"],
         "{:?}",
         executor.runs()?
     );
@@ -67,6 +51,40 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     spare.server.terminate()?;
     surge(&kube, &survivor)?;
     hang(&executor, &survivor)
+}
+
+/// The first fault of [`run`] alone, on one node.
+pub(super) fn leader(lab: &Lab) -> Result<()> {
+    let kube = lab.kube(1)?;
+    let executor = Executor::install(lab, &kube, "default")?;
+    let rollout = fixture::rollout("os", "{revision: first}")?;
+    let [replica, _other] = kill_the_leader_in_an_executor(lab, &kube, &executor, &rollout)?;
+    fixture::wait_for_the_end(&replica.server, "first")?;
+    ensure!(executor.runs()? == ["worker-1 first"], "{:?}", executor.runs()?);
+    fixture::ensure_left_clean(&kube, &[])
+}
+
+fn kill_the_leader_in_an_executor(
+    lab: &Lab,
+    kube: &Kube,
+    executor: &Executor,
+    rollout: &Value,
+) -> Result<[Replica; 2]> {
+    executor.hold(true)?;
+    let start = |name| -> Result<Replica> {
+        let account = kube.account(name, Rights::Acting)?;
+        let launch = lab.leadsman().config(&fixture::config(&[rollout]).to_string())?;
+        let launch = launch.account(&account).args(&["--act", "node-upgrade"]);
+        Ok(Replica { server: launch.start()?, account, launch })
+    };
+    let mut replicas = [start("one")?, start("two")?];
+    executor.wait_for_run(1)?;
+    let [leader, other] = by_rank(&mut replicas)?;
+    leader.server.kill()?;
+    wait_until("the other replica takes over from a dead leader", 120, || other.leads())?;
+    leader.server = leader.launch.start()?;
+    executor.hold(false)?;
+    Ok(replicas)
 }
 
 impl Replica {
@@ -91,11 +109,11 @@ fn freeze_in_a_drain(kube: &Kube, executor: &Executor, replicas: &mut [Replica; 
     let wait_for_cordon = |node: &str| {
         wait_until(&format!("{node} is cordoned"), 600, || Ok(cordoned(kube)? == [node]))
     };
-    wait_for_cordon("worker-2")?;
+    wait_for_cordon("worker-3")?;
     let [leader, other] = by_rank(replicas)?;
     leader.server.signal("STOP")?;
     wait_until("the other replica takes over from a frozen leader", 120, || other.leads())?;
-    wait_for_cordon("worker-3")?;
+    wait_for_cordon("worker-1")?;
     executor.hold(true)?;
     executor.wait_for_run(3)?;
 
@@ -136,7 +154,7 @@ fn register_anew(kube: &Kube, node: &str, executor: &Executor, leadsman: &Leadsm
 }
 
 fn ensure_each_node_was_tested(kube: &Kube) -> Result<()> {
-    let jobs = kube.list("/apis/batch/v1/namespaces/default/jobs")?;
+    let jobs = kube.list(fixture::JOBS)?;
     let passed = jobs.iter().filter(|job| job["status"]["succeeded"] == 1);
     let places: Vec<_> =
         passed.filter_map(|job| job["spec"]["template"]["spec"]["nodeName"].as_str()).collect();
@@ -154,7 +172,7 @@ fn surge(kube: &Kube, replica: &Replica) -> Result<()> {
     let rollout: Value = with(&fixture::rollout("os", "{revision: second}")?, limits)?;
     replica.launch.clone().config(&fixture::config(&[&rollout]).to_string())?;
     wait_until("the standby node serves while another is out", 600, || {
-        Ok(cordoned(kube)? == ["worker-1"])
+        Ok(cordoned(kube)? == ["worker-2"])
     })?;
     fixture::wait_for_the_end(&replica.server, "second")?;
     cordons.stop().all_succeeded()?;

@@ -17,13 +17,17 @@ echo "preparing $NODE_NAME"
 trap 'exit 143' TERM
 while [ -e /files/executor-holds ]; do sleep 1; done
 if [ -e /files/executor-fails ]; then echo "no space left on device" >&2; exit 1; fi
-case $TARGET in v1.*) minor=${TARGET%.*}; echo "${minor#v}" >"/nodes/$NODE_NAME/kubelet-version" ;; esac
+minor=${TARGET%.*}
+case $TARGET in v1.*) echo "${minor#v}" >"/nodes/$NODE_NAME/kubelet-version" ;; esac
 "#;
 
 const PLAYBOOK: &str = r#"
 - hosts: all
   gather_facts: false
-  vars: {ansible_connection: local, ansible_python_interpreter: /usr/bin/python3, ansible_pipelining: true}
+  vars:
+    ansible_connection: local
+    ansible_python_interpreter: /usr/bin/python3
+    ansible_pipelining: true
   tasks:
     - name: Restart the kubelet on the target's minor version
       ansible.builtin.lineinfile:
@@ -31,6 +35,17 @@ const PLAYBOOK: &str = r#"
         regexp: '^1\.'
         line: "{{ lookup('env', 'TARGET')[1:].rsplit('.', 1)[0] }}"
 "#;
+
+/// The Jobs of executors and tests in `default`.
+pub const JOBS: &str = "/apis/batch/v1/namespaces/default/jobs?labelSelector=leadsman/rollout";
+
+/// Starts `web.yaml` and `untidy.yaml`, and gives the web application's URL.
+pub fn estate(kube: &Kube) -> Result<String> {
+    kube.apply_file("untidy.yaml")?;
+    kube.wait_ready("default", "deployments/api", 2)?;
+    kube.wait_ready("default", "deployments/tolerant", 1)?;
+    kube.web()
+}
 
 /// The executors of the ConfigMap `upgrade`. A kubelet target restarts the node's kubelet; a
 /// revision changes nothing.
@@ -42,7 +57,8 @@ impl Executor {
     /// Creates the ConfigMap in the state namespace.
     pub fn install(lab: &Lab, kube: &Kube, namespace: &str) -> Result<Self> {
         let config_map = json!({
-            "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "upgrade", "namespace": namespace},
+            "apiVersion": "v1", "kind": "ConfigMap",
+            "metadata": {"name": "upgrade", "namespace": namespace},
             "data": {"upgrade.sh": SCRIPT, "upgrade.yaml": PLAYBOOK},
         });
         kube.apply(&config_map.to_string())?;
@@ -95,8 +111,8 @@ pub fn rollout(name: &str, target: &str) -> Result<Value> {
         "name": name, "nodeSelector": "!node-role.kubernetes.io/control-plane",
         "target": serde_saphyr::from_str::<Value>(target)?,
         "executor": {
-            "image": "lab.local/busybox:1", "command": ["sh", "/playbook/upgrade.sh"], "configMap": "upgrade",
-            "volumes": volumes, "volumeMounts": mounts,
+            "image": "lab.local/busybox:1", "command": ["sh", "/playbook/upgrade.sh"],
+            "configMap": "upgrade", "volumes": volumes, "volumeMounts": mounts,
         },
     }))
 }
@@ -163,7 +179,7 @@ pub fn cordoned(kube: &Kube) -> Result<Vec<String>> {
         .collect())
 }
 
-/// Looks at the nodes again and again. A look fails if more than `limit` are cordoned.
+/// Polls the nodes. A poll fails if more than `limit` are cordoned.
 pub fn watch_cordons(kube: &Kube, limit: usize) -> Traffic {
     let kube = kube.clone();
     Traffic::start(Duration::from_millis(400), move |_| {
@@ -174,17 +190,22 @@ pub fn watch_cordons(kube: &Kube, limit: usize) -> Traffic {
     })
 }
 
-/// Fails unless exactly these nodes are cordoned, and no node has a rollout's mark or its word to
-/// autoscalers.
+/// Fails unless exactly these nodes are cordoned, and no node has a rollout's mark, its taint or
+/// its word to autoscalers.
 pub fn ensure_left_clean(kube: &Kube, still_cordoned: &[&str]) -> Result<()> {
     let found = cordoned(kube)?;
     ensure!(found == still_cordoned, "cordoned: {found:?}");
     for node in kube.list("/api/v1/nodes")? {
-        let annotations = node["metadata"]["annotations"].to_string();
-        let is_marked = ["leadsman/rollout", "autoscaler", "karpenter"]
-            .iter()
-            .any(|key| annotations.contains(key));
-        ensure!(!is_marked, "{} has {annotations}", node["metadata"]["name"]);
+        let marks = format!("{} {}", node["metadata"]["annotations"], node["spec"]["taints"]);
+        let keys = ["\"leadsman/rollout", "upgrade-pending", "autoscaler", "karpenter"];
+        let is_marked = keys.iter().any(|key| marks.contains(key));
+        ensure!(!is_marked, "{} has {marks}", node["metadata"]["name"]);
     }
     Ok(())
+}
+
+/// A string of each node that a JSON pointer finds, in the order of their names.
+pub fn of_each_node(kube: &Kube, pointer: &str) -> Result<Vec<String>> {
+    let text = |node: &Value| node.pointer(pointer)?.as_str().map(str::to_owned);
+    Ok(kube.list("/api/v1/nodes")?.iter().filter_map(text).collect())
 }

@@ -24,10 +24,13 @@ struct Stage {
 
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let kube = lab.kube(3)?;
-    kube.web()?;
+    fixture::estate(&kube)?;
     let executor = Executor::install(lab, &kube, "default")?;
     let account = kube.account("leadsman", Rights::Acting)?;
-    let mut rollout = with(&fixture::rollout("os", "{revision: first}")?, "maxUnavailable: 2")?;
+    let mut rollout = with(
+        &fixture::rollout("os", "{revision: first}")?,
+        "{maxUnavailable: 2, gates: {budgets: false}}",
+    )?;
     rollout["executor"]["attempts"] = 2.into();
     let launch = lab.leadsman().config(&fixture::config(&[]).to_string())?.account(&account);
     let stage = Stage { kube, account, executor, launch, rollout };
@@ -58,7 +61,8 @@ impl Stage {
 
     fn ensure_no_node_touched(&self) -> Result<()> {
         let mut writes = self.kube.writes(&self.account.user)?;
-        writes.retain(|write| !["leases", "configmaps"].contains(&write.resource.as_str()));
+        // A Job may check that the executor can start.
+        writes.retain(|write| !["leases", "configmaps", "jobs"].contains(&write.resource.as_str()));
         ensure!(writes.is_empty(), "{writes:?}");
         Ok(())
     }
@@ -134,7 +138,7 @@ impl Stage {
     fn unusable_state(&self, leadsman: &Leadsman) -> Result<()> {
         let sound = self.kube.get(RECORD)?["data"].take();
         for (version, state, words) in
-            [("2", "{}", "from a newer release"), ("1", "{\"target\":", "is corrupt")]
+            [("3", "{}", "from a newer release"), ("1", "{\"target\":", "is corrupt")]
         {
             let spoilt =
                 self.kube.patch(RECORD, &json!({"data": {"version": version, "state": state}}))?;

@@ -8,12 +8,68 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::fixture::{self, Executor, NEW_KUBELET, cordoned, with};
-use crate::harness::{Kube, Lab, Rights, Search, Traffic, holds_for, step, wait_for, wait_until};
+use crate::harness::{
+    Kube, Lab, Launch, Leadsman, Rights, Search, Traffic, holds_for, step, wait_for, wait_until,
+};
 
 const DATA: &str = "statefulsets/search-data";
 
+/// The disruption lock passes from a scale-down to a rollout, and is freed at the end.
+pub(super) fn lock(lab: &Lab) -> Result<()> {
+    let kube = lab.kube(3)?;
+    let search = kube.opensearch(3)?;
+    let node = format!("nodeSelector: kubernetes.io/hostname={}", homes(&kube)?[0]);
+    let shards = json!({"number_of_shards": 3, "number_of_replicas": 1});
+    search.put("/products", &json!({"settings": shards}))?;
+    search.wait_for_green()?;
+    let _cpu = kube.cpu("role=data", 30)?;
+    let executor = Executor::install(lab, &kube, "default")?;
+    let rollout = with(&fixture::rollout("os", "{revision: first}")?, &node)?;
+    let launch = lab.leadsman().account(&kube.account("leadsman", Rights::Acting)?);
+    let leadsman = hold_a_rollout_behind_a_scale_down(&kube, &search, &launch, 2, &rollout)?;
+
+    let lock = || -> Result<String> {
+        let path = "/api/v1/namespaces/default/configmaps/leadsman-budget-search";
+        Ok(kube.get(path)?["data"]["state"].to_string())
+    };
+    executor.hold(true)?;
+    limit_recoveries(&search, Value::Null)?;
+    executor.wait_for_run(1)?;
+    ensure!(lock()?.contains("node-upgrade") && !is_shrinking(&search)?, "{}", lock()?);
+    executor.hold(false)?;
+    fixture::wait_for_the_end(&leadsman, "first")?;
+    ensure!(!lock()?.contains("node-upgrade"), "the rollout still holds the lock");
+    fixture::ensure_left_clean(&kube, &[])
+}
+
+fn limit_recoveries(search: &Search, limit: Value) -> Result<()> {
+    let settings = json!({"cluster.routing.allocation.node_concurrent_recoveries": limit});
+    search.put("/_cluster/settings", &json!({"persistent": settings})).map(drop)
+}
+
+fn hold_a_rollout_behind_a_scale_down(
+    kube: &Kube,
+    search: &Search,
+    launch: &Launch,
+    most_nodes: u32,
+    rollout: &Value,
+) -> Result<Leadsman> {
+    limit_recoveries(search, 0.into())?;
+    let launch = launch.clone().config(&config(search, most_nodes, &[]))?;
+    let leadsman = launch.clone().args(&["--act", "node-upgrade,es-scaling"]).start()?;
+    wait_for("a scale-down begins, and cannot end", 300, || {
+        ensure!(is_shrinking(search)?, "{}", leadsman.recommendations()?);
+        Ok(())
+    })?;
+    launch.config(&config(search, most_nodes, &[rollout]))?;
+    fixture::wait_for_reason(&leadsman, "budget-held")?;
+    holds_for("the rollout waits for the scale-down", 5, || Ok(cordoned(kube)?.is_empty()))?;
+    Ok(leadsman)
+}
+
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let kube = lab.kube(3)?;
+    fixture::estate(&kube)?;
     let search = kube.opensearch(3)?;
     let homes = homes(&kube)?;
     kube.kubectl(&format!("scale {DATA} --replicas 4"))?;
@@ -34,25 +90,11 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
         &fixture::rollout("kubelet-1-34", NEW_KUBELET)?,
         "{maxUnavailable: 3, maxParallel: 3}",
     )?;
-    let moves_at_once = |limit: Value| {
-        search.put(
-            "/_cluster/settings",
-            &json!({"persistent": {"cluster.routing.allocation.node_concurrent_recoveries": limit}}),
-        )
-    };
-    moves_at_once(0.into())?;
-    let launch = lab.leadsman().config(&config(&search, 3, &[]))?.account(&account);
-    let leadsman = launch.clone().args(&["--act", "node-upgrade,es-scaling"]).start()?;
-    wait_for("a scale-down begins, and cannot end", 300, || {
-        ensure!(is_shrinking(&search)?, "{}", leadsman.recommendations()?);
-        Ok(())
-    })?;
-    launch.clone().config(&config(&search, 3, &[&rollout]))?;
-    fixture::wait_for_reason(&leadsman, "budget-held")?;
-    holds_for("the rollout waits for the scale-down", 5, || Ok(cordoned(&kube)?.is_empty()))?;
+    let launch = lab.leadsman().account(&account);
+    let leadsman = hold_a_rollout_behind_a_scale_down(&kube, &search, &launch, 3, &rollout)?;
 
     executor.hold(true)?;
-    moves_at_once(Value::Null)?;
+    limit_recoveries(&search, Value::Null)?;
     executor.wait_for_run(1)?;
     launch.config(&config(&search, 2, &[&rollout]))?;
     executor.hold(false)?;
@@ -65,8 +107,8 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     kube.wait_ready("default", DATA, 2)?;
     wait_until("that scale-down ends", 300, || Ok(!is_shrinking(&search)?))?;
 
-    step(format!("no overlap in {} looks", overlaps.stop().all_succeeded()?));
-    step(format!("not red in {} looks", health.stop().all_succeeded()?));
+    step(format!("no overlap in {} polls", overlaps.stop().all_succeeded()?));
+    step(format!("not red in {} polls", health.stop().all_succeeded()?));
     let acknowledged = indexing.stop().succeeded;
     search.request("POST", "/products/_refresh").send()?.ok()?;
     let documents = search.get("/products/_count")?["count"].as_u64().unwrap_or(0);
@@ -84,11 +126,13 @@ fn config(search: &Search, most_nodes: u32, rollouts: &[&Value]) -> String {
     let pods = json!({"namespace": "default", "selector": "app=search"});
     config["clusters"] = json!([{"name": "search", "uri": search.url, "pods": pods}]);
     config["dataSets"] = json!([{
-        "name": "products", "cluster": "search", "statefulSet": "default/search-data", "warmUp": "0s",
+        "name": "products", "cluster": "search", "statefulSet": "default/search-data",
+        "warmUp": "0s",
         "scaling": {
             "maxReplicas": most_nodes, "minIndexReplicas": 1, "maxIndexReplicas": 1,
             "minShardsPerNode": 1, "maxShardsPerNode": 12, "scaleDownCooldownSeconds": 0,
-            "scaleUpCPUBoundary": 80, "scaleDownCPUBoundary": 10, "diskUsagePercentScaledownWatermark": 100,
+            "scaleUpCPUBoundary": 80, "scaleDownCPUBoundary": 10,
+            "diskUsagePercentScaledownWatermark": 100,
         },
     }]);
     config.to_string()
@@ -110,7 +154,7 @@ fn is_shrinking(search: &Search) -> Result<bool> {
     Ok(search.get("/_cluster/settings?flat_settings")?.to_string().contains("search-data-"))
 }
 
-/// A look fails if a search node is excluded while a worker that has one is cordoned.
+/// A poll fails if a search node is excluded while a worker that has one is cordoned.
 pub(crate) fn watch_overlaps(kube: &Kube, search: &Search, homes: Vec<String>) -> Traffic {
     let kube = kube.clone();
     let search = search.clone();

@@ -3,26 +3,24 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::fixture::{self, Executor, NEW_KUBELET};
+use super::fixture::{self, Executor, JOBS, NEW_KUBELET};
 use crate::harness::{Kube, Lab, Launch, Rights, Run, Traffic, holds_for, step, wait_until};
-
-const JOBS: &str = "/apis/batch/v1/namespaces/default/jobs";
 
 /// Pods that a drain may not evict.
 const OBSTACLES: &str = "
-{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {nodeName: worker-2, \
-                         terminationGracePeriodSeconds: 0,
+{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {
+  nodeName: worker-2, terminationGracePeriodSeconds: 0,
   containers: [{name: main, image: 'lab.local/busybox:1'}]}}
 ---
-{apiVersion: batch/v1, kind: Job, metadata: {name: scratch}, spec: {template: {spec: {
-  nodeName: worker-3, restartPolicy: Never, terminationGracePeriodSeconds: 0, volumes: [{name: \
-                         work, emptyDir: {}}],
-  containers: [{name: main, image: 'lab.local/busybox:1'}]}}}}
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: scratch}, spec: {
+  selector: {matchLabels: {app: scratch}}, template: {metadata: {labels: {app: scratch}}, spec: {
+    nodeName: worker-3, terminationGracePeriodSeconds: 0, volumes: [{name: work, emptyDir: {}}],
+    containers: [{name: main, image: 'lab.local/busybox:1'}]}}}}
 ";
 
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let kube = lab.kube(3)?;
-    let web = kube.web()?;
+    let web = fixture::estate(&kube)?;
     Executor::install(lab, &kube, "default")?;
     let account = kube.account("leadsman", Rights::Acting)?;
     let rollout = fixture::with_ansible(fixture::rollout("kubelet-1-34", NEW_KUBELET)?);
@@ -42,7 +40,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     let acting = advising.args(&["--act", "node-upgrade"]);
     let mut leadsman = acting.start()?;
     wait_until("the second executor starts", 900, || Ok(kube.list(JOBS)?.len() == 2))?;
-    let node = kube.get("/api/v1/nodes/worker-2")?;
+    let node = kube.get("/api/v1/nodes/worker-3")?;
     let annotations = &node["metadata"]["annotations"];
     ensure!(
         annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] == "true",
@@ -84,9 +82,9 @@ fn pre_flight(kube: &Kube, launch: &Launch) -> Result<()> {
     let text = launch.command(&["plan"])?.text()?;
     println!("{text}");
     ensure!(text.contains("No controller would replace the pod default/bare on worker-2."));
-    kube.kubectl("delete pod/bare job/scratch --cascade=foreground")?;
+    kube.kubectl("delete pod/bare deployment/scratch --cascade=foreground")?;
     wait_until("the report has three batches", 120, || {
-        Ok(plan()?["batches"] == json!([["worker-1"], ["worker-2"], ["worker-3"]]))
+        Ok(plan()?["batches"] == json!([["worker-2"], ["worker-3"], ["worker-1"]]))
     })
 }
 

@@ -16,7 +16,7 @@ fn each_mistake_and_each_closed_gate_is_named_before_any_cordon() {
             rig.snapshot.rollouts.push(Rollout { name: "b".into(), ..rig.rollout.clone() })
         }),
         ("unreadable-mark", |rig| rig.node("b").annotations = labels("leadsman/rollout", "{")),
-        ("version-skew", |rig| rig.snapshot.api_server = Ok("v1.34.2+k3s1".parse().unwrap())),
+        ("version-skew", |rig| rig.snapshot.api_server = Ok("v1.33.9+k3s1".parse().unwrap())),
         ("api-server-not-ready", |rig| rig.snapshot.api_server = Err("etcd".into())),
         ("nodes-not-ready", |rig| rig.node("cp").ready = false),
         ("no-executor-node", |rig| rig.node("cp").unschedulable = true),
@@ -67,7 +67,7 @@ fn the_report_names_every_pod_in_the_way_and_other_nodes_go_on() {
 #[test]
 fn an_unmanaged_pod_that_arrives_during_the_drain_is_not_evicted() {
     let mut rig = Rig::new("ab");
-    rig.look();
+    rig.reconcile();
     rig.pod("bare", "a", |pod| pod.owner = Owner::Nobody);
     assert_eq!((rig.settle().reason.code(), rig.snapshot.pods.len()), ("unmanaged-pod", 1));
 }
@@ -111,7 +111,7 @@ fn room_that_a_drain_under_way_needs_is_not_promised_twice() {
     for (pod, node) in [("web1", "a"), ("web2", "b")] {
         rig.pod(pod, node, |pod| pod.requests.millicores = 600);
     }
-    assert_eq!(rig.look().next, ["a"]);
+    assert_eq!(rig.reconcile().next, ["a"]);
     assert_eq!((rig.peek().next, rig.why("b")), (vec![], vec!["no-capacity".into()]));
 }
 

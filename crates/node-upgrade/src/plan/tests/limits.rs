@@ -28,7 +28,7 @@ fn max_parallel_shapes_the_batches() {
 fn a_persons_cordon_counts_as_unavailable_and_is_kept() {
     let mut rig = Rig::new("ab");
     rig.node("b").unschedulable = true;
-    assert_eq!(rig.look().next, ["b"]);
+    assert_eq!(rig.reconcile().next, ["b"]);
     rig.settle();
     rig.upgrade("b");
     rig.assert_paused("max-unavailable");
@@ -53,7 +53,7 @@ fn a_standby_node_serves_first_and_is_drained_afterwards() {
     rig.rollout.standby_selector = Some(format!("{HOSTNAME}=s").parse().unwrap());
     rig.assert_paused("no-standby");
     rig.node("s").unschedulable = true;
-    assert_eq!((rig.look().reason.code(), rig.cordoned()), ("surging", vec![]));
+    assert_eq!((rig.reconcile().reason.code(), rig.cordoned()), ("surging", vec![]));
     rig.settle();
     assert_eq!(rig.cordoned(), ["a"]);
     rig.pod("guest", "s", |_| {});
@@ -69,7 +69,7 @@ fn a_window_and_a_pause_stop_starts_but_a_started_node_finishes() {
         Window::new(vec![], "23:00".parse().unwrap(), "00:30".parse().unwrap(), Default::default());
     let mut rig = Rig::new("ab");
     rig.rollout.windows = vec![night];
-    rig.look();
+    rig.reconcile();
     rig.pass(30);
     rig.snapshot.hold.pause(Some(Period::minutes(10).after(rig.now)));
     rig.settle();

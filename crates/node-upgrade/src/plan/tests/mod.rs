@@ -1,9 +1,13 @@
 //! The planner in small clusters that are set up, and moved on, by hand.
 
+mod control_plane;
+mod drain;
 mod gates;
 mod limits;
-mod passage;
+mod phases;
+mod rollouts;
 mod search;
+mod selection;
 
 use std::sync::Arc;
 
@@ -12,10 +16,11 @@ use leadsman_control::{Labels, Period};
 
 use super::{Plan, State, plan};
 use crate::{
-    Amount, JobTemplate, Phase, Progress, Reason, Rollout, Snapshot, Step, Target, Version,
-    config::{CONTROL_PLANE, HOSTNAME},
+    Action, Amount, JobTemplate, Phase, Progress, Reason, Rollout, Snapshot, Target, Version,
+    objects::node::{CONTROL_PLANE, HOSTNAME},
     snapshot::{
-        DisruptionBudget, JobState, Node, Owner, Pod, PodQuery, PodState, Profile, Query, Resources,
+        DisruptionBudget, JobState, Node, Owner, Pod, PodQuery, PodState, Profile, Query,
+        Resources, Workload, WorkloadId,
     },
 };
 
@@ -38,8 +43,9 @@ impl Rig {
     /// A worker of one core for each letter, and a control plane with no room, all at v1.33.4.
     fn new(workers: &str) -> Self {
         let version = Version::new(1, 34, 3);
-        let rollout =
+        let mut rollout =
             Rollout::new("up", Target::kubelet_version(version.clone()), JobTemplate::new("image"));
+        rollout.drain.steer_pods = false;
         let progress = Progress::default();
         let snapshot = Snapshot::new(version);
         let mut rig = Self { rollout, progress, snapshot, now: Timestamp::UNIX_EPOCH };
@@ -91,11 +97,51 @@ impl Rig {
         Arc::make_mut(self.snapshot.pods.last_mut().unwrap())
     }
 
+    /// A Deployment, which is added if it is new.
+    fn workload(&mut self, name: &str) -> &mut Workload {
+        let id = WorkloadId::new("Deployment", "ns", name);
+        let all = &mut self.snapshot.workloads;
+        let position = all.binary_search_by(|it| it.id.cmp(&id)).unwrap_or_else(|position| {
+            all.insert(position, Workload { id, ..Workload::default() }.into());
+            position
+        });
+        Arc::make_mut(&mut all[position])
+    }
+
+    /// Adds a Deployment with a ready pod on each of the nodes, named after it and numbered.
+    fn deploy(&mut self, name: &str, nodes: &str, change: impl Fn(&mut Profile)) {
+        self.workload(name).replicas = nodes.len() as u32;
+        for (number, node) in nodes.chars().enumerate() {
+            self.replica(&format!("{name}{number}"), &node.to_string(), &change);
+        }
+    }
+
+    fn replica(&mut self, name: &str, node: &str, change: impl Fn(&mut Profile)) -> &mut Pod {
+        self.pod(name, node, |pod| {
+            pod.workload = Some(WorkloadId::new("Deployment", "ns", &pod.labels["app"]));
+            change(pod);
+        })
+    }
+
+    fn existing(&mut self, pod: &str) -> &mut Pod {
+        Arc::make_mut(self.snapshot.pods.iter_mut().find(|it| it.name == pod).unwrap())
+    }
+
+    fn pods(&self) -> Vec<&str> {
+        self.snapshot.pods.iter().map(|pod| pod.name.as_str()).collect()
+    }
+
+    fn warnings(&self, node: &str) -> Vec<&'static str> {
+        let report = self.peek().nodes.into_iter().find(|report| report.name == node).unwrap();
+        report.warnings.iter().map(Reason::code).collect()
+    }
+
     fn budget(&mut self, name: &str, app: &str, disruptions_allowed: u32) {
         let pods = PodQuery::new("ns", Query::labels(labels("app", app)));
-        self.snapshot
-            .budgets
-            .push(DisruptionBudget { name: name.into(), pods, disruptions_allowed }.into());
+        self.snapshot.budgets.push(
+            DisruptionBudget { name: name.into(), pods, disruptions_allowed, ..Default::default() }
+                .into(),
+        );
     }
 
     fn pass(&mut self, minutes: u64) {
@@ -108,27 +154,37 @@ impl Rig {
     }
 
     /// Plans and applies. An evicted pod is gone at once, and a Job runs until it is ended.
-    fn look(&mut self) -> Plan {
+    fn reconcile(&mut self) -> Plan {
         let plan = self.peek();
         self.progress = plan.progress.clone();
         for step in &plan.steps {
             match step {
-                Step::Cordon(edit) | Step::Surge(edit) | Step::Return(edit) => {
+                Action::Cordon(edit) | Action::Surge(edit) | Action::Return(edit) => {
                     edit.apply_to(self.node(&edit.node))
                 }
-                Step::Evict(eviction) => self.snapshot.pods.retain(|pod| pod.uid != eviction.uid),
-                Step::Launch(launch) => {
+                Action::Evict(eviction) => self.snapshot.pods.retain(|pod| pod.uid != eviction.uid),
+                Action::Launch(launch) => {
                     drop(self.snapshot.jobs.insert(launch.job.clone(), JobState::Running))
+                }
+                Action::Taint(taint) => {
+                    let taints = &mut self.node(&taint.node).pending_taints;
+                    taints.insert(taint.rollout.clone(), taint.install.clone());
+                }
+                Action::Untaint(it) => drop(self.node(&it.node).pending_taints.remove(&it.rollout)),
+                Action::ScaleUp(resize) | Action::ScaleBack(resize) => {
+                    let workload = self.workload(&resize.workload.name);
+                    workload.replicas = resize.replicas;
+                    workload.surge_mark = resize.mark.clone();
                 }
             }
         }
         plan
     }
 
-    /// Looks until nothing is left to write, and gives the last plan.
+    /// Reconciles until nothing is left to write, and gives the last plan.
     fn settle(&mut self) -> Plan {
         let is_quiet = |plan: &Plan| plan.steps.is_empty() && plan.next.is_empty();
-        (0..20).map(|_| self.look()).find(is_quiet).expect("the writes come to an end")
+        (0..20).map(|_| self.reconcile()).find(is_quiet).expect("the writes come to an end")
     }
 
     fn end_job(&mut self, node: &str, state: JobState) {

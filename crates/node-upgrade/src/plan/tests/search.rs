@@ -31,7 +31,7 @@ fn view(rig: &mut Rig) -> &mut SearchView {
 #[test]
 fn every_shard_keeps_a_copy_even_before_the_cluster_notices_a_drain() {
     let mut rig = cluster(0, &[&[0, 1], &[2, 3, 4]]);
-    assert_eq!(rig.look().batches, [vec!["a", "c", "d"], vec!["b", "e"]]);
+    assert_eq!(rig.reconcile().batches, [vec!["a", "c", "d"], vec!["b", "e"]]);
     assert_eq!(
         (rig.settle().gates[0].code(), rig.cordoned()),
         ("last-shard-copy", vec!["a", "c", "d"])
@@ -74,7 +74,7 @@ fn nothing_starts_unless_the_cluster_is_known_green_whole_and_free() {
 #[test]
 fn a_copy_that_is_lost_after_the_cordon_holds_the_eviction() {
     let mut rig = cluster(0, &[&[0, 1]]).at_once(1);
-    rig.look();
+    rig.reconcile();
     view(&mut rig).shards[0].copies = vec![0];
     assert_eq!((rig.settle().reason.code(), rig.snapshot.pods.len()), ("last-shard-copy", 5));
 }
@@ -89,9 +89,23 @@ fn the_node_is_uncordoned_on_its_own_tests_and_the_slot_waits_for_green() {
     assert_eq!((rig.upgrade("a").reason.code(), rig.cordoned()), ("search-not-green", vec![]));
     view(&mut rig).green = true;
     assert_eq!(
-        (rig.look().reason.code(), rig.progress.claims()),
+        (rig.reconcile().reason.code(), rig.progress.claims()),
         ("search-pod-away", ["search"].into())
     );
     Arc::make_mut(rig.snapshot.pods.last_mut().unwrap()).state = PodState::Ready;
-    assert_eq!((rig.look().state, rig.progress.claims()), (State::Complete, [].into()));
+    assert_eq!((rig.reconcile().state, rig.progress.claims()), (State::Complete, [].into()));
+}
+
+#[test]
+fn a_cluster_that_is_renamed_keeps_its_claim_and_its_nodes_counted_as_gone() {
+    for is_released_format in [false, true] {
+        let mut rig = cluster(0, &[&[0, 1], &[0, 2], &[0, 3], &[0, 4]]);
+        rig.reconcile();
+        if is_released_format {
+            rig.progress.nodes.get_mut("a").unwrap().search[0].pods = None;
+        }
+        rig.snapshot.search[0].name = "renamed".into();
+        assert_eq!(rig.settle().progress.claims(), ["renamed"].into());
+        assert_eq!(rig.cordoned(), ["a"]);
+    }
 }
