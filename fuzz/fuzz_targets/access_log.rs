@@ -2,7 +2,7 @@
 //! template.
 #![no_main]
 
-#[path = "../../crates/idle/src/waker/template.rs"]
+#[path = "../../crates/idle/src/adapter/waker/template.rs"]
 mod template;
 
 use leadsman_idle::{

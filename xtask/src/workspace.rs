@@ -22,6 +22,14 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in a workspace")
 }
 
+/// The folder of cases and schemas that is kept outside the repository: the one that
+/// `LEADSMAN_DATA` names, or else `../shared/data`.
+pub fn data() -> Result<PathBuf> {
+    let named = env::var_os("LEADSMAN_DATA").map(PathBuf::from);
+    let folder = named.unwrap_or_else(|| root().join("../shared/data"));
+    folder.canonicalize().with_context(|| format!("{}: set LEADSMAN_DATA", folder.display()))
+}
+
 /// The Cargo that started this program, at the top of the checkout.
 pub fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));

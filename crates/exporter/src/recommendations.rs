@@ -9,46 +9,25 @@ use serde::Serialize;
 
 use crate::jobs::{idle, jvm, rollout, scaling};
 
-/// One job's part of the document.
-#[derive(Clone, Default)]
-#[allow(dead_code)]
-pub(crate) enum Rows {
-    #[default]
-    None,
-    Apps(Arc<[idle::view::AppRow]>),
-}
-
 #[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Recommendations {
     pub(crate) data_sets: Arc<[DataSetStatus]>,
     pub(crate) rollouts: Arc<[RolloutStatus]>,
-    pub(crate) apps: Arc<[idle::view::AppRow]>,
+    pub(crate) apps: Arc<[leadsman_idle::adapter::AppStatus]>,
     pub(crate) jvm: Arc<[leadsman_jvm_options::adapter::ClusterFinding]>,
     pub(crate) sources: Vec<SourceStatus>,
 }
 
 impl Recommendations {
     pub(crate) fn of(store: &StatusStore) -> Self {
-        let mut all = Self { sources: store.sources(), ..Self::default() };
-
-        all.data_sets = store.statuses().into_iter().map(Arc::unwrap_or_clone).collect();
-
-        for status in store.statuses::<crate::jobs::legacy::LegacyStatus>() {
-            all.add(status.rows.clone());
-        }
-
-        all.rollouts = store.statuses().into_iter().map(Arc::unwrap_or_clone).collect();
-
-        all.jvm = jvm::findings(store);
-
-        all
-    }
-
-    fn add(&mut self, rows: Rows) {
-        match rows {
-            Rows::None => {}
-            Rows::Apps(rows) => self.apps = rows,
+        let idle = store.statuses::<leadsman_idle::adapter::Status>();
+        Self {
+            data_sets: store.statuses().into_iter().map(Arc::unwrap_or_clone).collect(),
+            rollouts: store.statuses().into_iter().map(Arc::unwrap_or_clone).collect(),
+            apps: idle.first().map(|status| Arc::clone(&status.apps)).unwrap_or_default(),
+            jvm: jvm::findings(store),
+            sources: store.sources(),
         }
     }
 

@@ -37,6 +37,9 @@ impl Record {
     /// A label that is `true` on sleepers, so that they can be listed.
     pub const LABEL: &str = "leadsman/asleep";
 
+    /// A label that names the install which made the record, by its state namespace.
+    pub const INSTALL_LABEL: &str = "leadsman/install";
+
     /// Reads the annotation's value.
     pub fn decode(text: &str) -> Result<Self, UnreadableRecord> {
         let corrupt = |cause: &str| UnreadableRecord(format!("is corrupt ({cause})"));
@@ -89,9 +92,8 @@ mod tests {
     #[test]
     fn anything_else_says_what_is_wrong() {
         let sized = |size: &str| {
-            format!(
-                r#"{{"version":1,"state":"asleep","since":"2026-03-01T09:15:00Z","replicas":{size}}}"#
-            )
+            let rest = r#""version":1,"state":"asleep","since":"2026-03-01T09:15:00Z""#;
+            format!(r#"{{{rest},"replicas":{size}}}"#)
         };
         for (text, cause) in [
             ("3".to_owned(), "no format version"),

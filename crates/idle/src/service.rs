@@ -1,8 +1,12 @@
 //! How requests reach an application, and whether the waker could take them in its place.
 
-use std::net::IpAddr;
+use std::{collections::HashMap, net::IpAddr};
 
 use leadsman_control::Labels;
+
+pub(crate) const AWS_IP_TARGETS: &str = "an AWS load balancer with IP targets";
+pub(crate) const GKE_NEG: &str = "a GKE network endpoint group";
+pub(crate) const F5_NGINX: &str = "F5's NGINX Ingress Controller";
 
 const PLAIN_HTTP: [&str; 3] = ["http", "ws", "kubernetes.io/ws"];
 /// Words in a port's name that mean TLS, HTTP/2 without it, or another protocol altogether.
@@ -32,6 +36,14 @@ pub struct Service {
     pub node_local: bool,
     /// Its first IP family is IPv6.
     pub ipv6: bool,
+    /// Its type is `NodePort` or `LoadBalancer`.
+    pub has_node_ports: bool,
+    /// The load balancer that sends its traffic straight to the pods.
+    pub load_balancer: Option<&'static str>,
+    /// GKE's ingress would do that, if it has an Ingress for it.
+    pub neg_for_ingress: bool,
+    /// What is wrong with its `leadsman/` annotations.
+    pub annotation_problems: Vec<String>,
 }
 
 /// One port of a Service.
@@ -71,6 +83,12 @@ pub struct Backend {
     pub plain_http: bool,
     /// The ingress changes the path on the way.
     pub rewrites: bool,
+    /// The Ingress's class; empty for the default one.
+    pub class: String,
+    /// The controller that its annotations show to send traffic straight to the pods.
+    pub load_balancer: Option<&'static str>,
+    /// F5's controller is told to use the cluster IP.
+    pub uses_cluster_ip: bool,
 }
 
 /// An EndpointSlice that sends a Service's traffic to the waker.
@@ -87,6 +105,8 @@ pub struct Route {
     pub address: Option<IpAddr>,
     /// The waker's port for each of the Service's, by name.
     pub ports: Vec<(String, u16)>,
+    /// The install that made it. The first release did not say.
+    pub install: Option<String>,
 }
 
 /// Why the waker could not answer in an application's place.
@@ -102,13 +122,13 @@ pub enum Obstacle {
     /// The waker would take requests that another workload can answer.
     #[error("Service {0} also selects another workload's pods")]
     Shared(String),
-    /// The waker speaks only HTTP/1 without TLS.
+    /// The error backend gets only HTTP/1 without TLS.
     #[error(
         "port {1} of Service {0} does not look like plain HTTP (if it is, give it `appProtocol: \
          http`)"
     )]
     NotHttp(String, u16),
-    /// An ingress would speak TLS or gRPC to the waker.
+    /// An ingress would speak TLS or gRPC to the error backend.
     #[error("an Ingress does not speak plain HTTP to Service {0}")]
     IngressNotHttp(String),
     /// The waker is not on every node.
@@ -120,12 +140,18 @@ pub enum Obstacle {
     /// The error backend hears only from an ingress.
     #[error("it is woken by the error backend, and no Ingress leads to it")]
     NoIngress,
-    /// With it would go the waker.
+    /// The waker would stop with it.
     #[error("Leadsman itself runs in it")]
     HostsTheWaker,
     /// The range is used up.
     #[error("the waker has no free port; widen `idle.waker.ports`")]
     NoFreePort,
+    /// The waker takes only TCP.
+    #[error("port {1} of Service {0} is not TCP (to leave it out, list it under `ignorePorts`)")]
+    NotTcp(String, u16),
+    /// Traffic does not follow the Service's EndpointSlices.
+    #[error("Service {0} is behind {1}, which ignores Leadsman's EndpointSlice")]
+    IgnoresEndpointSlice(String, &'static str),
 }
 
 impl Service {
@@ -146,6 +172,10 @@ impl Service {
             headless: false,
             node_local: false,
             ipv6: false,
+            has_node_ports: false,
+            load_balancer: None,
+            neg_for_ingress: false,
+            annotation_problems: Vec::new(),
         }
     }
 
@@ -157,8 +187,8 @@ impl Service {
         let name = || self.name.clone();
         if self.headless {
             Some(Obstacle::Headless(name()))
-        } else if let Some(port) = self.ports.iter().find(|port| !port.is_plain_http()) {
-            Some(Obstacle::NotHttp(name(), port.number))
+        } else if let Some(balancer) = self.load_balancer {
+            Some(Obstacle::IgnoresEndpointSlice(name(), balancer))
         } else if self.node_local {
             Some(Obstacle::NodeLocal(name()))
         } else {
@@ -173,8 +203,23 @@ impl ServicePort {
         Self { name: name.to_owned(), number, target, protocol: None }
     }
 
+    pub(crate) fn is_tcp(&self) -> bool {
+        !matches!(self.protocol.as_deref(), Some("UDP" | "SCTP"))
+    }
+
+    /// Whether `name` is its name or number, on the Service or on the pods.
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        let number = name.parse().ok();
+        self.name == name
+            || number == Some(self.number)
+            || match &self.target {
+                TargetPort::Name(target) => target == name,
+                TargetPort::Number(target) => number == Some(*target),
+            }
+    }
+
     /// Kubernetes need not be told a port's protocol, so this goes by custom where it is not.
-    fn is_plain_http(&self) -> bool {
+    pub(crate) fn is_plain_http(&self) -> bool {
         if let Some(protocol) = &self.protocol {
             return PLAIN_HTTP.iter().any(|plain| protocol.eq_ignore_ascii_case(plain));
         }
@@ -202,7 +247,34 @@ impl Backend {
             host: host.to_owned(),
             plain_http: true,
             rewrites: false,
+            class: String::new(),
+            load_balancer: None,
+            uses_cluster_ip: false,
         }
+    }
+
+    /// The controller that serves this Ingress, if it is one that sends traffic only to pods.
+    pub(crate) fn direct_controller(
+        &self,
+        service: &Service,
+        controllers: &HashMap<String, String>,
+    ) -> Option<&'static str> {
+        let controller = controllers.get(&self.class).map_or("", String::as_str);
+        let is_gke = match self.class.as_str() {
+            "" => controller.is_empty(),
+            class => class == "gce" || class == "gce-internal",
+        };
+        let found = match controller {
+            "nginx.org/ingress-controller" => Some(F5_NGINX),
+            "eks.amazonaws.com/alb" => Some(AWS_IP_TARGETS),
+            // Instance targets need node ports.
+            "ingress.k8s.aws/alb" if !service.has_node_ports => Some(AWS_IP_TARGETS),
+            _ if is_gke && service.neg_for_ingress => Some(GKE_NEG),
+            // Annotations outlive a move to another controller.
+            "" | "ingress.k8s.aws/alb" => self.load_balancer,
+            _ => None,
+        };
+        found.filter(|found| !(*found == F5_NGINX && self.uses_cluster_ip))
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Snapshot {
     /// All Deployments and StatefulSets: one that no rule selects may still share a Service with
     /// one that is.
     pub workloads: Vec<Arc<Workload>>,
+    /// The CronJobs, each of size 0 if it is suspended and 1 if not.
+    pub cron_jobs: Vec<Arc<Workload>>,
     /// Their pods.
     pub pods: Vec<Arc<Pod>>,
     /// The Services that select pods.
@@ -34,6 +36,12 @@ pub struct Snapshot {
     pub unserved: HashSet<(String, String)>,
     /// The name of the autoscaler that holds a workload above zero.
     pub autoscalers: HashMap<AppId, String>,
+    /// The workloads whose autoscaler acts at zero too, as KEDA does.
+    pub autoscaled_from_zero: HashSet<AppId>,
+    /// The controller of each IngressClass. The default class is also under the empty name.
+    pub ingress_controllers: HashMap<String, String>,
+    /// This install's state namespace. Without it, every sleeper counts as this install's.
+    pub install: Option<String>,
     /// What the rules' sources say. An application that is missing here is unknown.
     pub activity: HashMap<AppId, Activity>,
     /// The CPU use of each application's busiest pod, where all of its pods have been measured.
@@ -53,6 +61,8 @@ pub enum Kind {
     Deployment,
     /// A StatefulSet.
     StatefulSet,
+    /// A CronJob. It sleeps only with a group, by being suspended.
+    CronJob,
 }
 
 /// Names an application. Clones share their text.
@@ -67,7 +77,7 @@ pub struct AppId {
     pub kind: Kind,
 }
 
-/// A Deployment or StatefulSet.
+/// A Deployment, StatefulSet or CronJob.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Workload {
@@ -91,6 +101,22 @@ pub struct Workload {
     pub keep_awake: KeepAwake,
     /// Scaling it down deletes its volumes.
     pub loses_volumes: bool,
+    /// The install that made its record. The first release did not say.
+    pub install: Option<String>,
+    /// Its `leadsman/idle-after` annotation.
+    pub idle_after: Option<Period>,
+    /// The kind and name of the resource that controls it, unless it has opted in.
+    pub operator: Option<String>,
+    /// A hash of its pod template.
+    pub template: u64,
+    /// That hash when it was put to sleep.
+    pub template_at_sleep: Option<u64>,
+    /// `managedFields` has Leadsman as a manager of its size, which makes server-side apply fail.
+    pub size_is_managed: bool,
+    /// It is a CronJob, and one of its Jobs runs.
+    pub has_active_job: bool,
+    /// What is wrong with its `leadsman/` annotations.
+    pub annotation_problems: Vec<String>,
 }
 
 /// CPU and memory that pods reserve.
@@ -138,6 +164,18 @@ pub struct Pod {
     pub leaving: bool,
     /// What keeps it from starting.
     pub trouble: Option<Trouble>,
+    /// Its node.
+    pub node: Option<String>,
+    /// Its containers' names.
+    pub containers: Vec<String>,
+    /// It shares its node's address.
+    pub host_network: bool,
+    /// The seconds between runs of each of its probes that use the network.
+    pub probe_periods: Vec<u32>,
+    /// When it ended, if it is a finished pod of a Job. It then counts as leaving.
+    pub finished: Option<Timestamp>,
+    /// The load balancer that has it as a direct target, going by its readiness gates.
+    pub load_balancer: Option<&'static str>,
 }
 
 /// Why a pod does not start, in words fit for a visitor.
@@ -195,6 +233,14 @@ impl Workload {
             record: Ok(None),
             keep_awake: KeepAwake::No,
             loses_volumes: false,
+            install: None,
+            idle_after: None,
+            operator: None,
+            template: 0,
+            template_at_sleep: None,
+            size_is_managed: false,
+            has_active_job: false,
+            annotation_problems: Vec::new(),
         }
     }
 }
@@ -245,6 +291,12 @@ impl Pod {
             was_ready: false,
             leaving: false,
             trouble: None,
+            node: None,
+            containers: Vec::new(),
+            host_network: false,
+            probe_periods: Vec::new(),
+            finished: None,
+            load_balancer: None,
         }
     }
 

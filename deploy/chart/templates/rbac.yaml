@@ -5,8 +5,9 @@
   verbs: [get, list, watch]
 - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
+- {apiGroups: [batch], resources: [cronjobs], verbs: [get, list, watch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
-- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch]}
+- {apiGroups: [networking.k8s.io], resources: [ingressclasses, ingresses], verbs: [get, list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 {{- end }}
@@ -79,8 +80,25 @@
 
 {{- define "leadsman.rules.idle" }}
 - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [patch]}
+- {apiGroups: [batch], resources: [cronjobs], verbs: [patch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, patch, delete]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
+{{- end }}
+
+{{- /* Both reach far, so each is granted only if a rule reads that source. */}}
+{{- define "leadsman.rules.idle-sources" }}
+{{- $logs := false }}
+{{- $network := false }}
+{{- range (.Values.config.idle | default dict).rules }}
+{{- $logs = or $logs (hasKey (.activity | default dict) "podLog") }}
+{{- $network = or $network (hasKey . "network") }}
+{{- end }}
+{{- if $logs }}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+{{- end }}
+{{- if $network }}
+- {apiGroups: [""], resources: [nodes/proxy], verbs: [get]}
+{{- end }}
 {{- end }}
 
 {{- if .Values.rbac.create }}
@@ -127,6 +145,10 @@
 {{- if $surges }}
 {{- include "leadsman.grant" (dict "top" . "suffix" "surge" "rules" (include "leadsman.rules.surge" .)) }}
 {{- end }}
+{{- end }}
+
+{{- with include "leadsman.rules.idle-sources" . }}
+{{- include "leadsman.grant" (dict "top" $ "suffix" "idle-sources" "rules" .) }}
 {{- end }}
 
 {{- if has "idle" $jobs }}

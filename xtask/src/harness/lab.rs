@@ -40,6 +40,10 @@ pub enum Tool {
     Faketime,
     /// A JDK by its major version, with `bin/java` under its prefix.
     Jdk(u8),
+    /// Traefik, with `bin/traefik` under its prefix.
+    Traefik,
+    /// PostgreSQL under `/usr/lib/postgresql`, `psql` and Python, all of which pods can run.
+    Postgresql,
     /// shellcheck, ruff and mypy.
     Linters,
 }

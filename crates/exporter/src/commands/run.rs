@@ -126,6 +126,8 @@ async fn authority(
     if jobs.is_empty() {
         return Ok(Authority::default());
     }
+    // Each port of the waker is a file, and container runtimes start with a limit as low as 1,024.
+    drop(rlimit::increase_nofile_limit(u64::MAX));
     #[cfg(not(feature = "act"))]
     return Err(super::cannot_write("--act"));
     #[cfg(feature = "act")]
@@ -134,6 +136,6 @@ async fn authority(
         super::persons_permit("--act")?,
         sources.store().await?,
         config.lease_duration.duration(),
-        jobs::idle::acting::waker_address(&config.idle.waker),
+        config.idle.waker.advertised_socket(),
     ))
 }

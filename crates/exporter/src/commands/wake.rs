@@ -1,5 +1,6 @@
 //! `leadsman wake`
 
+use leadsman_runtime::Entry;
 use serde_json::json;
 
 use super::{
@@ -8,16 +9,16 @@ use super::{
 };
 use crate::{
     failure::{Failure, Outcome},
-    history::Entry,
     output::OutputFlag,
 };
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The Deployment or StatefulSet
+    /// The Deployment or StatefulSet. With --config, the rest of its group is woken too
     #[arg(value_name = "NAMESPACE/NAME", required_unless_present = "all", value_parser = namespace_and_name)]
     app: Option<(String, String)>,
-    /// Every application that Leadsman has put to sleep, whether or not a rule still selects it
+    /// Every application that this install has put to sleep, whether or not a rule still selects
+    /// it. With neither --config nor --state-namespace, those of all installs
     #[arg(long, conflicts_with = "app")]
     all: bool,
     #[command(flatten)]
@@ -53,9 +54,9 @@ pub(crate) async fn run(args: Args) -> Outcome {
     })?;
     match actions.iter().filter(|entry| entry.is_failure()).count() {
         0 => Ok(()),
-        failures => Err(Failure::bad(format!(
-            "{failures} of these failed; mend the cause and run it again"
-        ))),
+        failures => {
+            Err(Failure::bad(format!("{failures} of these failed; fix the cause and run it again")))
+        }
     }
 }
 
@@ -67,13 +68,20 @@ async fn wake(
 ) -> Result<Vec<Entry>, Failure> {
     let kubernetes = install.sources.kubernetes().await?;
     let now = jiff::Timestamp::now();
-    let undone =
-        leadsman_idle::adapter::Actor::new(&kubernetes.kube, permit).wake(only, now).await?;
+    let mut actor = leadsman_idle::adapter::Actor::new(&kubernetes.kube, permit);
+    // With no install named, a guess could leave the sleepers that matter asleep.
+    if install.is_named {
+        actor = actor.for_install(kubernetes.store.namespace());
+    }
+    if let Some(config) = &install.config {
+        actor = actor.with_config(&config.idle);
+    }
+    let undone = actor.wake(only, now).await?;
     let (namespace, name) = only.unwrap_or_default();
     let undone = undone.ok_or_else(|| {
         Failure::bad(format!("there is no Deployment or StatefulSet {namespace}/{name}"))
     })?;
-    Ok(undone.into_iter().map(|undone| crate::jobs::idle::acting::entry(now, undone)).collect())
+    Ok(undone.into_iter().map(|undone| undone.into_entry(now)).collect())
 }
 
 #[cfg(not(feature = "act"))]

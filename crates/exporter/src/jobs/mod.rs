@@ -3,7 +3,6 @@
 mod clusters;
 pub(crate) mod idle;
 pub(crate) mod jvm;
-pub(crate) mod legacy;
 pub(crate) mod rollout;
 pub(crate) mod scaling;
 mod simulation;
@@ -16,18 +15,14 @@ use leadsman_jvm_options::adapter as jvm_options;
 use leadsman_runtime::{Entry, Reconciler, Runtime, Sources, StatusStore, metrics::Metric};
 use tokio::sync::watch;
 
-use self::legacy::{Legacy, LegacyConfig, LegacyStatus};
-pub(crate) use self::{
-    legacy::{Job, Look, Report},
-    simulation::{DEMO_STEP, Simulation},
-};
+pub(crate) use self::simulation::{DEMO_STEP, Simulation};
 use crate::{config::Config, exposition::Section};
 
 /// The metrics that the jobs declare.
 pub(crate) const METRICS: &[&[Metric]] = &[
     leadsman_es_scaling::adapter::METRICS,
     leadsman_node_upgrade::adapter::METRICS,
-    idle::view::ALL,
+    leadsman_idle::adapter::metrics::ALL,
     leadsman_idle::hits::metrics::ALL,
     jvm_options::metrics::ALL,
 ];
@@ -36,15 +31,10 @@ pub(crate) const METRICS: &[&[Metric]] = &[
 pub(crate) fn configure(runtime: &mut Runtime, config: &Arc<Config>) {
     set_sources(runtime.sources(), config);
     runtime.set_interval(config.interval);
-
     runtime.configure::<leadsman_metrics::adapter::Reconciler>(clusters::entries(config));
-
     runtime.configure::<leadsman_es_scaling::adapter::Reconciler>(scaling_entries(config));
-
     runtime.configure::<leadsman_node_upgrade::adapter::Reconciler>(rollout::entries(config));
-
-    runtime.configure::<Legacy<{ legacy::IDLE }>>(idle_entries(config));
-
+    runtime.configure::<leadsman_idle::adapter::Reconciler>(idle_entries(config));
     runtime.configure::<jvm_options::Reconciler>(jvm::entries(config));
 }
 
@@ -54,19 +44,16 @@ pub(crate) async fn release(
     context: &leadsman_runtime::Context,
 ) -> Vec<Entry> {
     set_sources(&context.sources, config);
-
     let scaling =
         release_job::<leadsman_es_scaling::adapter::Reconciler>(scaling_entries(config), context)
             .await;
-
     let nodes = release_job::<leadsman_node_upgrade::adapter::Reconciler>(
         rollout::entries(config),
         context,
     )
     .await;
-
-    let apps = release_job::<Legacy<{ legacy::IDLE }>>(idle_entries(config), context).await;
-
+    let apps =
+        release_job::<leadsman_idle::adapter::Reconciler>(idle_entries(config), context).await;
     [scaling, nodes, apps].concat()
 }
 
@@ -78,39 +65,30 @@ pub(crate) fn routes(sources: &Arc<Sources>, config: watch::Receiver<Arc<Config>
 /// The jobs on simulated worlds that begin at `start`.
 pub(crate) fn demo(start: Timestamp, store: &StatusStore) -> Simulation {
     let mut simulation = Simulation::new(start, store);
-
     simulation.add(clusters::Demo::new(start), ());
-
     for reconciler in scaling::demo::reconcilers(start) {
         simulation.add(reconciler, ());
     }
     simulation.routes = simulation.routes.merge(scaling::route::simulated(store));
-
     simulation.add(rollout::Demo::new(start), ());
-
-    simulation.add_legacy::<{ legacy::IDLE }>(idle::Demo::new(start));
-
+    simulation.add(idle::Demo::new(start), ());
     simulation.add(jvm::Demo::new(start), ());
-
     simulation
 }
 
 /// The search clusters' metrics, which their collectors render themselves.
 pub(crate) fn cluster_sections(store: &StatusStore) -> Vec<Section> {
     let clusters = store.statuses::<leadsman_metrics::ClusterMetrics>();
-    let mut sections = leadsman_metrics::ClusterMetrics::sections(clusters.iter().map(Arc::as_ref));
-
-    sections.extend(store.statuses::<LegacyStatus>().iter().flat_map(|it| it.sections.clone()));
-
-    sections
+    leadsman_metrics::ClusterMetrics::sections(clusters.iter().map(Arc::as_ref))
 }
 
 fn scaling_entries(config: &Config) -> Vec<(String, leadsman_es_scaling::DataSet)> {
     config.data_sets.iter().map(|it| (it.name.clone(), it.clone())).collect()
 }
 
-fn idle_entries(config: &Arc<Config>) -> [(String, LegacyConfig); 1] {
-    LegacyConfig::of(config, |_| Box::new(idle::Live::default()))
+/// There is one even with no rules, so that sleepers which have lost theirs are woken.
+fn idle_entries(config: &Config) -> [(String, leadsman_idle::Config); 1] {
+    [(String::new(), config.idle.clone())]
 }
 
 fn set_sources(sources: &Sources, config: &Config) {

@@ -48,14 +48,6 @@ impl Simulation {
         self.worlds.push(Box::new(Configured { runner, config }));
     }
 
-    #[allow(dead_code)]
-    pub(super) fn add_legacy<const JOB: usize>(&mut self, job: impl super::Job + 'static) {
-        use super::legacy::{Legacy, LegacyConfig};
-        self.routes = self.routes.clone().merge(job.routes());
-        let config = LegacyConfig { config: Arc::default(), new: |_| unreachable!() };
-        self.add(Legacy::<JOB>(Some(Box::new(job))), config);
-    }
-
     /// The time of the next step.
     pub(crate) fn now(&self) -> Timestamp {
         self.context.now

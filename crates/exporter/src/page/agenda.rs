@@ -3,8 +3,10 @@
 use leadsman_es_scaling::{Direction, adapter::DataSetStatus};
 use leadsman_node_upgrade::{Phase, adapter::RolloutStatus};
 
+use leadsman_idle::adapter::AppStatus;
+
 use super::{apps::Reserved, counted};
-use crate::{jobs::idle::view::AppRow, output::or_unknown, recommendations::Recommendations};
+use crate::{output::or_unknown, recommendations::Recommendations};
 
 const ITEMS_SHOWN: usize = 12;
 const NAMES_SHOWN: usize = 4;
@@ -120,7 +122,7 @@ fn rollout(row: &RolloutStatus) -> Option<Item> {
 }
 
 /// One item for each kind of change, however many applications it concerns.
-fn apps(rows: &[AppRow]) -> impl Iterator<Item = Item> {
+fn apps(rows: &[AppStatus]) -> impl Iterator<Item = Item> {
     let mut failed = Vec::new();
     let mut waking = Vec::new();
     let mut idle = Vec::new();
@@ -142,9 +144,13 @@ fn apps(rows: &[AppRow]) -> impl Iterator<Item = Item> {
     .flatten()
 }
 
-fn group(rows: &[&AppRow], mood: fn(bool) -> Mood, what: impl Fn(&str) -> String) -> Option<Item> {
+fn group(
+    rows: &[&AppStatus],
+    mood: fn(bool) -> Mood,
+    what: impl Fn(&str) -> String,
+) -> Option<Item> {
     let first = rows.first()?;
-    let name = |row: &&AppRow| format!("{}/{}", row.namespace, row.name);
+    let name = |row: &&AppStatus| format!("{}/{}", row.namespace, row.name);
     let (what, why) = match rows.len() {
         1 => (what(&name(first)), first.explanation.clone()),
         count => {

@@ -3,9 +3,10 @@
 use std::{cmp::Reverse, fmt};
 
 use leadsman_control::Period;
+use leadsman_idle::{Warning, adapter::AppStatus};
 use serde::Deserialize;
 
-use crate::{jobs::idle::view::AppRow, output::or_unknown};
+use crate::{jobs::idle::view, output::or_unknown};
 
 pub(super) const PAGE_LENGTH: usize = 25;
 
@@ -33,7 +34,8 @@ pub(super) enum Order {
 
 pub(super) struct Apps<'a> {
     pub(super) filter: &'a Filter,
-    pub(super) rows: Vec<&'a AppRow>,
+    pub(super) rows: Vec<&'a AppStatus>,
+    pub(super) warnings: Vec<&'a Warning>,
     pub(super) matching: usize,
     pub(super) page: usize,
     pub(super) pages: usize,
@@ -51,9 +53,9 @@ pub(super) struct Reserved {
 }
 
 impl<'a> Apps<'a> {
-    pub(super) fn new(all: &'a [AppRow], filter: &'a Filter) -> Self {
+    pub(super) fn new(all: &'a [AppStatus], filter: &'a Filter) -> Self {
         let part = filter.find.trim().to_lowercase();
-        let mut rows: Vec<&AppRow> = all
+        let mut rows: Vec<&AppStatus> = all
             .iter()
             .filter(|row| filter.state.is_empty() || state(row) == filter.state)
             .collect();
@@ -76,6 +78,7 @@ impl<'a> Apps<'a> {
         Self {
             filter,
             rows: rows.into_iter().skip((page - 1) * PAGE_LENGTH).take(PAGE_LENGTH).collect(),
+            warnings: view::warnings(all),
             matching,
             page,
             pages,
@@ -101,11 +104,11 @@ impl<'a> Apps<'a> {
 }
 
 /// The application's state, or `idle` for one that is awake and should sleep.
-pub(super) fn state(row: &AppRow) -> &'static str {
+pub(super) fn state(row: &AppStatus) -> &'static str {
     if row.should_sleep() { "idle" } else { row.state }
 }
 
-pub(super) fn last_hit(row: &AppRow) -> String {
+pub(super) fn last_hit(row: &AppStatus) -> String {
     if row.is_asleep() {
         return String::new();
     }
@@ -117,11 +120,11 @@ pub(super) fn last_hit(row: &AppRow) -> String {
 }
 
 impl Reserved {
-    pub(super) fn of(row: &AppRow) -> Self {
+    pub(super) fn of(row: &AppStatus) -> Self {
         Self::by([row])
     }
 
-    pub(super) fn by<'a>(rows: impl IntoIterator<Item = &'a AppRow>) -> Self {
+    pub(super) fn by<'a>(rows: impl IntoIterator<Item = &'a AppStatus>) -> Self {
         rows.into_iter().fold(Self::default(), |sum, row| Self {
             apps: sum.apps + 1,
             cpu_cores: sum.cpu_cores + row.cpu_cores,

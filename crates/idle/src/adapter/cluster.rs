@@ -1,7 +1,13 @@
 //! The watch caches, which the planner's snapshots and the waker both read.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    net::IpAddr,
+    ops::RangeInclusive,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
 use leadsman_clients::{
     Error,
@@ -9,7 +15,10 @@ use leadsman_clients::{
 };
 use leadsman_control::Labels;
 
-use super::{MANAGED_BY, holdings::own_slices, project};
+use super::{
+    labels::{MANAGED_BY, own_slices},
+    project::{self, Autoscaled, Class},
+};
 use crate::{AppId, Backend, Pod, Route, Service, Snapshot, Workload};
 
 /// Generated names are cut to 58 characters before their random ending.
@@ -26,7 +35,17 @@ pub(crate) struct Cluster {
     backends: Cache<Vec<Arc<Backend>>>,
     routes: Cache<Arc<Route>>,
     served: Cache<String>,
-    autoscalers: Cache<AppId>,
+    autoscalers: Cache<Autoscaled>,
+    cron_jobs: Cache<Arc<Workload>>,
+    classes: Cache<Class>,
+    relayed: Mutex<HashMap<AppId, MemberAddress>>,
+}
+
+/// An address from which, for a time, requests were a group's own.
+#[derive(Clone, Debug)]
+pub(crate) struct MemberAddress {
+    pub(crate) ip: IpAddr,
+    pub(crate) during: RangeInclusive<Timestamp>,
 }
 
 impl Cluster {
@@ -47,11 +66,26 @@ impl Cluster {
                 project::served,
             ),
             autoscalers: kube.watch(Query::all(), project::autoscaled),
+            cron_jobs: kube.watch(Query::all(), project::cron_job),
+            classes: kube.watch(Query::all(), project::ingress_class),
+            relayed: Mutex::default(),
         }
     }
 
-    /// Fails unless every cache is current.
-    pub(super) async fn snapshot(&self) -> Result<Snapshot, Error> {
+    /// For each application, when the waker last passed on calls from the rest of its group. Its
+    /// log shows those under the waker's address.
+    pub(crate) fn relayed(&self) -> MutexGuard<'_, HashMap<AppId, MemberAddress>> {
+        self.relayed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Why the IngressClasses are not known, if they are not.
+    pub(super) fn classes_error(&self) -> Option<Error> {
+        self.classes.read(|_| ()).err()
+    }
+
+    /// Fails unless every cache is current. The first release needed no right to read CronJobs or
+    /// IngressClasses, so an account that lacks those still works.
+    pub(super) async fn snapshot(&self, needs_cron_jobs: bool) -> Result<Snapshot, Error> {
         tokio::join!(
             self.namespaces.listed(),
             self.deployments.listed(),
@@ -62,7 +96,15 @@ impl Cluster {
             self.routes.listed(),
             self.served.listed(),
             self.autoscalers.listed(),
+            self.cron_jobs.listed(),
+            self.classes.listed(),
         );
+        let cron_jobs = copy(&self.cron_jobs);
+        let controllers = self.classes.read(|all| {
+            let named = all.iter().map(|((_, name), class)| (name.clone(), class));
+            let default = all.values().filter(|it| it.is_default).map(|it| (String::new(), it));
+            named.chain(default).map(|(name, class)| (name, class.controller.clone())).collect()
+        });
         let routes = copy(&self.routes)?;
         let unserved = self.served.read(|slices| {
             let is_served = |route: &Route| {
@@ -83,8 +125,13 @@ impl Cluster {
             services: copy(&self.services)?,
             backends: self.backends.read(|all| all.values().flatten().cloned().collect())?,
             autoscalers: self.autoscalers.read(|all| {
-                all.iter().map(|((_, name), app)| (app.clone(), name.clone())).collect()
+                all.iter().map(|((_, name), it)| (it.app.clone(), name.clone())).collect()
             })?,
+            autoscaled_from_zero: self.autoscalers.read(|all| {
+                all.values().filter(|it| it.from_zero).map(|it| it.app.clone()).collect()
+            })?,
+            cron_jobs: if needs_cron_jobs { cron_jobs? } else { cron_jobs.unwrap_or_default() },
+            ingress_controllers: controllers.unwrap_or_default(),
             routes,
             unserved,
             ..Snapshot::default()
@@ -110,13 +157,23 @@ impl Cluster {
         Ok(workload.zip(Some(self.pods.read(own)?)))
     }
 
-    /// Ready at the next change that could concern `id`.
-    pub(crate) fn next_change(&self, id: &AppId) -> impl Future<Output = ()> + Send + use<> {
-        let workloads = self.workloads(id).next_change();
+    /// Whether a Service's own EndpointSlices list a ready pod.
+    pub(crate) fn is_served(&self, namespace: &str, service: &str) -> bool {
+        let listed = |all: &Objects<String>| {
+            named_after(all, namespace, service).any(|served| served == service)
+        };
+        self.served.read(listed).unwrap_or(false)
+    }
+
+    /// Ready at the next change of a Deployment, a StatefulSet or a pod.
+    pub(crate) fn next_change(&self) -> impl Future<Output = ()> + Send + use<> {
+        let deployments = self.deployments.next_change();
+        let stateful_sets = self.stateful_sets.next_change();
         let pods = self.pods.next_change();
         async move {
             tokio::select! {
-                () = workloads => {}
+                () = deployments => {}
+                () = stateful_sets => {}
                 () = pods => {}
             }
         }
@@ -126,6 +183,7 @@ impl Cluster {
         match id.kind {
             crate::Kind::Deployment => &self.deployments,
             crate::Kind::StatefulSet => &self.stateful_sets,
+            crate::Kind::CronJob => &self.cron_jobs,
         }
     }
 }

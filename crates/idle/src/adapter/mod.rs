@@ -1,27 +1,36 @@
-//! A real cluster: snapshots from watch caches and the rules' sources, and with `act`, the writes.
+//! The job on a real cluster. [`Reconciler`] is all of it; the other types are its parts.
 
+#[cfg(feature = "act")]
+mod acting;
 mod activity;
 #[cfg(feature = "act")]
 mod actor;
 mod cluster;
-mod cpu;
 mod follower;
-mod holdings;
+mod labels;
+mod managed;
+pub mod metrics;
 mod observer;
 mod project;
-mod scrape;
-mod shared_log;
-mod spare_record;
+mod reconciler;
+#[cfg(feature = "act")]
+mod release;
+mod status;
+#[cfg(all(test, feature = "act"))]
+mod tests;
+#[cfg(feature = "act")]
+pub(crate) mod waker;
 
 #[cfg(feature = "act")]
-pub use self::actor::{Actor, Undone};
-#[cfg(feature = "act")]
-pub(crate) use self::cluster::Cluster;
+pub use self::{actor::Actor, release::Undone};
 pub use self::{
     follower::Follower,
-    holdings::Holdings,
+    managed::ManagedResources,
     observer::{Observation, Observer},
+    reconciler::Reconciler,
+    status::{AppStatus, Publisher, Status},
 };
 
-const MANAGED_BY: &str = "endpointslice.kubernetes.io/managed-by";
-const SERVICE_NAME: &str = "kubernetes.io/service-name";
+/// The former name of [`ManagedResources`].
+#[deprecated(note = "renamed to `ManagedResources`")]
+pub type Holdings = ManagedResources;

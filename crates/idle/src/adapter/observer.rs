@@ -6,16 +6,21 @@ use std::{
 
 use leadsman_clients::{Error, kubernetes::Kube};
 
-use super::{activity::Source, cluster::Cluster, cpu};
-use crate::{App, Config, Snapshot};
+use super::{
+    activity::{Millicores, NetworkMeter, Source, busiest_pods},
+    cluster::Cluster,
+};
+use crate::{App, Config, Snapshot, Warning};
 
 /// Makes snapshots of a real cluster. It lists each kind once and then watches it, and it cannot
 /// write.
 #[derive(Debug)]
 pub struct Observer {
-    pub(crate) cluster: Arc<Cluster>,
+    pub(super) cluster: Arc<Cluster>,
+    pub(super) install: Option<String>,
     sources: HashMap<String, Source>,
-    cpu: Option<(Instant, Result<cpu::Millicores, Error>)>,
+    network: NetworkMeter,
+    cpu: Option<(Instant, Result<Millicores, Error>)>,
 }
 
 /// A snapshot, and how each source fared.
@@ -28,12 +33,29 @@ pub struct Observation {
     pub sources: Vec<(String, Result<(), String>)>,
     /// Likewise for the metrics API, if a rule needs it.
     pub metrics_api: Option<Result<(), Error>>,
+    /// Likewise for the kubelets' network counters.
+    pub kubelets: Option<Result<(), String>>,
+    /// The weaknesses of the rules and their sources.
+    pub warnings: Vec<Warning>,
 }
 
 impl Observer {
     /// Starts the watches.
     pub fn new(kube: &Kube) -> Self {
-        Self { cluster: Arc::new(Cluster::watch(kube)), sources: HashMap::new(), cpu: None }
+        Self {
+            cluster: Arc::new(Cluster::watch(kube)),
+            install: None,
+            sources: HashMap::new(),
+            network: NetworkMeter::default(),
+            cpu: None,
+        }
+    }
+
+    /// The same, for the install with this state namespace. Plans and the waker then leave other
+    /// installs' sleepers alone.
+    #[must_use]
+    pub fn for_install(self, state_namespace: &str) -> Self {
+        Self { install: Some(state_namespace.to_owned()), ..self }
     }
 
     /// The cluster now. Activity and CPU readings younger than `reuse` are not taken again, except
@@ -44,14 +66,16 @@ impl Observer {
         config: &Config,
         reuse: Duration,
     ) -> Result<Observation, Error> {
-        let mut snapshot = self.cluster.snapshot().await?;
-        let apps = snapshot.apps(config);
+        let cluster = &*self.cluster;
+        let has_groups = config.rules.iter().any(|rule| rule.group_by.is_some());
+        let mut snapshot = cluster.snapshot(has_groups).await?;
+        snapshot.install.clone_from(&self.install);
         let mut by_rule: HashMap<&str, Vec<App<'_>>> = HashMap::new();
-        for app in apps {
-            app.rule
-                .into_iter()
-                .for_each(|rule| by_rule.entry(&rule.name).or_default().push(app.clone()));
+        for app in snapshot.apps(config) {
+            let Some(rule) = app.rule else { continue };
+            by_rule.entry(&rule.name).or_default().push(app);
         }
+        let all = || by_rule.values().flatten();
 
         let mut earlier = std::mem::take(&mut self.sources);
         let readings = config.rules.iter().map(|rule| {
@@ -59,35 +83,52 @@ impl Observer {
             let mut source = known.unwrap_or_else(|| Source::of(rule));
             let apps = by_rule.get(rule.name.as_str()).map_or(&[][..], Vec::as_slice);
             async move {
-                source.refresh(rule, apps, reuse).await;
+                source.refresh(cluster, rule, apps, reuse).await;
                 (rule.name.clone(), source)
             }
         });
-        self.sources = futures::future::join_all(readings).await.into_iter().collect();
+        let readings = futures::future::join_all(readings);
+        let metered: Vec<_> = all().filter(|app| NetworkMeter::measures(app)).collect();
+        let cpu = async {
+            if config.rules.iter().all(|rule| rule.busy.is_none()) {
+                self.cpu = None;
+            } else if self.cpu.as_ref().is_none_or(|(taken, _)| taken.elapsed() >= reuse) {
+                let limited = all().filter(|app| app.rule.is_some_and(|rule| rule.busy.is_some()));
+                let began = Instant::now();
+                self.cpu = Some((began, busiest_pods(&cluster.kube, limited.collect()).await));
+            }
+        };
+        let network = self.network.refresh(&cluster.kube, &metered, reuse);
+        let (sources, (), ()) = tokio::join!(readings, cpu, network);
+        self.sources = sources.into_iter().collect();
 
-        if config.rules.iter().all(|rule| rule.busy.is_none()) {
-            self.cpu = None;
-        } else if self.cpu.as_ref().is_none_or(|(taken, _)| taken.elapsed() >= reuse) {
-            let limited = by_rule
-                .values()
-                .flatten()
-                .filter(|app| app.rule.is_some_and(|rule| rule.busy.is_some()));
-            self.cpu = Some((
-                Instant::now(),
-                cpu::busiest_pods(&self.cluster.kube, limited.collect()).await,
-            ));
-        }
-
-        snapshot.activity = self.sources.values().flat_map(Source::activity).collect();
+        let mut activity = self.sources.values().flat_map(Source::activity).collect();
+        self.network.add_to(&mut activity, &metered);
+        snapshot.activity = activity;
         let cpu = self.cpu.as_ref().map(|(_, cpu)| cpu.clone());
+        let uses_kubelets = config.rules.iter().any(|rule| rule.network.is_some());
+        let health = |(rule, source): (&String, &Source)| (rule.clone(), source.health());
         Ok(Observation {
             metrics_api: cpu.map(|cpu| cpu.map(|millicores| snapshot.millicores = millicores)),
-            sources: self
-                .sources
-                .iter()
-                .map(|(rule, source)| (rule.clone(), source.health()))
-                .collect(),
+            kubelets: uses_kubelets.then(|| self.network.health()),
+            sources: self.sources.iter().map(health).collect(),
+            warnings: self.warnings(config),
             snapshot,
         })
+    }
+
+    fn warnings(&self, config: &Config) -> Vec<Warning> {
+        let mut all = Vec::new();
+        for rule in &config.rules {
+            all.extend(rule.warnings());
+            all.extend(self.sources.get(&rule.name).and_then(Source::warning));
+            all.extend(self.cluster.classes_error().map(|error| {
+                let explanation = format!(
+                    "An ingress controller that ignores the waker may go unnoticed: {error}."
+                );
+                Warning::of_rule(&rule.name, "ingress-classes-unknown", &explanation)
+            }));
+        }
+        all
     }
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use leadsman_runtime::metrics::Samples;
 
 use super::metrics::{CONNECTIONS, LINES, LOG_UP, QUIET, UNRECOGNISED};
-use crate::log::{Format, Line, Noise, Tally};
+use crate::log::{self, Format, Line, Noise, Tally};
 
 /// Explaining a line costs more than reading it, and a log's first lines tell enough.
 const MOST_EXPLAINED_LINES: u64 = 1000;
@@ -53,10 +53,15 @@ impl Meter {
     /// Takes in one line.
     pub fn count(&self, line: Line<'_>) {
         let mut state = self.state();
+        let unreadable = state.tally.unreadable;
         if let Some(hit) = state.tally.count_entry(line, &self.format, &self.noise) {
             let now = Timestamp::now();
             let age = now.duration_since(hit.time_when_read_at(now)).as_secs_f64();
             state.hit_at(self.now() - age);
+        } else if state.tally.unreadable > unreadable
+            && matches!(line, Line::Text(text) if log::unparsed_use(text, &self.noise) == Some(true))
+        {
+            state.hit_at(self.now());
         }
         let none_readable = state.tally.unreadable == state.tally.lines;
         state.last_unreadable = none_readable.then(|| self.now());
@@ -140,6 +145,16 @@ mod tests {
 
     fn log(meter: &Meter, time: impl std::fmt::Display, path: &str) {
         meter.count(Line::Text(&format!(r#"{{"time":"{time}","path":"{path}"}}"#)));
+    }
+
+    #[test]
+    fn a_request_that_cannot_be_parsed_is_a_hit_now() {
+        let meter = Meter::new(Format::default(), Noise::default());
+        log(&meter, Period::minutes(60).before(Timestamp::now()), "/");
+        meter.count(Line::Text("GET /healthz took 1ms"));
+        assert!(gauge(&meter, QUIET.name) > Some(3000.0));
+        meter.count(Line::Text("GET /cart took 3ms"));
+        assert!(gauge(&meter, QUIET.name) < Some(3000.0));
     }
 
     #[test]

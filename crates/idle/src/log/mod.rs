@@ -12,6 +12,8 @@ mod tests;
 mod text;
 mod time;
 mod traffic;
+#[cfg(feature = "adapter")]
+mod unparsed;
 
 pub use entry::Entry;
 pub use format::{Format, InvalidFormat};
@@ -19,3 +21,5 @@ pub use lines::{Line, Lines, MAX_LINE_BYTES};
 pub use noise::Noise;
 pub use tally::Tally;
 pub use traffic::Traffic;
+#[cfg(feature = "adapter")]
+pub(crate) use unparsed::unparsed_use;

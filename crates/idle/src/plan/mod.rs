@@ -1,8 +1,8 @@
 //! From the world as it is to verdicts and the next writes.
 
+mod action;
 mod ports;
 mod reason;
-mod step;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -10,20 +10,22 @@ mod verdict;
 use std::{
     collections::{HashMap, HashSet},
     net::IpAddr,
+    num::NonZeroU32,
 };
 
 use jiff::Timestamp;
 use leadsman_control::Period;
 
-use self::ports::{Ledger, Ports};
+use self::ports::{Assignments, Ports};
 pub use self::{
+    action::Action,
     reason::Reason,
-    step::Step,
     verdict::{Recommendation, State, Verdict},
 };
 use crate::{
-    App, AppId, Config, Obstacle, Phase, Record, Route, Snapshot, TargetPort,
+    App, AppId, Config, Kind, Obstacle, Phase, Record, Route, Snapshot, TargetPort,
     config::DEFAULT_WAKE_TIMEOUT,
+    group::{self, Member},
 };
 
 /// How long a route stands before the pods go, so that every proxy has heard of it.
@@ -32,7 +34,7 @@ const ROUTE_SETTLES: Period = Period::seconds(3);
 /// What one plan hands to the next. Losing it is safe: everything that must last is in the cluster.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
-    ledger: Ledger,
+    assignments: Assignments,
     busy_at: HashMap<AppId, Timestamp>,
     routed_since: HashMap<AppId, Timestamp>,
 }
@@ -40,7 +42,7 @@ pub struct Memory {
 impl Memory {
     /// Keeps a port that could not be opened out of use for a while.
     pub fn avoid_port(&mut self, port: u16, now: Timestamp) {
-        self.ledger.avoid(port, now);
+        self.assignments.avoid(port, now);
     }
 }
 
@@ -48,13 +50,13 @@ impl Memory {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Plan<'a> {
-    /// One for each application that a rule selects or that Leadsman still holds.
+    /// One for each application that a rule selects or that Leadsman has put to sleep.
     pub verdicts: Vec<Verdict<'a>>,
-    /// The ports that the waker must have open before any step is taken.
-    pub doors: Vec<Door<'a>>,
+    /// The ports that the waker must have open before any write is made.
+    pub doors: Vec<WakerPort<'a>>,
     /// The writes, most urgent first. None depends on another, so any of them may fail or be left
     /// out.
-    pub steps: Vec<Step<'a>>,
+    pub steps: Vec<Action<'a>>,
     /// For the next plan.
     pub memory: Memory,
 }
@@ -62,7 +64,7 @@ pub struct Plan<'a> {
 /// One port of the waker, and where its requests belong.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Door<'a> {
+pub struct WakerPort<'a> {
     /// The waker's port.
     pub port: u16,
     /// The application.
@@ -86,23 +88,25 @@ pub fn plan<'a>(
         snapshot,
         before: memory,
         now,
-        ports: Ports::new(config.waker.ports.0.clone(), memory.ledger.clone(), routes, now),
+        ports: Ports::new(config.waker.ports.0.clone(), memory.assignments.clone(), routes, now),
         wanted: HashSet::with_capacity(snapshot.routes.len()),
+        adopted: HashSet::new(),
         plan: Plan::default(),
         can_wait: Vec::new(),
     };
-    snapshot.apps(config).iter().for_each(|app| planner.consider(app));
+    snapshot.apps(config).chunk_by(App::is_grouped_with).for_each(|group| planner.consider(group));
 
-    let Planner { mut plan, wanted, ports, mut can_wait, .. } = planner;
-    let unwanted = snapshot
-        .routes
-        .iter()
-        .filter(|route| !wanted.contains(&(&*route.namespace, &*route.service)));
-    plan.steps.extend(unwanted.map(|route| Step::Unroute(route)));
+    let Planner { mut plan, wanted, adopted, ports, mut can_wait, .. } = planner;
+    let unwanted = snapshot.routes.iter().filter(|route| {
+        let key = (&*route.namespace, &*route.service);
+        let is_own = snapshot.install.is_none() || route.install == snapshot.install;
+        !wanted.contains(&key) && (is_own || adopted.contains(&key))
+    });
+    plan.steps.extend(unwanted.map(|route| Action::Unroute(route)));
     // Those that are routed already send some of their traffic through the waker, so they go first.
-    can_wait.sort_by_key(|step| !matches!(step, Step::Sleep(_)));
+    can_wait.sort_by_key(|step| !matches!(step, Action::Sleep(_)));
     plan.steps.extend(can_wait);
-    plan.memory.ledger = ports.ledger;
+    plan.memory.assignments = ports.assignments;
     plan
 }
 
@@ -113,62 +117,132 @@ struct Planner<'a, 'm> {
     ports: Ports,
     /// The Services whose routes stay.
     wanted: HashSet<(&'a str, &'a str)>,
+    /// Those whose routes name no install, and lead to an application of this one.
+    adopted: HashSet<(&'a str, &'a str)>,
     plan: Plan<'a>,
-    /// Steps towards sleep, which come after all that restores service.
-    can_wait: Vec<Step<'a>>,
+    /// Writes towards sleep, which come after all that restores service.
+    can_wait: Vec<Action<'a>>,
 }
 
 impl<'a> Planner<'a, '_> {
-    fn consider(&mut self, app: &App<'a>) {
-        let phase = app.phase();
-        let workload = app.workload;
-        let busy_at = self.busy_at(app);
-        let mut verdict = verdict::judge(app, &phase, self.snapshot, busy_at, self.now);
-        let held = !app.routes.is_empty()
-            || matches!(phase, Phase::Asleep { .. } | Phase::Unreadable(_))
-            || verdict.reason == Reason::ScaledUp;
-        if app.rule.is_none() && !held {
-            self.can_wait.extend(self.wake_is_long_over(app).then_some(Step::Forget(workload)));
+    /// An application that is in no group is a group of one.
+    fn consider(&mut self, apps: &[App<'a>]) {
+        let install = self.snapshot.install.as_deref();
+        if let [app] = apps
+            && app.rule.is_none()
+            && !self.needs_undoing(app)
+        {
             return;
         }
+        let only_cron_jobs = apps.iter().all(|app| app.workload.id.kind == Kind::CronJob);
+        let members: Vec<_> = apps.iter().map(Member::of).collect();
+        let mut verdicts = Vec::with_capacity(apps.len());
+        for (app, member) in apps.iter().zip(&members) {
+            let busy_at = self.busy_at(app);
+            verdicts.push(verdict::judge(app, &member.phase, self.snapshot, busy_at, self.now));
+        }
+        verdict::judge_together(&mut verdicts);
 
+        let mut is_routed = true;
+        for ((app, member), verdict) in apps.iter().zip(&members).zip(&mut verdicts) {
+            is_routed &= app.belongs_to(install) && self.plan_routes(app, &member.phase, verdict);
+        }
+        // The waker may have run out of ports.
+        verdict::judge_together(&mut verdicts);
+
+        for ((app, member), verdict) in apps.iter().zip(&members).zip(&verdicts) {
+            let workload = app.workload;
+            let kind = workload.id.kind;
+            match (&member.phase, verdict.recommendation) {
+                _ if !app.belongs_to(install) => {}
+                (&Phase::Asleep { replicas, .. }, wanted)
+                    if (wanted == Recommendation::Wake || only_cron_jobs)
+                        && group::may_start(kind, &members, app.wake_timeout(), self.now) =>
+                {
+                    self.plan.steps.push(Action::Wake { workload, replicas });
+                }
+                (_, Recommendation::Sleep)
+                    if is_routed && !only_cron_jobs && group::may_stop(kind, apps, self.now) =>
+                {
+                    self.can_wait.push(Action::Sleep(workload));
+                }
+                _ => self.tidy(app, &member.phase, verdict),
+            }
+        }
+        let is_shown = |verdict: &Verdict<'_>| {
+            verdict.app.kind != Kind::CronJob
+                || matches!(verdict.reason, Reason::UnreadableState(_) | Reason::JobRunning)
+        };
+        self.plan.verdicts.extend(verdicts.into_iter().filter(is_shown));
+    }
+
+    /// For an application that no rule selects. One that only has an old record loses that.
+    fn needs_undoing(&mut self, app: &App<'a>) -> bool {
+        if !app.belongs_to(self.snapshot.install.as_deref()) {
+            return false;
+        }
+        self.can_wait.extend(
+            (app.routes.is_empty() && self.wake_is_long_over(app))
+                .then_some(Action::Forget(app.workload)),
+        );
+        !app.routes.is_empty()
+            || match app.workload.record {
+                Ok(Some(Record::Asleep { .. })) | Err(_) => true,
+                Ok(_) => false,
+            }
+    }
+
+    /// Says whether its routes are ready for the group to sleep.
+    fn plan_routes(&mut self, app: &App<'a>, phase: &Phase, verdict: &mut Verdict<'a>) -> bool {
+        let keys = || app.routes.iter().map(|route| (&*route.namespace, &*route.service));
+        let unnamed = app.routes.iter().zip(keys()).filter(|(route, _)| route.install.is_none());
+        self.adopted.extend(unnamed.map(|(_, key)| key));
         let going_to_sleep = verdict.recommendation == Recommendation::Sleep;
         let routed = match self.snapshot.waker {
-            _ if !self.wants_routes(app, &phase, &verdict) => Ok(!app.needs_routes()),
+            _ if !self.wants_routes(app, phase, verdict) => {
+                Ok(!app.needs_routes() || app.services.is_empty() || *phase == Phase::Stopped)
+            }
             Some(waker) if !matches!(phase, Phase::Unreadable(_)) => {
                 self.route(app, waker, going_to_sleep)
             }
             _ => {
-                self.wanted
-                    .extend(app.routes.iter().map(|route| (&*route.namespace, &*route.service)));
+                self.wanted.extend(keys());
                 Ok(false)
             }
         };
-        match (routed, &phase) {
-            (Err(obstacle), Phase::Asleep { .. }) => {
-                (verdict.recommendation, verdict.reason) =
-                    (Recommendation::Wake, Reason::CannotBeWoken(obstacle));
+        match routed {
+            Ok(in_place) => in_place && (!going_to_sleep || self.has_settled(app)),
+            Err(obstacle) => {
+                let is_asleep = matches!(phase, Phase::Asleep { .. });
+                if is_asleep || going_to_sleep {
+                    verdict.reason = Reason::CannotBeWoken(obstacle);
+                    verdict.recommendation =
+                        if is_asleep { Recommendation::Wake } else { Recommendation::None };
+                }
+                false
             }
-            (Err(obstacle), _) if going_to_sleep => {
-                (verdict.recommendation, verdict.reason) =
-                    (Recommendation::None, Reason::CannotBeWoken(obstacle));
-            }
-            (Ok(true), _) if going_to_sleep && self.has_settled(app) => {
-                self.can_wait.push(Step::Sleep(workload))
-            }
-            _ => {}
         }
-        match phase {
-            Phase::Asleep { replicas, .. } if verdict.recommendation == Recommendation::Wake => {
-                self.plan.steps.push(Step::Wake { workload, replicas });
-            }
-            _ if verdict.reason == Reason::ScaledUp => self.plan.steps.push(Step::Forget(workload)),
-            Phase::Running if !going_to_sleep && self.wake_is_long_over(app) => {
-                self.can_wait.push(Step::Forget(workload))
-            }
-            _ => {}
+    }
+
+    /// The write, if any, for a workload whose size stays as it is.
+    fn tidy(&mut self, app: &App<'a>, phase: &Phase, verdict: &Verdict<'_>) {
+        let workload = app.workload;
+        let is_unnamed = self.snapshot.install.is_some() && workload.install.is_none();
+        if verdict.reason == Reason::ScaledUp {
+            // Recorded as a wake, or a deploy in a sleep window would be put back to sleep at once.
+            let size = NonZeroU32::new(workload.replicas).filter(|_| has_schedule(app));
+            let wake = size.map(|replicas| Action::Wake { workload, replicas });
+            self.plan.steps.push(wake.unwrap_or(Action::Forget(workload)));
+        } else if *phase == Phase::Running
+            && verdict.recommendation != Recommendation::Sleep
+            && self.wake_is_long_over(app)
+        {
+            self.can_wait.push(Action::Forget(workload));
+        } else if is_unnamed && matches!(workload.record, Ok(Some(_))) {
+            self.can_wait.push(Action::Adopt(workload));
+        } else if workload.size_is_managed && workload.record.is_ok() {
+            self.can_wait.push(Action::ReleaseField(workload));
         }
-        self.plan.verdicts.push(verdict);
     }
 
     /// When it was last above its CPU limit, if that is within `idleAfter`.
@@ -176,7 +250,7 @@ impl<'a> Planner<'a, '_> {
         let id = &app.workload.id;
         let earlier = || self.before.busy_at.get(id).copied();
         let time = verdict::is_busy(app, self.snapshot).then_some(self.now).or_else(earlier)?;
-        (self.now <= app.rule?.idle_after.after(time)).then(|| {
+        (self.now <= app.rule.map(|_| app.idle_after)?.after(time)).then(|| {
             self.plan.memory.busy_at.insert(id.clone(), time);
             time
         })
@@ -184,7 +258,10 @@ impl<'a> Planner<'a, '_> {
 
     /// If its record stayed, a later restart of its pods would look like a wake that has failed.
     fn wake_is_long_over(&self, app: &App<'_>) -> bool {
-        let over = |since| app.wake_timeout().max(DEFAULT_WAKE_TIMEOUT).after(since) < self.now;
+        let started = |since| app.wake_timeout().max(DEFAULT_WAKE_TIMEOUT).after(since);
+        // In a sleep window only the record keeps it awake.
+        let stay = if has_schedule(app) { app.idle_after } else { Period::ZERO };
+        let over = |since| stay.after(started(since)) < self.now;
         matches!(app.workload.record, Ok(Some(Record::Woken { since })) if over(since))
     }
 
@@ -220,10 +297,13 @@ impl<'a> Planner<'a, '_> {
         let id = &app.workload.id;
         let mut assigned = Vec::with_capacity(app.services.len());
         for &service in &app.services {
+            // Members of a group may share a Service.
+            if self.wanted.contains(&(&*service.namespace, &*service.name)) {
+                continue;
+            }
             let present = app.routes.iter().copied().find(|route| route.service == service.name);
-            let ports = service
-                .ports
-                .iter()
+            let ports = app
+                .ports(service)
                 .map(|port| Some((port, self.ports.assign(service, &port.name, present)?)));
             assigned.push((
                 service,
@@ -239,25 +319,30 @@ impl<'a> Planner<'a, '_> {
                     && named().eq(route.ports.iter().map(|(name, number)| (name, *number)))
             });
             self.wanted.insert((&service.namespace, &service.name));
-            self.plan.doors.extend(ports.iter().map(|&(of, port)| Door {
+            self.plan.doors.extend(ports.iter().map(|&(of, port)| WakerPort {
                 port,
                 app: id,
                 target: &of.target,
                 in_use,
             }));
-            if !in_use {
+            if !in_use || present.is_some_and(|route| route.install != self.snapshot.install) {
                 let route = Route {
                     namespace: service.namespace.clone(),
                     service: service.name.clone(),
                     version: present.map(|route| route.version.clone()).unwrap_or_default(),
                     address: Some(waker),
+                    install: self.snapshot.install.clone(),
                     ports: named().map(|(name, number)| (name.clone(), number)).collect(),
                 };
                 let steps = if can_wait { &mut self.can_wait } else { &mut self.plan.steps };
-                steps.push(Step::Route { app: id, service_uid: &service.uid, route });
+                steps.push(Action::Route { app: id, service_uid: &service.uid, route });
                 all_in_place = false;
             }
         }
         Ok(all_in_place)
     }
+}
+
+fn has_schedule(app: &App<'_>) -> bool {
+    app.rule.is_some_and(|rule| !rule.sleep_during.is_empty())
 }

@@ -2,7 +2,7 @@ use std::fmt;
 
 use leadsman_control::Period;
 
-use crate::{Obstacle, Trouble, UnreadableRecord};
+use crate::{AppId, Obstacle, Trouble, UnreadableRecord};
 
 /// Why an application is where it is, or should be elsewhere. `Display` gives a sentence with the
 /// numbers.
@@ -48,6 +48,20 @@ pub enum Reason {
     NoRule,
     /// Its stored state cannot be read.
     UnreadableState(UnreadableRecord),
+    /// One of the rule's `sleepDuring` windows is open.
+    SleepWindow,
+    /// None is, and the rule has no source of activity.
+    OutsideSleepWindow,
+    /// Its pod template changed while it slept.
+    Deployed,
+    /// This resource controls it, and it has not opted in.
+    ControlledByOperator(String),
+    /// The install with this state namespace looks after it.
+    OtherInstall(String),
+    /// It is a CronJob, and one of its Jobs runs.
+    JobRunning,
+    /// This member of its group must be awake, for this reason.
+    GroupAwake(AppId, Box<Reason>),
 }
 
 impl Reason {
@@ -77,7 +91,7 @@ impl fmt::Display for Reason {
                 f.write_str("It stays awake, since the CPU use of some of its pods is not known.")
             }
             Self::NotReady => {
-                f.write_str("None of its pods is ready, so the lack of requests says nothing.")
+                f.write_str("None of its pods is ready, so it cannot be known to be idle.")
             }
             Self::KeepAwakeAnnotation => {
                 f.write_str("Its annotation leadsman/keep-awake asks for it to be awake.")
@@ -86,7 +100,7 @@ impl fmt::Display for Reason {
                 f.write_str("These are hours in which its rule keeps it awake.")
             }
             Self::Autoscaler(name) => {
-                write!(f, "HorizontalPodAutoscaler {name} holds it above zero.")
+                write!(f, "HorizontalPodAutoscaler {name} scales it.")
             }
             Self::WouldLoseVolumes => {
                 f.write_str("Its retention policy deletes its volumes when it is scaled down.")
@@ -102,6 +116,23 @@ impl fmt::Display for Reason {
             Self::ScaledUp => f.write_str("Someone else scaled it up while it slept."),
             Self::NoRule => f.write_str("No rule selects it any more."),
             Self::UnreadableState(error) => write!(f, "It is left as it is, since {error}."),
+            Self::SleepWindow => f.write_str("These are hours in which its rule lets it sleep."),
+            Self::OutsideSleepWindow => {
+                f.write_str("It sleeps only in its rule's sleepDuring hours.")
+            }
+            Self::Deployed => f.write_str("Its pod template changed while it slept."),
+            Self::ControlledByOperator(owner) => write!(
+                f,
+                "{owner} controls it, and may scale it back up. To let it sleep, annotate it with \
+                 leadsman/idle=enabled."
+            ),
+            Self::OtherInstall(namespace) => {
+                write!(f, "The Leadsman with the state namespace {namespace} looks after it.")
+            }
+            Self::JobRunning => f.write_str("One of its Jobs is running."),
+            Self::GroupAwake(member, reason) => {
+                write!(f, "Its group is kept awake by {} {}. {reason}", member.kind, member.name)
+            }
         }
     }
 }

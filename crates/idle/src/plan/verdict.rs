@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use leadsman_control::{Period, quantity};
 
 use super::Reason;
-use crate::{Activity, App, AppId, Phase, Record, Requests, Rule, Snapshot};
+use crate::{
+    Activity, App, AppId, Kind, Obstacle, Phase, Record, Requests, Rule, Snapshot, Warning,
+};
 
 /// What the planner makes of one application.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +28,10 @@ pub struct Verdict<'a> {
     pub replicas: u32,
     /// What it reserves when awake.
     pub requests: Requests,
+    /// The name of its group.
+    pub group: Option<&'a str>,
+    /// What its owner should look at.
+    pub warnings: Vec<Warning>,
 }
 
 /// How an application is now.
@@ -64,12 +70,19 @@ pub(super) fn judge<'a>(
 ) -> Verdict<'a> {
     let workload = app.workload;
     let ago = |time| Period::between(time, now);
+    let by_size = if workload.replicas == 0 { State::Asleep } else { State::Awake };
     let (state, recommendation, reason) = match *phase {
+        _ if !app.belongs_to(snapshot.install.as_deref()) => {
+            let install = app.install().unwrap_or_default().to_owned();
+            (by_size, Recommendation::None, Reason::OtherInstall(install))
+        }
         Phase::Unreadable(ref error) => {
-            let state = if workload.replicas == 0 { State::Asleep } else { State::Awake };
-            (state, Recommendation::None, Reason::UnreadableState(error.clone()))
+            (by_size, Recommendation::None, Reason::UnreadableState(error.clone()))
         }
         Phase::Stopped => (State::Asleep, Recommendation::None, Reason::ScaledToZero),
+        Phase::Asleep { .. } if was_deployed(app) => {
+            (State::Asleep, Recommendation::Wake, Reason::Deployed)
+        }
         Phase::Asleep { since, .. } => match rule_that_lets_it_sleep(app, snapshot, now) {
             Ok(_) => (State::Asleep, Recommendation::None, Reason::Asleep(ago(since))),
             Err(reason) => (State::Asleep, Recommendation::Wake, reason),
@@ -82,8 +95,10 @@ pub(super) fn judge<'a>(
             (State::Waking, Recommendation::None, Reason::Waking(ago(since)))
         }
         Phase::Running => match idleness(app, snapshot, busy_at, now) {
-            Ok(reason) => (State::Awake, Recommendation::Sleep, reason),
-            Err(reason) => (State::Awake, Recommendation::None, reason),
+            reason @ (Reason::Idle(..) | Reason::SleepWindow) => {
+                (State::Awake, Recommendation::Sleep, reason)
+            }
+            reason => (State::Awake, Recommendation::None, reason),
         },
     };
     let replicas = match phase {
@@ -103,7 +118,44 @@ pub(super) fn judge<'a>(
             .and_then(Activity::quiet),
         replicas,
         requests: workload.requests.times(replicas),
+        group: app.group,
+        warnings: warnings(app),
     }
+}
+
+/// Keeps a whole group awake if any of its members must be.
+pub(super) fn judge_together(verdicts: &mut [Verdict<'_>]) {
+    let would_sleep = |verdict: &Verdict<'_>| {
+        verdict.recommendation == Recommendation::Sleep
+            || matches!(verdict.reason, Reason::Asleep(_))
+    };
+    let objects = |it: &&Verdict<'_>| !would_sleep(it) && it.reason != Reason::ScaledToZero;
+    let Some(objector) = verdicts.iter().find(objects) else { return };
+    if !verdicts.iter().any(would_sleep) {
+        return;
+    }
+    let reason = Reason::GroupAwake(objector.app.clone(), Box::new(objector.reason.clone()));
+    for verdict in verdicts.iter_mut().filter(|verdict| would_sleep(verdict)) {
+        verdict.reason = reason.clone();
+        verdict.recommendation = match verdict.state {
+            State::Asleep => Recommendation::Wake,
+            _ => Recommendation::None,
+        };
+    }
+}
+
+fn warnings(app: &App<'_>) -> Vec<Warning> {
+    let of_services = app.services.iter().flat_map(|service| &service.annotation_problems);
+    let problems = app.workload.annotation_problems.iter().chain(of_services);
+    problems.map(|problem| Warning::new(&app.workload.id, "bad-annotation", problem)).collect()
+}
+
+fn was_deployed(app: &App<'_>) -> bool {
+    app.workload.template_at_sleep.is_some_and(|template| template != app.workload.template)
+}
+
+fn in_sleep_window(rule: &Rule, now: Timestamp) -> bool {
+    rule.sleep_during.iter().any(|window| window.contains(now))
 }
 
 pub(super) fn is_busy(app: &App<'_>, snapshot: &Snapshot) -> bool {
@@ -122,12 +174,25 @@ fn rule_that_lets_it_sleep<'a>(
     snapshot: &Snapshot,
     now: Timestamp,
 ) -> Result<&'a Rule, Reason> {
-    let rule = app.rule.ok_or(Reason::NoRule)?;
-    if app.workload.keep_awake.holds(now) {
+    let workload = app.workload;
+    let is_lone_cron_job = workload.id.kind == Kind::CronJob && app.group.is_none();
+    let rule = app.rule.filter(|_| !is_lone_cron_job).ok_or(Reason::NoRule)?;
+    let is_scheduled = in_sleep_window(rule, now);
+    let is_left_at_zero =
+        rule.sleep_autoscaled && !snapshot.autoscaled_from_zero.contains(&workload.id);
+    let autoscaler = snapshot.autoscalers.get(&workload.id).filter(|_| !is_left_at_zero);
+    // With no Service no request is missed, and the end of the window wakes it.
+    let obstacle =
+        app.obstacle(snapshot.waker).filter(|it| !(is_scheduled && *it == Obstacle::NoService));
+    if workload.keep_awake.holds(now) {
         Err(Reason::KeepAwakeAnnotation)
-    } else if let Some(name) = snapshot.autoscalers.get(&app.workload.id) {
+    } else if let Some(name) = autoscaler {
         Err(Reason::Autoscaler(name.clone()))
-    } else if let Some(obstacle) = app.obstacle(snapshot.waker) {
+    } else if let Some(owner) = &workload.operator {
+        Err(Reason::ControlledByOperator(owner.clone()))
+    } else if !is_scheduled && !rule.has_source() {
+        Err(Reason::OutsideSleepWindow)
+    } else if let Some(obstacle) = obstacle {
         Err(Reason::CannotBeWoken(obstacle))
     } else if rule.keep_awake.iter().any(|window| window.contains(now)) {
         Err(Reason::KeepAwakeWindow)
@@ -142,31 +207,56 @@ fn idleness(
     snapshot: &Snapshot,
     busy_at: Option<Timestamp>,
     now: Timestamp,
-) -> Result<Reason, Reason> {
+) -> Reason {
     let workload = app.workload;
     if matches!(workload.record, Ok(Some(Record::Asleep { .. }))) {
-        return Err(Reason::ScaledUp);
+        return Reason::ScaledUp;
     }
-    let rule = rule_that_lets_it_sleep(app, snapshot, now)?;
-    if workload.loses_volumes {
-        return Err(Reason::WouldLoseVolumes);
-    }
-    let limit = rule.idle_after;
-    let awake = Period::between(app.awake_since().ok_or(Reason::NotReady)?, now);
-    let quiet = match snapshot.activity.get(&workload.id) {
-        Some(Activity::Quiet(quiet)) => *quiet,
-        Some(Activity::Unknown(cause)) => return Err(Reason::ActivityUnknown(cause.clone())),
-        None => return Err(Reason::ActivityUnknown("its source has not been read yet".to_owned())),
+    let rule = match rule_that_lets_it_sleep(app, snapshot, now) {
+        Ok(rule) => rule,
+        Err(reason) => return reason,
     };
-    if quiet <= limit {
-        Err(Reason::InUse(quiet, limit))
+    if workload.loses_volumes {
+        return Reason::WouldLoseVolumes;
+    }
+    if workload.id.kind == Kind::CronJob {
+        let idle = Reason::Idle(app.idle_after, app.idle_after);
+        return if workload.has_active_job { Reason::JobRunning } else { idle };
+    }
+    let limit = app.idle_after;
+    let awake = app.awake_since().map(|since| Period::between(since, now));
+    let activity = snapshot.activity.get(&workload.id);
+    let busy = busy_at.map(|time| Reason::Busy(Period::between(time, now)));
+    let unread = || Reason::ActivityUnknown("its source has not been read yet".to_owned());
+    let is_unread = activity.is_none() && app.is_front_end && rule.has_source();
+    if in_sleep_window(rule, now) {
+        let was_woken = matches!(workload.record, Ok(Some(Record::Woken { .. })));
+        return match (activity.and_then(Activity::quiet), awake) {
+            (Some(quiet), _) if quiet <= limit => Reason::InUse(quiet, limit),
+            (_, Some(awake)) if was_woken && awake <= limit => {
+                Reason::RecentlyStarted(awake, limit)
+            }
+            _ if is_unread && app.is_ready() => unread(),
+            _ => busy.unwrap_or(Reason::SleepWindow),
+        };
+    }
+
+    let Some(awake) = awake else { return Reason::NotReady };
+    let quiet = match activity {
+        Some(Activity::Quiet(quiet)) => Some(*quiet),
+        Some(Activity::Unknown(cause)) => return Reason::ActivityUnknown(cause.clone()),
+        None if is_unread => return unread(),
+        None => None,
+    };
+    if let Some(quiet) = quiet.filter(|quiet| *quiet <= limit) {
+        Reason::InUse(quiet, limit)
     } else if awake <= limit {
-        Err(Reason::RecentlyStarted(awake, limit))
-    } else if let Some(time) = busy_at {
-        Err(Reason::Busy(Period::between(time, now)))
+        Reason::RecentlyStarted(awake, limit)
+    } else if let Some(busy) = busy {
+        busy
     } else if rule.busy.is_some() && !snapshot.millicores.contains_key(&workload.id) {
-        Err(Reason::CpuUnknown)
+        Reason::CpuUnknown
     } else {
-        Ok(Reason::Idle(quiet, limit))
+        Reason::Idle(quiet.unwrap_or(awake), limit)
     }
 }

@@ -90,30 +90,34 @@ fn fill(kube: &Kube, number: usize) -> Result<()> {
         let name = format!("web-{app}");
         let asleep = app % 10 != 0;
         let labels = json!({"app": name});
-        let service = json!({"metadata": {"name": name}, "spec": {"selector": labels, "ports": [{"port": 80}]}});
+        let service = json!({"metadata": {"name": name},
+                             "spec": {"selector": labels, "ports": [{"port": 80}]}});
         // The new range of addresses takes a moment to come into use.
         let path = format!("/api/v1/namespaces/{namespace}/services");
         create(kube, &path, &service).or_else(|_| {
             wait_for("a Service gets an address", 60, || create(kube, &path, &service))
         })?;
-        let pod = json!({"containers": [{"name": "web", "image": "web", "resources": {"requests": {"cpu": "500m"}}}]});
+        let pod = json!({"containers": [{"name": "web", "image": "web",
+                                         "resources": {"requests": {"cpu": "500m"}}}]});
         let mut deployment = json!({
             "metadata": {"name": name},
             // Pausing spares the control plane an empty ReplicaSet for each.
-            "spec": {"replicas": u8::from(!asleep), "paused": asleep, "selector": {"matchLabels": labels},
+            "spec": {"replicas": u8::from(!asleep), "paused": asleep,
+                     "selector": {"matchLabels": labels},
                      "template": {"metadata": {"labels": labels}, "spec": pod}},
         });
         if asleep {
             let record =
                 r#"{"version":1,"state":"asleep","replicas":1,"since":"2026-03-01T09:15:00Z"}"#;
             deployment["metadata"]["annotations"] = json!({"leadsman/sleep": record});
-            deployment["metadata"]["labels"] = json!({"leadsman/asleep": "true"});
+            deployment["metadata"]["labels"] =
+                json!({"leadsman/asleep": "true", "leadsman/install": "default"});
         }
         create(kube, &format!("/apis/apps/v1/namespaces/{namespace}/deployments"), &deployment)?;
     }
     Ok(())
 }
 
-fn create(kube: &Kube, path: &str, object: &Value) -> Result<()> {
+pub(super) fn create(kube: &Kube, path: &str, object: &Value) -> Result<()> {
     kube.request("POST", path).json(object).send()?.ok().map(drop)
 }

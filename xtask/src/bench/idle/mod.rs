@@ -1,6 +1,8 @@
 //! Benchmarks for sleeping and waking applications.
 
 mod fleet;
+mod group;
+mod pod_logs;
 mod waker;
 
 use std::io::Write;
@@ -23,6 +25,10 @@ pub(super) const BENCHES: &[Scenario] = &[
     ),
     Scenario::new("idle-hits", "the memory of `hits` on an endless log", hits),
     Scenario::new("idle-wake-time", "a wake beside a bare scale-up", waker::wake_time)
+        .needs(&[Tool::Kubernetes, Tool::Nginx]),
+    Scenario::new("idle-group-wake", "a group's wake beside a bare scale-up", group::wake_time)
+        .needs(&[Tool::Kubernetes, Tool::Postgresql]),
+    Scenario::new("idle-pod-logs", "the cost of podLog on 1,000 applications", pod_logs::run)
         .needs(&[Tool::Kubernetes, Tool::Nginx]),
     Scenario::new("idle-flood", "scrapes and looks during a flood at the waker", waker::flood)
         .needs(&[Tool::Kubernetes, Tool::Nginx]),

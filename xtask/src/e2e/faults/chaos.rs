@@ -52,7 +52,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     for (what, watch) in watches {
         step(format!("{what}: {} times", watch.stop().all_succeeded()?));
     }
-    let sleeps = site.writes_to(&apps[0])? / 2 + site.writes_to(&apps[1])? / 2;
+    let sleeps = (site.writes_to(&apps[0])? + site.writes_to(&apps[1])?) / 4;
     let resizes = storm.sizes.len() - 1;
     let upgrades = executor.runs()?.len();
     step(format!("{resizes} resizes, {upgrades} node upgrades and {sleeps} sleeps"));

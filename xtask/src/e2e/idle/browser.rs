@@ -163,6 +163,7 @@ fn limits(site: &Site, leadsman: &Leadsman, app: &App) -> Result<()> {
 
 fn failed_start(lab: &Lab, site: &Site, leadsman: &Leadsman, app: &App) -> Result<()> {
     app.patch(&json!({"spec": {"template": {"spec": {"nodeSelector": {"pool": "none"}}}}}))?;
+    wait_until("the deploy wakes it", 60, || Ok(app.size()? > 0))?;
     ensure!(app.request("POST", "/doomed").body("x").send()?.status == 503);
     app.wait_reason(leadsman, "wake-failed")?;
     wait_for("the page says why it will not start", 60, || {

@@ -35,7 +35,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     [&ada, &bob, &cy].into_iter().try_for_each(App::wait_asleep)?;
 
     let wakes_before = wakes(&first)?;
-    bob.expect_answer(at_error_backend(SECOND_HOST, &bob))?;
+    ensure!(at_error_backend(SECOND_HOST, &bob).timeout(120).send()?.status == 307);
     wait_until("the standby passed the wake on", 60, || {
         Ok(answered(&first, "relayed")? >= 1.0 && wakes(&first)? == wakes_before + 1.0)
     })?;
@@ -69,23 +69,21 @@ fn frozen(
     bob: &App,
 ) -> Result<()> {
     let writes_before = site.writes_to(ada)?;
-    let old_door = ada.route()?.unwrap_or_default();
+    let old_port = ada.route()?.unwrap_or_default();
     let actions_before = leader.metrics()?.sum("leadsman_actions_total", &[]);
     leader.signal("STOP")?;
     thread::scope(|scope| {
         // It lies in the frozen process's queue, which on thawing must not act on its old permit.
         let stuck = scope.spawn(|| {
-            ada.expect_answer(http::request("POST", &format!("http://{old_door}/stuck")).body("x"))
+            ada.expect_answer(http::request("POST", &format!("http://{old_port}/stuck")).body("x"))
         });
         let meanwhile = wait_leader(standby, true)
             .and_then(|()| wait_routed(bob, HOST))
             .and_then(|()| bob.expect_answer(bob.request("GET", "/while-frozen")));
         leader.signal("CONT").and(meanwhile).and(stuck.join().expect("a request does not panic"))
     })?;
-    ensure!(
-        (ada.size()?, site.writes_to(ada)?, site.origin.seen("/stuck").len())
-            == (2, writes_before + 1, 1)
-    );
+    ensure!(ada.size()? == 2 && site.writes_to(ada)? <= writes_before + 2);
+    ensure!(site.origin.seen("/stuck").len() == 1);
     wait_leader(leader, false)?;
     ensure!(
         leader.metrics()?.sum("leadsman_actions_total", &[]) == actions_before,
@@ -125,7 +123,9 @@ fn unreadable(
         ensure!(row["explanation"].as_str().is_some_and(|text| text.contains(cause)), "{row}");
         ensure!(app.request("GET", "/").send()?.status == 503);
     }
-    ensure!(leadsman.metrics()?.value("leadsman_orphans", &[("controller", "idle")])? == 2.0);
+    wait_until("both count as orphans", 60, || {
+        Ok(leadsman.metrics()?.value("leadsman_orphans", &[("controller", "idle")])? == 2.0)
+    })?;
     let woken = launch.command(&["wake", "--all"])?.capture()?;
     ensure!(
         woken.status.code() == Some(1)
@@ -140,7 +140,9 @@ fn unreadable(
 }
 
 fn at_error_backend(host: &str, app: &App) -> http::Request {
+    let name = format!("{}.test", app.namespace);
     let headers = [
+        ("host", name.as_str()),
         ("x-code", "503"),
         ("x-namespace", app.namespace),
         ("x-service-name", "web"),

@@ -1,17 +1,19 @@
 //! The error backend behind an nginx that does as ingress-nginx does, and the sources other than
 //! scraping.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::site::{App, KEEP_AWAKE, Site, config, wait_held};
+use super::traefik;
 use crate::harness::{
     Lab, Leadsman, Process, Prometheus, Traffic, holds_for, http, step, wait_until,
 };
 
 const INGRESS: &str = "http://127.0.0.1:8080";
+const NO_ENDPOINTS: &str = "no-endpoints";
 const ERROR_BACKEND: &str = "http://127.0.0.1:9116";
 
 pub(super) fn run(lab: &Lab) -> Result<()> {
@@ -19,7 +21,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     let ada = site.deploy("ada", 1)?;
     let eve = site.deploy("eve", 1)?;
     let outsider = site.deploy_as("cy", "Deployment", 0, "no", 0)?;
-    let _nginx = ingress(lab, &site, &ada)?;
+    let _nginx = ingress(lab, &ada)?;
     eve.wait_ready(1)?;
     ada.wait_ready(1)?;
     let gauge = format!(
@@ -28,11 +30,14 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     );
     let cpu = site.kube.cpu("app=web", 90)?;
 
-    let query = r#"label_replace(label_replace(leadsman_seconds_since_last_hit, "namespace", "eve", "", ""), "service", "web", "", "")"#;
+    let query = "label_replace(label_replace(leadsman_seconds_since_last_hit, \
+                 'namespace', 'eve', '', ''), 'service', 'web', '', '')";
     let rules = json!([
-        {"name": "log", "namespaceSelector": "team=ada", "idleAfter": "10s", "wakeBy": "errorBackend",
+        {"name": "log", "namespaceSelector": "team=ada", "idleAfter": "10s",
+         "wakeBy": "errorBackend",
          "activity": {"accessLog": {"path": lab.path("ingress.log"), "stalledAfter": "6s"}}},
-        {"name": "query", "namespaceSelector": "team=eve", "idleAfter": "10s", "busy": {"cpu": "50m"},
+        {"name": "query", "namespaceSelector": "team=eve", "idleAfter": "10s",
+         "busy": {"cpu": "50m"},
          "activity": {"prometheus": {"uri": Prometheus::URL, "query": query}}},
     ]);
     let launch = site
@@ -61,7 +66,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     ensure!(ada.route()?.is_none());
 
     forged(&ada, &outsider)?;
-    wake_and_never_replay(&site, &leadsman, &ada)?;
+    wake_and_never_forward(lab, &site, &leadsman, &ada)?;
     eve.wait_asleep()?;
     launch.config("interval: 1s")?;
     wait_until("removing the rules wakes the sleepers", 120, || {
@@ -70,31 +75,37 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
 }
 
 fn through_ingress(method: &str, target: &str) -> http::Request {
+    without_login(method, target).header("authorization", traefik::LOGIN)
+}
+
+fn without_login(method: &str, target: &str) -> http::Request {
     http::request(method, &format!("{INGRESS}{target}")).header("host", "ada.test")
 }
 
-/// ingress-nginx answers 503 for a Service with no endpoints. Here that shows as a failure to
-/// connect.
-fn ingress(lab: &Lab, site: &Site, app: &App) -> Result<Process> {
-    let backend = json!({"service": {"name": "web", "port": {"number": 80}}});
-    let rule = json!({"host": "ada.test", "http": {"paths": [{"path": "/", "pathType": "Prefix", "backend": backend}]}});
-    let metadata = json!({"namespace": "ada", "name": "web"});
-    let object = json!({"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": metadata, "spec": {"rules": [rule]}});
-    site.kube.apply(&object.to_string())?;
+/// ingress-nginx answers 503 for a Service with no endpoints, before it checks a login. Here a file
+/// says that there are none.
+fn ingress(lab: &Lab, app: &App) -> Result<Process> {
+    let users = lab.write("users", traefik::USERS)?;
+    let users = users.display();
     let log = lab.path("ingress.log");
+    let no_endpoints = lab.path(NO_ENDPOINTS);
+    let no_endpoints = no_endpoints.display();
     let service = &app.url;
     let block = format!(
-        r#"log_format upstreaminfo '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
-             '"$http_referer" "$http_user_agent" $request_length $request_time [ada-web-80] [] $upstream_addr '
-             '$upstream_response_length $upstream_response_time $upstream_status $request_id';
+        r#"log_format upstreaminfo '$remote_addr - $remote_user [$time_local] "$request" $status '
+             '$body_bytes_sent "$http_referer" "$http_user_agent" $request_length $request_time '
+             '[ada-web-80] [] $upstream_addr $upstream_response_length $upstream_response_time '
+             '$upstream_status $request_id';
            server {{
              listen 127.0.0.1:8080; access_log {} upstreaminfo;
              location / {{
+               if (-f {no_endpoints}) {{ return 503; }}
+               auth_basic lab; auth_basic_user_file {users};
                proxy_pass {service}; proxy_connect_timeout 2s; proxy_set_header Host $host;
                proxy_intercept_errors on; error_page 502 503 504 = @custom_503;
              }}
              location @custom_503 {{
-               internal; proxy_intercept_errors off; proxy_read_timeout 240s;
+               internal; proxy_intercept_errors off; proxy_read_timeout 60s;
                proxy_set_header X-Code 503; proxy_set_header X-Format $http_accept;
                proxy_set_header X-Original-URI $request_uri; proxy_set_header X-Namespace ada;
                proxy_set_header X-Ingress-Name web; proxy_set_header X-Service-Name web;
@@ -138,7 +149,8 @@ fn forged(ada: &App, outsider: &App) -> Result<()> {
     })
 }
 
-fn wake_and_never_replay(site: &Site, leadsman: &Leadsman, ada: &App) -> Result<()> {
+fn wake_and_never_forward(lab: &Lab, site: &Site, leadsman: &Leadsman, ada: &App) -> Result<()> {
+    let no_endpoints = lab.write(NO_ENDPOINTS, "")?;
     site.origin.set_ready("ada", false);
     let page = through_ingress("GET", "/").header("accept", "text/html").send()?;
     ensure!(
@@ -146,15 +158,26 @@ fn wake_and_never_replay(site: &Site, leadsman: &Leadsman, ada: &App) -> Result<
         "{}",
         page.text()
     );
-    std::thread::scope(|scope| {
-        let post = scope.spawn(|| {
-            ada.expect_answer(through_ingress("POST", "/orders?draft=a%26b").body("two teas"))
-        });
+    let target = "/orders?draft=a%26b";
+    let order = |request: http::Request| request.body("two teas").timeout(90).send();
+    let began = Instant::now();
+    let late = order(without_login("POST", target))?;
+    ensure!(late.status == 503 && late.header("retry-after").is_some(), "{late:?}");
+    ensure!(late.header("leadsman-waker").is_some(), "the ingress gave up first");
+    step(format!("a request that is held too long gets 503 after {:.0?}", began.elapsed()));
+
+    let redirect = std::thread::scope(|scope| {
+        let post = scope.spawn(|| order(without_login("POST", target)));
         let held = wait_held(leadsman, 1);
         site.origin.set_ready("ada", true);
         held.and(post.join().expect("a request does not panic"))
     })?;
+    std::fs::remove_file(no_endpoints)?;
     ada.annotate(KEEP_AWAKE, Some("true"))?;
+    ensure!(redirect.status == 307 && redirect.header("location") == Some(target), "{redirect:?}");
+    ensure!(order(without_login("POST", target))?.status == 401);
+    ensure!(site.origin.seen("/orders").is_empty(), "a request got past the login");
+    order(through_ingress("POST", target))?.ok()?;
     let seen = site.origin.seen("/orders");
     let [seen] = &seen[..] else { anyhow::bail!("it arrived {} times", seen.len()) };
     ensure!(
@@ -162,7 +185,7 @@ fn wake_and_never_replay(site: &Site, leadsman: &Leadsman, ada: &App) -> Result<
         "{seen:?}"
     );
     ensure!(seen.headers["host"] == "ada.test" && !seen.headers.contains_key("x-code"), "{seen:?}");
-    step("a POST through the error backend arrives once, at its own address");
+    step("a POST is sent back through the ingress, and arrives only with a login");
 
     wait_until("the ingress reaches ada", 120, || {
         Ok(through_ingress("GET", "/").send()?.status == 200)

@@ -96,8 +96,10 @@ impl Origin {
             });
         }
         if upgrades {
-            socket
-                .write_all(b"HTTP/1.1 101 Switching Protocols\r\nConnection: upgrade\r\nUpgrade: websocket\r\n\r\n")?;
+            socket.write_all(
+                b"HTTP/1.1 101 Switching Protocols\r\n\
+                  Connection: upgrade\r\nUpgrade: websocket\r\n\r\n",
+            )?;
             return io::copy(&mut reader, &mut socket).map(drop);
         }
         let status = if fails { "503 Busy" } else { "200 OK" };

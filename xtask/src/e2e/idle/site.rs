@@ -1,12 +1,14 @@
 //! Copies of one application, each named `web` in a namespace of its own: nginx, with `leadsman
-//! hits` on its log.
+//! hits` on its log. Helm deploys them, and each has an Ingress for `NAMESPACE.test`.
+
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::origin::{self, Origin};
 use crate::harness::{
-    Account, HOST, Kube, Lab, Launch, Leadsman, Rights, http, wait_for, wait_until,
+    Account, HOST, Kube, Lab, Launch, Leadsman, Rights, Run, http, wait_for, wait_until,
 };
 
 pub(super) const KEEP_AWAKE: &str = "leadsman/keep-awake";
@@ -34,6 +36,15 @@ pub(crate) fn config(waker: &str, rules: &str) -> String {
 
 pub(crate) fn scraping_rule(keys: &str) -> String {
     format!("{{name: all, activity: {{scrape: {{port: 9115}}}}, {keys}}}")
+}
+
+/// Installs or upgrades a chart of `xtask/lab/charts`, as the release `web`. `values` are as for
+/// `--set`, and add to those that the release has.
+pub(crate) fn helm(chart: &str, namespace: &str, values: &str) -> Result<()> {
+    let mut helm = Command::new("helm");
+    helm.args(["upgrade", "--install", "--reuse-values", "web"]);
+    helm.arg(Lab::source("charts").join(chart)).args(["--namespace", namespace, "--set", values]);
+    helm.text().map(drop)
 }
 
 /// How many requests the waker has answered in this way.
@@ -64,6 +75,20 @@ impl Site {
         Ok(self.lab.leadsman().config(config)?.account(&self.account).env("POD_IP", HOST))
     }
 
+    /// `opt` is the value of its label `leadsman/idle`.
+    pub(crate) fn namespace(&self, name: &str, opt: &str) -> Result<()> {
+        let metadata = json!({"name": name, "labels": {"leadsman/idle": opt, "team": name}});
+        let object = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
+        self.kube.apply(&object.to_string())
+    }
+
+    /// A workload that is there already, such as `statefulsets/db`, with a Service of its name.
+    pub(crate) fn app(&self, namespace: &'static str, workload: &str) -> Result<App> {
+        let name = workload.rsplit('/').next().unwrap_or_default();
+        let url = self.kube.service_url(namespace, name)?;
+        Ok(App { namespace, url, workload: workload.to_owned(), kube: self.kube.clone() })
+    }
+
     /// A Deployment that has opted in.
     pub(crate) fn deploy(&self, namespace: &'static str, replicas: u32) -> Result<App> {
         self.deploy_as(namespace, "Deployment", replicas, "enabled", 0)
@@ -83,51 +108,23 @@ impl Site {
             .map(|kind| format!("{kind}_temp_path /tmp/{kind};"));
         let nginx = format!(
             "daemon off; master_process off; pid /tmp/pid; events {{ worker_connections 1024; }}
-             \
-             http {{ {} access_log /tmp/access.log; client_max_body_size 0; server {{ listen 8080; \
-             location / {{
-               proxy_pass http://{HOST}:{}; proxy_http_version 1.1; proxy_set_header X-App \
-             {namespace};
-               proxy_set_header Host $http_host; proxy_set_header Upgrade $http_upgrade; }} }} }}",
+             http {{ {} access_log /tmp/access.log; client_max_body_size 0;
+               server {{ listen 8080; location / {{
+                 proxy_pass http://{HOST}:{}; proxy_http_version 1.1;
+                 proxy_set_header X-App {namespace}; proxy_set_header Host $http_host;
+                 proxy_set_header Upgrade $http_upgrade; }} }} }}",
             temporary.join(" "),
             origin::PORT,
         );
         self.lab.write(&format!("{namespace}.conf"), nginx)?;
-        let start = format!(
-            "sleep {start_up}; /lab/leadsman hits /tmp/access.log --app-port 8080 & exec \
-             /usr/sbin/nginx -e stderr -c /lab/{namespace}.conf"
-        );
-        let labels = json!({"app": "web"});
-        let metadata = json!({"namespace": namespace, "name": "web"});
-        let pod = json!({
-            "terminationGracePeriodSeconds": 8, "automountServiceAccountToken": false, "securityContext": {"runAsUser": 1000},
-            "containers": [{
-                "name": "web", "image": "lab.local/busybox:1", "command": ["/bin/sh", "-c", start],
-                "ports": [{"name": "http", "containerPort": 8080}],
-                // It serves on until kube-proxy has dropped it from the Service.
-                "lifecycle": {"preStop": {"sleep": {"seconds": 5}}},
-                "resources": {"requests": {"cpu": "100m", "memory": "64Mi"}},
-                "readinessProbe": {"httpGet": {"port": "http", "path": "/healthz"}, "periodSeconds": 1, "timeoutSeconds": 5},
-                "volumeMounts": [{"name": "usr", "mountPath": "/usr"}, {"name": "lab", "mountPath": "/lab"}],
-            }],
-            "volumes": [{"name": "usr", "hostPath": {"path": "/usr"}}, {"name": "lab", "hostPath": {"path": "/run/lab-files"}}],
-        });
-        let items = json!([
-            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": {"leadsman/idle": opt, "team": namespace}}},
-            {"apiVersion": "v1", "kind": "Service", "metadata": metadata,
-             "spec": {"selector": labels, "ports": [{"name": "http", "port": 80, "targetPort": "http"}]}},
-            {"apiVersion": "apps/v1", "kind": kind, "metadata": metadata,
-             "spec": {"replicas": replicas, "selector": {"matchLabels": labels},
-                      "template": {"metadata": {"labels": labels}, "spec": pod}}},
-        ]);
-        self.kube
-            .apply(&json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string())?;
-        let workload = format!("{}s/web", kind.to_lowercase());
-        let url = self.kube.service_url(namespace, "web")?;
-        Ok(App { namespace, url, workload, kube: self.kube.clone() })
+        self.namespace(namespace, opt)?;
+        let values = format!("kind={kind},replicas={replicas},startUp={start_up}");
+        helm("app", namespace, &values)?;
+        self.app(namespace, &format!("{}s/web", kind.to_lowercase()))
     }
 
-    /// How often Leadsman has changed the application's workload.
+    /// How often Leadsman has changed the application's workload. A change of size takes two writes,
+    /// since the second gives up the field.
     pub(crate) fn writes_to(&self, app: &App) -> Result<usize> {
         let writes = self.kube.writes(&self.account.user)?;
         let own = writes.iter().filter(|write| {
@@ -179,7 +176,8 @@ impl App {
     /// Waits until its size is zero and its pods are gone.
     pub(crate) fn wait_asleep(&self) -> Result<()> {
         wait_until(&format!("{} is asleep", self.namespace), 240, || {
-            Ok(self.size()? == 0 && self.pods()?.is_empty())
+            Ok(self.size()? == 0
+                && self.pods()?.iter().all(|pod| pod["status"]["phase"] == "Succeeded"))
         })
     }
 
@@ -210,11 +208,10 @@ impl App {
     pub(crate) fn wait_reason(&self, leadsman: &Leadsman, reason: &str) -> Result<Value> {
         wait_for(&format!("{} has the reason {reason}", self.namespace), 180, || {
             let all = leadsman.recommendations()?;
-            let row = all["apps"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .find(|row| row["namespace"] == self.namespace);
+            let row = all["apps"].as_array().into_iter().flatten().find(|row| {
+                row["namespace"] == self.namespace
+                    && row["name"].as_str().is_some_and(|name| self.workload.ends_with(name))
+            });
             row.filter(|row| row["reason"] == reason).cloned().with_context(|| all.to_string())
         })
     }

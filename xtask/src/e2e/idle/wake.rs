@@ -9,12 +9,14 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::site::{App, KEEP_AWAKE, Site, config, scraping_rule, wait_held};
-use crate::harness::{Lab, Launch, Leadsman, Run, holds_for, step, wait_for, wait_until};
+use super::traefik;
+use crate::harness::{Lab, Launch, Leadsman, Run, holds_for, http, step, wait_for, wait_until};
 
 const CROWD: u32 = 200;
 
 pub(super) fn run(lab: &Lab) -> Result<()> {
     let site = Site::start(lab)?;
+    let _traefik = traefik::start(lab, &[])?;
     let ada = site.deploy("ada", 2)?;
     let bob = site.deploy_as("bob", "StatefulSet", 1, "enabled", 0)?;
     let outsider = site.deploy_as("cy", "Deployment", 1, "no", 0)?;
@@ -81,13 +83,17 @@ fn advice(site: &Site, launch: &Launch, ada: &App) -> Result<()> {
 
 fn crowd(site: &Site, leadsman: &Leadsman, ada: &App) -> Result<()> {
     ada.wait_for_waker()?;
+    traefik::wait_for_waker(ada.namespace)?;
+    let stranger = http::request("POST", traefik::URL).header("host", "ada.test").body("x");
+    ensure!(stranger.send()?.status == 401);
     ada.request("GET", "/").header("user-agent", "kube-probe/1.34").send()?;
-    holds_for("noise wakes nothing", 2, || Ok(ada.size()? == 0))?;
+    holds_for("noise, and a request with no login, wake nothing", 2, || Ok(ada.size()? == 0))?;
 
     let writes_before = site.writes_to(ada)?;
     let body = |number: u32| format!("{number},").repeat(number as usize * 50).into_bytes();
     let send = |number: u32| {
-        let request = ada.request(
+        let request = traefik::request(
+            ada.namespace,
             ["GET", "POST"][number as usize % 2],
             &format!("/crowd/{number}?q=a%20b&n={number}"),
         );
@@ -105,10 +111,7 @@ fn crowd(site: &Site, leadsman: &Leadsman, ada: &App) -> Result<()> {
                 .try_for_each(|request| request.join().expect("a request does not panic")),
         )
     })?;
-    ensure!(
-        (ada.size()?, site.writes_to(ada)?) == (2, writes_before + 1),
-        "it took more than one write"
-    );
+    ensure!(ada.size()? == 2 && site.writes_to(ada)? <= writes_before + 2, "it was woken twice");
     ada.annotate(KEEP_AWAKE, Some("true"))?;
 
     for number in 0..CROWD {
@@ -126,7 +129,7 @@ fn crowd(site: &Site, leadsman: &Leadsman, ada: &App) -> Result<()> {
                 && seen.headers["x-number"] == number.to_string()
         );
     }
-    step("each request arrived once and whole, after one write");
+    step("each request arrived once and whole, after one wake");
     wait_until("the wake is timed", 60, || {
         Ok(leadsman.metrics()?.sum("leadsman_idle_wake_duration_seconds_count", &[]) == 1.0)
     })

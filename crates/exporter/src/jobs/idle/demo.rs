@@ -1,16 +1,15 @@
 //! A notebook for each of a dozen teams, used in office hours and left running the rest of the
 //! time.
 
-use async_trait::async_trait;
 use jiff::{Timestamp, tz::TimeZone};
 use leadsman_control::Period;
 use leadsman_idle::{
-    ActivitySource, AppId, Config, KeepAwake, Memory, Requests, Rule, Scrape, Step, plan,
+    Action, ActivitySource, AppId, Config, KeepAwake, Memory, Requests, Rule, Scrape,
+    adapter::{Publisher, Status},
+    plan,
     sim::{Visit, World},
 };
-
-use super::journal::{self, Journal};
-use crate::jobs::{Job, Look, Report};
+use leadsman_runtime::{Context, Reconciler, Report};
 
 const TEAMS: &str =
     "ads billing catalog checkout finance fraud growth logistics pricing ranking returns support";
@@ -23,7 +22,7 @@ pub(crate) struct Demo {
     /// Each application, and when the present sitting of its user ends.
     users: Vec<(AppId, Timestamp)>,
     chance: fastrand::Rng,
-    journal: Journal,
+    publisher: Publisher,
 }
 
 impl Demo {
@@ -46,7 +45,7 @@ impl Demo {
             memory: Memory::default(),
             users,
             chance,
-            journal: Journal::default(),
+            publisher: Publisher::default(),
         }
     }
 
@@ -58,36 +57,35 @@ impl Demo {
                 *sitting_ends = Period::minutes(self.chance.u64(20..150)).after(now);
             }
             if now <= *sitting_ends && self.world.visit(app) == Visit::Woke {
-                report.history.push(journal::woken_by_request(now, app));
-                self.journal.woke_in(START_UP.as_secs() as f64);
+                report.record(Publisher::woken_by_request(now, app));
+                self.publisher.woke_in(START_UP.duration());
             }
         }
     }
 }
 
-#[async_trait]
-impl Job for Demo {
-    fn name(&self) -> &'static str {
-        super::NAME
-    }
+impl Reconciler for Demo {
+    const JOB: &'static str = leadsman_idle::adapter::Reconciler::JOB;
+    type Config = ();
+    type Status = Status;
 
-    async fn look(&mut self, look: &Look) -> Report {
-        let mut report = Report { orphans: Some(0), ..Report::default() };
-        self.world.tick(look.now);
-        self.send_requests(look.now, &mut report);
+    async fn reconcile(&mut self, (): &(), context: &Context, report: &mut Report) -> Status {
+        let now = context.now;
+        self.world.tick(now);
+        self.send_requests(now, report);
         // A second tick at the same moment shows the requests, and starts the pods of what they
         // woke.
-        self.world.tick(look.now);
+        self.world.tick(now);
         let snapshot = self.world.snapshot().clone();
-        let plan = plan(&self.config, &self.memory, &snapshot, look.now);
-        self.journal.publish(&plan, true, look.now, &mut report);
-        let made = plan.steps.iter().filter(|step| self.world.apply(step));
-        report.history.extend(
-            made.filter(|step| matches!(step, Step::Sleep(_)))
-                .map(|step| journal::action(look.now, step)),
-        );
+        let plan = plan(&self.config, &self.memory, &snapshot, now);
+        let status = self.publisher.publish(&self.config, &plan, &[], context, report);
+        for step in &plan.steps {
+            if self.world.apply(step) && matches!(step, Action::Sleep(_)) {
+                report.record(Publisher::action(now, step));
+            }
+        }
         self.memory = plan.memory;
-        report
+        status
     }
 }
 
@@ -99,21 +97,16 @@ mod tests {
     #[tokio::test]
     async fn in_a_day_every_notebook_but_one_sleeps_and_several_are_woken() {
         let mut demo = Demo::new(Timestamp::UNIX_EPOCH);
-        let mut look = Look {
-            now: Timestamp::UNIX_EPOCH,
-            config: crate::config::Config::default().into(),
-            sources: Default::default(),
-            told_to_act: true,
-            permit: None,
-            only_look: false,
-        };
-        let mut story = Vec::new();
+        let mut context = Context::new(leadsman_runtime::Sources::default());
+        context.now = Timestamp::UNIX_EPOCH;
+        context.told_to_act = true;
+        let mut report = Report::default();
         for _ in 0..24 * 60 {
-            story.extend(demo.look(&look).await.history);
-            look.now = DEMO_STEP.after(look.now);
+            demo.reconcile(&(), &context, &mut report).await;
+            context.now = DEMO_STEP.after(context.now);
         }
         let subjects = |code| {
-            let entries = story.iter().filter(|entry| entry.code() == code);
+            let entries = report.entries().filter(|entry| entry.code() == code);
             entries.map(|entry| &entry.subject).collect::<std::collections::HashSet<_>>().len()
         };
         assert_eq!(subjects("sleep"), 11);

@@ -1,12 +1,6 @@
-//! The idle job.
+//! The idle job's simulated world and its report for people.
 
-#[cfg(feature = "act")]
-pub(crate) mod acting;
 mod demo;
-mod journal;
-mod live;
 pub(crate) mod view;
 
-pub(crate) use self::{demo::Demo, live::Live};
-
-const NAME: &str = "idle";
+pub(crate) use self::demo::Demo;
