@@ -4,7 +4,7 @@ use std::{fmt::Display, process::ExitCode};
 
 pub(crate) type Outcome = Result<(), Failure>;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Failure {
     /// Wrong usage, or an invalid configuration or input file. Exit status 2.
     Invalid(String),

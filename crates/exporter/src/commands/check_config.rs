@@ -8,31 +8,42 @@ use crate::{
     config::Origin,
     failure::Outcome,
     output::{Format, OutputFlag, printable},
-    yaml,
 };
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The configuration file, or - for standard input
-    file: PathBuf,
+    /// Configuration files or directories, which are checked together; - for standard input
+    #[arg(value_name = "FILE", required = true)]
+    paths: Vec<PathBuf>,
     #[command(flatten)]
     output: OutputFlag,
 }
 
 pub(crate) fn run(args: &Args) -> Outcome {
-    let origin = Origin { file: Some(args.file.clone()), ..Origin::default() };
-    let parsed = origin.parse(&origin.read()?);
+    let origin = Origin::of(&args.paths);
+    let files = origin.read()?;
+    let parsed = origin.parse(&files);
     let warnings = parsed.iter().flat_map(|config| config.warnings(jiff::Timestamp::now()));
     let warnings: Vec<_> = warnings.collect();
     for warning in &warnings {
-        eprintln!("warning: {}", printable(&format!("{}: {warning}", args.file.display())));
+        eprintln!("warning: {}", printable(&warning.to_string()));
     }
     let errors = parsed.err().unwrap_or_default();
     if errors.is_empty() || args.output.format == Format::Json {
-        let warnings = warnings.iter().map(|it| json!({"path": it.path, "message": it.message}));
-        let warnings: Vec<_> = warnings.collect();
-        let result = json!({"valid": errors.is_empty(), "errors": errors, "warnings": warnings});
-        args.output.print(&result, || format!("{} is valid.", args.file.display()))?;
+        let located = errors.iter().map(|it| {
+            let file = files.path_of(it).map(|path| path.to_string_lossy());
+            json!({"file": file, "line": it.line, "key": it.key, "message": it.message})
+        });
+        let warnings = warnings.iter().map(|it| json!({"key": it.path, "message": it.message}));
+        let result = json!({
+            "valid": errors.is_empty(),
+            "errors": located.collect::<Vec<_>>(),
+            "warnings": warnings.collect::<Vec<_>>(),
+        });
+        args.output.print(&result, || match args.paths.as_slice() {
+            [path] => format!("{} is valid.", path.display()),
+            _ => "The files are valid together.".to_owned(),
+        })?;
     }
-    if errors.is_empty() { Ok(()) } else { Err(yaml::invalid(&args.file, &errors)) }
+    if errors.is_empty() { Ok(()) } else { Err(files.failure(&errors)) }
 }

@@ -27,9 +27,10 @@ impl ContextFlag {
 /// For the commands that people need when the configuration is broken.
 #[derive(clap::Args)]
 pub(super) struct InstallFlags {
-    /// The configuration file. It may have errors, or be left out
+    /// A configuration file, or a directory of them; may be repeated. It may have errors, or be
+    /// left out
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    config: Vec<PathBuf>,
     /// Where the install keeps its state [default: the file's stateNamespace, or else the
     /// context's namespace]
     #[arg(long, value_name = "NAMESPACE")]
@@ -50,22 +51,21 @@ pub(super) struct Install {
 impl InstallFlags {
     /// Errors in the file are logged, and only its `stateNamespace` is then used.
     pub(super) fn load(&self) -> Install {
-        let origin = Origin { file: self.config.clone(), ..Origin::default() };
-        let text = origin.read();
-        let config = self.config.as_ref().and_then(|_| {
-            let parsed = match &text {
-                Ok(text) => origin.interpret(text).map_err(|it| it.message().to_owned()),
-                Err(failure) => Err(failure.message().to_owned()),
-            };
-            let warn = |errors: &String| {
-                tracing::warn!(errors, "the configuration has errors; going on without it");
-            };
-            let is_empty = text.as_deref().is_ok_and(yaml::is_empty);
-            parsed.inspect_err(warn).ok().filter(|_| !is_empty)
+        let origin = Origin::of(&self.config);
+        let files = origin.read();
+        let parsed = files.clone().and_then(|files| {
+            files.refuse_empty(None)?;
+            origin.interpret(&files)
         });
+        let warn = |failure: &Failure| {
+            let errors = failure.message();
+            tracing::warn!(errors, "the configuration has errors; going on without it");
+        };
+        let config = parsed.inspect_err(warn).ok().filter(|_| !self.config.is_empty());
         let in_file = match &config {
             Some(config) => config.state_namespace.clone(),
-            None => text.ok().and_then(|text| yaml::top_level_text(&text, "stateNamespace")),
+            None => (files.unwrap_or_default().texts().iter())
+                .find_map(|text| yaml::top_level_text(text, "stateNamespace")),
         };
         let namespace = self.state_namespace.clone().or(in_file);
         Install {

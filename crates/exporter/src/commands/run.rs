@@ -14,13 +14,12 @@ use tokio::{
 use super::install::ContextFlag;
 use crate::{
     compat_flags::CompatFlags,
-    config::{Config, EMPTY_FILE, Origin},
+    config::{Config, Origin},
     failure::{Failure, Outcome},
     jobs,
     server::WebFlags,
     signals,
     status::ProcessStatus,
-    yaml,
 };
 
 #[derive(clap::Args)]
@@ -49,9 +48,10 @@ pub(super) struct ActFlag {
 /// What `run` and `plan` look at.
 #[derive(clap::Args)]
 pub(super) struct Watched {
-    /// The configuration file; `run` reads it again on SIGHUP and when it changes
+    /// A configuration file, or a directory of them; may be repeated. `run` reads them again on
+    /// SIGHUP and when they change
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    config: Vec<PathBuf>,
     #[command(flatten)]
     context: ContextFlag,
     #[command(flatten)]
@@ -60,8 +60,8 @@ pub(super) struct Watched {
 
 impl Watched {
     pub(super) fn origin(&self) -> Result<Origin, Failure> {
-        let flag_cluster = self.compat.cluster(self.config.is_some()).map_err(Failure::Invalid)?;
-        Ok(Origin { flag_cluster, file: self.config.clone(), interval: None })
+        let flag_cluster = self.compat.cluster(!self.config.is_empty()).map_err(Failure::Invalid)?;
+        Ok(Origin { flag_cluster, ..Origin::of(&self.config) })
     }
 
     pub(super) fn sources(&self, config: &Config) -> Sources {
@@ -73,11 +73,11 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let termination = signals::termination()?;
     let hangup = signal(SignalKind::hangup()).map_err(Failure::bad)?;
     let origin = Origin { interval: args.interval, ..args.watched.origin()? };
-    let text = origin.read()?;
-    if !args.act.jobs.is_empty() && origin.file.is_some() && yaml::is_empty(&text) {
-        return Err(Failure::invalid(EMPTY_FILE));
+    let files = origin.read()?;
+    if !args.act.jobs.is_empty() {
+        files.refuse_empty(None)?;
     }
-    let config = Arc::new(origin.interpret(&text)?);
+    let config = Arc::new(origin.interpret(&files)?);
     for cluster in &config.clusters {
         cluster
             .connection()
@@ -102,7 +102,7 @@ pub(crate) async fn run(args: Args) -> Outcome {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, acting, "started");
 
     let on_reload = move |errors| status.set_config_errors(errors);
-    tokio::spawn(origin.follow(text, reloads, hangup, on_reload));
+    tokio::spawn(origin.follow(files, reloads, hangup, on_reload));
     let mut termination = std::pin::pin!(termination);
     loop {
         tokio::select! {

@@ -1,6 +1,7 @@
 //! The configuration file.
 
 mod cluster;
+mod files;
 mod origin;
 #[cfg(test)]
 mod tests;
@@ -16,7 +17,7 @@ use serde::Deserialize;
 
 pub(crate) use self::{
     cluster::Cluster,
-    origin::{ConfigFile, EMPTY_FILE, Origin},
+    origin::{ConfigFile, Origin},
 };
 
 const SHORTEST_INTERVAL: std::time::Duration = std::time::Duration::from_millis(100);

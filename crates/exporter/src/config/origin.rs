@@ -1,68 +1,60 @@
-//! Where the configuration comes from: a file that may change, and flags that do not.
+//! Where the configuration comes from: files that may change, and flags that do not.
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use leadsman_control::Period;
 use tokio::{signal::unix::Signal, sync::watch};
 
-use super::{Cluster, Config};
+use super::{Cluster, Config, files::Files};
 use crate::{
     failure::Failure,
-    output,
     yaml::{self, LineError},
 };
 
 /// Contents are compared, since Kubernetes replaces a mounted ConfigMap through a symbolic link.
 const POLL_EVERY: Duration = Duration::from_secs(1);
 
-/// A file that is being rewritten, or a template that has failed, must not end every rule.
-pub(crate) const EMPTY_FILE: &str =
-    "the configuration file is empty; if it is meant to have no entries, write {} in it";
-
 /// The `--config` of commands that need a file.
 #[derive(clap::Args)]
 pub(crate) struct ConfigFile {
-    /// The configuration file
-    #[arg(long, value_name = "FILE")]
-    config: PathBuf,
+    /// A configuration file, or a directory of them; may be repeated
+    #[arg(long, value_name = "FILE", required = true)]
+    config: Vec<PathBuf>,
 }
 
 impl ConfigFile {
     pub(crate) fn load(&self) -> Result<Config, Failure> {
-        Origin { file: Some(self.config.clone()), ..Origin::default() }.load()
+        Origin::of(&self.config).load()
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Origin {
-    pub(crate) file: Option<PathBuf>,
+    pub(crate) paths: Vec<PathBuf>,
     pub(crate) interval: Option<Period>,
     pub(crate) flag_cluster: Option<Cluster>,
 }
 
 impl Origin {
+    pub(crate) fn of(paths: &[PathBuf]) -> Self {
+        Self { paths: paths.to_vec(), ..Self::default() }
+    }
+
     pub(crate) fn load(&self) -> Result<Config, Failure> {
         self.interpret(&self.read()?)
     }
 
-    pub(crate) fn read(&self) -> Result<String, Failure> {
-        self.file
-            .as_ref()
-            .map_or(Ok(String::new()), |file| output::read_text(file, yaml::MAX_FILE_BYTES))
+    pub(crate) fn read(&self) -> Result<Files, Failure> {
+        Files::read(&self.paths)
     }
 
-    pub(crate) fn interpret(&self, text: &str) -> Result<Config, Failure> {
-        self.parse(text).map_err(|errors| match &self.file {
-            Some(file) => yaml::invalid(file, &errors),
-            None => Failure::Invalid(
-                errors.iter().map(|error| format!("{} {}\n", error.key, error.message)).collect(),
-            ),
-        })
+    pub(crate) fn interpret(&self, files: &Files) -> Result<Config, Failure> {
+        self.parse(files).map_err(|errors| files.failure(&errors))
     }
 
-    pub(crate) fn parse(&self, text: &str) -> Result<Config, Vec<LineError>> {
-        yaml::parse(text, |config: &Config| self.with_flags(config.clone()).problems())
-            .map(|config| self.with_flags(config))
+    pub(crate) fn parse(&self, files: &Files) -> Result<Config, Vec<LineError>> {
+        let problems = |config: &Config| self.with_flags(config.clone()).problems();
+        yaml::parse_joined(&files.texts(), problems).map(|config| self.with_flags(config))
     }
 
     fn with_flags(&self, mut config: Config) -> Config {
@@ -71,54 +63,56 @@ impl Origin {
         config
     }
 
-    /// Puts each valid change of the file into force. `text` is what the configuration in force was
-    /// read from.
+    /// Puts each valid change of the files into force. `files` is what the configuration in force
+    /// was read from.
     pub(crate) async fn follow(
         self,
-        text: String,
+        mut files: Files,
         in_force: watch::Sender<Arc<Config>>,
         mut hangup: Signal,
         set_errors: impl Fn(Option<String>),
     ) {
-        if self.file.as_ref().is_none_or(|file| !file.is_file()) {
-            // Standard input or a pipe can be read only once.
+        // Standard input or a pipe can be read only once.
+        if self.paths.is_empty() || self.paths.iter().any(|it| !it.is_file() && !it.is_dir()) {
             return std::future::pending().await;
         }
-        let mut applied = Ok(text);
+        let mut tried = Ok(files.clone());
         let mut last_read = None;
         loop {
             let asked = tokio::time::timeout(POLL_EVERY, hangup.recv()).await.is_ok();
-            let read = self.read().map_err(|failure| failure.message().to_owned());
+            let read = self.read();
             // An editor's half-written file may be valid and lack its last entries, so a change
             // must be seen twice.
             let settled = last_read.replace(read.clone()).as_ref() == Some(&read);
-            if !asked && (!settled || read == applied) {
+            if !asked && (!settled || read == tried) {
                 continue;
             }
-            applied = read;
-            let config = applied.clone().and_then(|text| self.successor(&in_force.borrow(), &text));
-            set_errors(config.as_ref().err().cloned());
+            tried = read.clone();
+            let config = read.and_then(|new| {
+                new.refuse_empty(Some(&files))?;
+                let config = self.successor(&in_force.borrow(), &new)?;
+                files = new;
+                Ok(config)
+            });
+            set_errors(config.as_ref().err().map(|failure| failure.message().to_owned()));
             match config {
                 Ok(config) => {
                     in_force.send_replace(Arc::new(config));
                     tracing::info!("configuration reloaded");
                 }
-                Err(errors) => tracing::error!(
-                    errors,
+                Err(failure) => tracing::error!(
+                    errors = failure.message(),
                     "configuration not reloaded; the last good one stays in force"
                 ),
             }
         }
     }
 
-    fn successor(&self, old: &Config, text: &str) -> Result<Config, String> {
-        if yaml::is_empty(text) {
-            return Err(EMPTY_FILE.to_owned());
-        }
-        let new = self.interpret(text).map_err(|failure| failure.message().to_owned())?;
-        if (&new.state_namespace, new.lease_duration) != (&old.state_namespace, old.lease_duration)
-        {
-            return Err("a change of stateNamespace or leaseDuration needs a restart".to_owned());
+    fn successor(&self, old: &Config, files: &Files) -> Result<Config, Failure> {
+        let new = self.interpret(files)?;
+        if new.state_namespace != old.state_namespace || new.lease_duration != old.lease_duration {
+            let cause = "a change of stateNamespace or leaseDuration needs a restart";
+            return Err(Failure::invalid(cause));
         }
         Ok(new)
     }

@@ -1,7 +1,7 @@
 use super::*;
 
 fn errors(text: &str) -> Vec<String> {
-    let errors = Origin::default().parse(text).err().unwrap_or_default();
+    let errors = Origin::default().parse(&text.into()).err().unwrap_or_default();
     errors.iter().map(|error| format!("{} {}: {}", error.line, error.key, error.message)).collect()
 }
 
@@ -78,7 +78,7 @@ fn the_state_namespace_is_found_in_a_broken_file() {
 #[test]
 fn anchors_and_merges_work() {
     let text = "clusters:\n  - &a {name: a, uri: 'http://a', timeout: 9s}\n  - {<<: *a, name: b}\n";
-    let config = Origin::default().parse(text).ok().unwrap();
+    let config = Origin::default().parse(&text.into()).ok().unwrap();
     assert_eq!(config.cluster("b").unwrap().connection().timeout.as_secs(), 9);
 }
 
@@ -98,7 +98,9 @@ fn runaway_aliases_and_nesting_are_refused() {
 fn a_number_or_a_switch_in_quotes_counts_as_one() {
     let text = "clusters: [{name: a, uri: 'http://a', insecureSkipVerify: 'true'}]
 dataSets: [{name: b, cluster: a, nodes: '*', scaling: {minReplicas: '3', maxReplicas: '9'}}]";
-    assert!(Origin::default().parse(text).ok().unwrap().clusters[0].connection().skip_verify);
+    assert!(
+        Origin::default().parse(&text.into()).ok().unwrap().clusters[0].connection().skip_verify
+    );
     for wrong in ["'-3'", "three", "'3,5'", "'10'"] {
         assert_eq!(errors(&text.replace("'3'", wrong)).len(), 1, "{wrong}");
     }

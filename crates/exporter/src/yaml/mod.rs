@@ -4,6 +4,7 @@
 //! replaced by a stand-in, and the reading starts again. What remains then goes through the type's
 //! own checks.
 
+mod merge;
 mod tree;
 mod wording;
 
@@ -26,8 +27,10 @@ const MAX_ERRORS: usize = 100;
 /// Bounds the work on a large file that is wrong throughout.
 const MAX_BYTES_REREAD: usize = 16 << 20;
 
-#[derive(Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct LineError {
+    /// Which of the joined texts it is in.
+    pub(crate) document: usize,
     pub(crate) line: u64,
     /// The key at fault; empty for the file as a whole.
     pub(crate) key: String,
@@ -39,20 +42,16 @@ pub(crate) fn read<T: DeserializeOwned>(
     path: &Path,
     problems: impl Fn(&T) -> Vec<Problem>,
 ) -> Result<T, Failure> {
-    parse(&output::read_text(path, MAX_FILE_BYTES)?, problems)
-        .map_err(|errors| invalid(path, &errors))
+    parse(&output::read_text(path, MAX_FILE_BYTES)?, problems).map_err(|errors| {
+        Failure::Invalid(errors.iter().map(|it| it.in_file(path)).collect::<Vec<_>>().join("\n"))
+    })
 }
 
-pub(crate) fn invalid(path: &Path, errors: &[LineError]) -> Failure {
-    let line = |error: &LineError| {
-        output::printable(&format!(
-            "{}:{}: {}",
-            path.display(),
-            error.line,
-            Problem::new(&error.key, &error.message)
-        ))
-    };
-    Failure::Invalid(errors.iter().map(line).collect::<Vec<_>>().join("\n"))
+impl LineError {
+    pub(crate) fn in_file(&self, path: &Path) -> String {
+        let problem = Problem::new(&self.key, &self.message);
+        output::printable(&format!("{}:{}: {problem}", path.display(), self.line))
+    }
 }
 
 /// Whether the text has nothing but comments, blank lines and document markers.
@@ -76,11 +75,18 @@ pub(crate) fn parse<T: DeserializeOwned>(
     text: &str,
     problems: impl Fn(&T) -> Vec<Problem>,
 ) -> Result<T, Vec<LineError>> {
-    let root = tree::parse(text)
-        .map_err(|(line, message)| vec![LineError { line, key: String::new(), message }])?;
-    let mut reading = Reading { root, errors: Vec::new(), explained: Vec::new() };
+    parse_joined(&[text], problems)
+}
+
+/// Reads several texts as one: their maps are merged, and their lists joined in order.
+pub(crate) fn parse_joined<T: DeserializeOwned>(
+    texts: &[&str],
+    problems: impl Fn(&T) -> Vec<Problem>,
+) -> Result<T, Vec<LineError>> {
+    let mut reading = Reading { root: merge::joined(texts)?, errors: vec![], explained: vec![] };
+    let bytes: usize = texts.iter().map(|text| text.len()).sum();
     let mut value = None;
-    for _ in 0..(MAX_BYTES_REREAD / text.len().max(1)).min(10 * MAX_ERRORS) {
+    for _ in 0..(MAX_BYTES_REREAD / bytes.max(1)).min(10 * MAX_ERRORS) {
         match serde_path_to_error::deserialize(reading.root.tree.to_json()) {
             Ok(read) => value = Some(read),
             Err(error) if reading.errors.len() < MAX_ERRORS && reading.mend(&error).is_some() => {
@@ -105,7 +111,7 @@ pub(crate) fn parse<T: DeserializeOwned>(
     if value.is_none() && reading.errors.is_empty() {
         reading.note(&reading.find(&[]), "too many numbers are in quotes; write them without");
     }
-    reading.errors.sort_by_key(|error| error.line);
+    reading.errors.sort_by_key(|error| (error.document, error.line));
     value.filter(|_| reading.errors.is_empty()).ok_or(reading.errors)
 }
 
@@ -119,6 +125,7 @@ struct Reading {
 struct Place {
     /// The position at each level, as far as the path exists.
     positions: Vec<usize>,
+    document: usize,
     line: u64,
     key: String,
     in_stand_in: bool,
@@ -144,8 +151,13 @@ impl Reading {
         }
         match fault {
             Fault::Missing(name) => {
-                let stand_in =
-                    Branch { name, line: place.line, tree: stand_in(0)?, stand_in: Some(0) };
+                let stand_in = Branch {
+                    name,
+                    document: place.document,
+                    line: place.line,
+                    tree: stand_in(0)?,
+                    stand_in: Some(0),
+                };
                 self.branches(&place.positions)?.push(stand_in);
                 return Some(());
             }
@@ -200,6 +212,7 @@ impl Reading {
     fn find(&self, steps: &[String]) -> Place {
         let mut place = Place {
             positions: Vec::new(),
+            document: 0,
             line: self.root.line,
             key: String::new(),
             in_stand_in: false,
@@ -216,6 +229,7 @@ impl Reading {
             tree = found.map(|(_, branch)| &branch.tree);
             if let Some((at, branch)) = found {
                 place.positions.push(at);
+                place.document = branch.document;
                 place.line = branch.line;
                 place.in_stand_in |= branch.stand_in.is_some();
             }
@@ -228,7 +242,7 @@ impl Reading {
         let message = message.chars().take(500).collect();
         // `{PASSWORD=...}` is a key with no value.
         let key = place.key.split_inclusive('=').next().unwrap_or_default().to_owned();
-        self.errors.push(LineError { line: place.line, key, message });
+        self.errors.push(LineError { document: place.document, line: place.line, key, message });
     }
 }
 

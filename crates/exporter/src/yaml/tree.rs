@@ -22,6 +22,8 @@ pub(super) enum Tree {
 pub(super) struct Branch {
     /// The key, or the position as written, such as `[2]`.
     pub(super) name: String,
+    /// Which of several joined texts it is from.
+    pub(super) document: usize,
     pub(super) line: u64,
     pub(super) tree: Tree,
     /// Which stand-in this is, if it is not the user's own value.
@@ -61,7 +63,7 @@ pub(super) fn parse(text: &str) -> Result<Branch, (u64, String)> {
             ));
         }
     };
-    Ok(Branch { name: String::new(), line: 1, tree, stand_in: None })
+    Ok(Branch { name: String::new(), document: 0, line: 1, tree, stand_in: None })
 }
 
 /// Text that was copied from a web page may have one. It cannot be seen, and the parser stumbles
@@ -156,6 +158,7 @@ impl<'de> Visitor<'de> for TreeVisitor {
             let name = format!("[{}]", items.len());
             items.push(Branch {
                 name,
+                document: 0,
                 line: item.referenced.line(),
                 tree: item.value,
                 stand_in: None,
@@ -172,6 +175,7 @@ impl<'de> Visitor<'de> for TreeVisitor {
             if !matches!(tree, Tree::Scalar(Value::Null)) {
                 entries.push(Branch {
                     name: key.value,
+                    document: 0,
                     line: key.referenced.line(),
                     tree,
                     stand_in: None,

@@ -42,6 +42,30 @@ fn every_error_has_its_line_in_text_and_in_json() {
 }
 
 #[test]
+fn the_files_of_a_directory_are_joined_and_an_error_names_its_own_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let check = || run(&format!("check-config {}", folder.path().display()), "");
+    check().is_refusal("has no .yaml");
+
+    let data_set =
+        |name: &str| format!("dataSets:\n  - {{name: {name}, cluster: search, nodes: a}}\n");
+    write("platform.yaml", VALID);
+    write("shop.YML", &format!("interval: 30s\n{}", data_set("shop")));
+    write("team.yaml", &data_set("logs"));
+    write(".team.yaml", WRONG);
+    write("README.md", "Each team has a file.");
+    assert_eq!(check().code, Some(0), "{}", check().stderr);
+
+    write("team.yaml", &data_set("shop"));
+    check().is_refusal("team.yaml:2: dataSets[0].name: `shop` is the name of an earlier entry");
+    write("team.yaml", "\ninterval: 1m");
+    check().is_refusal("team.yaml:2: interval: an earlier file gives it another value");
+    write("team.yaml", "dataSets: [");
+    check().is_refusal("team.yaml:1: ");
+}
+
+#[test]
 fn run_and_plan_refuse_the_same_file() {
     for command in ["run", "plan", ""] {
         run(&format!("{command} --config -"), WRONG).is_refusal("-:5: ");

@@ -117,6 +117,24 @@ fn a_changed_file_comes_into_force_unless_it_is_invalid() {
 }
 
 #[test]
+fn files_come_and_go_in_a_directory() {
+    let folder = tempfile::tempdir().unwrap();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let file = |name: &str| folder.path().join(format!("{name}.yaml"));
+    fs::write(file("first"), watching("first", &silent, "50ms")).unwrap();
+    let server = Server::start(folder.path());
+
+    fs::write(file("not-written-yet"), "").unwrap();
+    fs::write(file("second"), watching("second", &silent, "50ms")).unwrap();
+    server.comes_to_show("cluster/second");
+    fs::write(file("first"), "").unwrap();
+    server.comes_to_show("leadsman_config_valid 0");
+    assert!(server.metrics().contains("cluster/first"));
+    fs::remove_file(file("first")).unwrap();
+    server.comes_to_show("leadsman_config_valid 1");
+}
+
+#[test]
 fn sighup_reloads_and_sigterm_ends_it_even_while_a_request_hangs() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
