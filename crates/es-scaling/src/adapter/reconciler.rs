@@ -19,8 +19,8 @@ use super::{
     watches::Watches,
 };
 use crate::{
-    CpuSource, DataSet, Obstacle, Plan, SizingWarning, Snapshot, State, Wait, plan, plan_from_one_sample,
-    snapshot::Owner,
+    CpuSource, DataSet, Obstacle, Plan, SizingWarning, Snapshot, State, Wait, plan,
+    plan_from_one_sample, snapshot::Owner,
 };
 
 const INTERVAL_DURING_A_RESIZE: Duration = Duration::from_secs(5);

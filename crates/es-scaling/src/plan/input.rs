@@ -1,10 +1,12 @@
 //! A snapshot as the policy sees it.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 
 use super::members::{Member, Members, joined};
 use crate::{
-    CpuSample, CpuSource, DataSet, Index, Nodes, PodCpu, Recommendation, Replicas, Situation,
+    CpuSample, CpuSource, DataSet, Index, Nodes, PodCpu, Replicas, Situation,
     policy::{Demand, DiskUse, Size},
     snapshot::{self, Snapshot},
     text::count,
@@ -78,12 +80,17 @@ impl<'a> PlanInput<'a> {
         })
     }
 
-    /// The busiest node's CPU at the size that `advice` gives.
-    pub fn predicted_cpu(&self, advice: &Recommendation, cpu: CpuSample) -> Option<f64> {
+    /// The busiest node's CPU at this size.
+    pub fn predicted_cpu(
+        &self,
+        nodes: Nodes,
+        replicas: &BTreeMap<String, Replicas>,
+        cpu: CpuSample,
+    ) -> Option<f64> {
         let demand = Demand::of(&self.situation, cpu.known_total())?;
-        let after = |it: &Index| advice.index_replicas.get(&it.name).map_or(it.replicas, |to| *to);
+        let after = |it: &Index| replicas.get(&it.name).map_or(it.replicas, |to| *to);
         let replicas = self.situation.indices.iter().map(after).collect();
-        Some(100.0 * demand.busiest(&Size { nodes: advice.nodes, replicas }))
+        Some(100.0 * demand.busiest(&Size { nodes, replicas }))
     }
 
     /// `None` for a pod that is not ready.

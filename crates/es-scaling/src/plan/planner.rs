@@ -272,7 +272,11 @@ impl<'a> Planner<'a> {
         warnings.extend(Warning::of_sizing(&self.input, &self.state.advisor, advice));
         Plan {
             busiest_cpu_percent: cpu.busiest(),
-            predicted_cpu_percent: self.input.predicted_cpu(advice, cpu),
+            predicted_cpu_percent: self.input.predicted_cpu(
+                advice.nodes,
+                &advice.index_replicas,
+                cpu,
+            ),
             recommendation: outcome.recommendation,
             reason: outcome.reason,
             obstacle: outcome.obstacle,

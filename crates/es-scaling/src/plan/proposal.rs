@@ -57,7 +57,9 @@ impl<'a> Proposer<'a> {
         for index in &cluster.indices {
             let Some(change) = changes.get(&index.name).filter(|it| it.rises()) else { continue };
             let rule = cluster.settings.replica_rule(index);
-            let most = config.scaling.max_index_replicas.0.min(decision.nodes.0.saturating_sub(1));
+            let counted = situation.indices.iter().find(|it| it.name == index.name);
+            let most = counted.map_or(change.to, |it| config.scaling.most_replicas(it).0);
+            let most = most.min(decision.nodes.0.saturating_sub(1));
             let higher = change.to..=most.max(change.to);
             let mut counts = higher.chain((change.from..change.to).rev());
             let mut replicas = counts.find(|count| rule.allows(*count)).unwrap_or(change.from);
@@ -97,7 +99,9 @@ impl<'a> Proposer<'a> {
         let mut obstacle = None;
         for _ in 0..MOST_STEPS {
             let wanted = step.nodes;
-            let decision = Decision { reason: first.reason.clone(), ..step.clone() };
+            let mut decision = first.clone();
+            decision.nodes = step.nodes;
+            decision.index_replicas.clone_from(&step.index_replicas);
             match self.level_shrink(decision) {
                 Ok(decision) => {
                     let sizes = self.groups.sizes_for(decision.nodes.0);
@@ -229,6 +233,9 @@ impl<'a> Proposer<'a> {
     }
 
     fn advice(&self, decision: &Decision, sizes: &Sizes, note: Option<String>) -> Advice {
+        let cpu = self.input.sample(self.input.members.all());
+        let predicted = self.input.predicted_cpu(decision.nodes, &decision.index_replicas, cpu);
+        let decision = &decision.restated(&self.input.situation, predicted);
         let mut recommendation = Recommendation::of(decision.clone());
         recommendation.explanation.extend(note);
         if self.groups.all().len() > 1 {

@@ -40,13 +40,13 @@ impl Recommendation {
         obstacle: &Obstacle,
     ) -> Self {
         let explanation = match wish {
-            Some(Decision { direction, reason, .. }) => {
-                let what = match direction {
+            Some(decision) => {
+                let what = match decision.direction {
                     Direction::Up => "Growth",
                     Direction::Down => "A shrink",
                     Direction::None => "Levelling the zones",
                 };
-                format!("{reason} {what} is held back. {obstacle}")
+                format!("{} {what} is held back. {obstacle}", decision.cause())
             }
             None => obstacle.to_string(),
         };

@@ -71,3 +71,9 @@ impl Bounds {
         (self.least..=self.most).contains(&replicas)
     }
 }
+
+impl Scaling {
+    pub(crate) fn most_replicas(&self, index: &Index) -> Replicas {
+        Bounds::of(self, Matcher::of(self).entry(index), index).most
+    }
+}

@@ -73,6 +73,17 @@ impl Decision {
         decision
     }
 
+    /// The same, with its account brought into line after its nodes or replicas were edited.
+    pub(crate) fn restated(&self, from: &Situation, predicted_cpu_percent: Option<f64>) -> Self {
+        let mut goal = from.clone();
+        self.apply_to(&mut goal);
+        Self {
+            predicted_cpu_percent: self.predicted_cpu_percent.and(predicted_cpu_percent),
+            wording: self.wording.clone(),
+            ..Self::go(from, self.direction, &Size::of(&goal), self.reason.clone())
+        }
+    }
+
     /// Makes `situation` what it would be once this decision is carried out.
     pub fn apply_to(&self, situation: &mut Situation) {
         situation.nodes = self.nodes;

@@ -60,7 +60,8 @@ pub(super) struct Watched {
 
 impl Watched {
     pub(super) fn origin(&self) -> Result<Origin, Failure> {
-        let flag_cluster = self.compat.cluster(!self.config.is_empty()).map_err(Failure::Invalid)?;
+        let flag_cluster =
+            self.compat.cluster(!self.config.is_empty()).map_err(Failure::Invalid)?;
         Ok(Origin { flag_cluster, ..Origin::of(&self.config) })
     }
 

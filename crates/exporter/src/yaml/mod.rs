@@ -42,9 +42,11 @@ pub(crate) fn read<T: DeserializeOwned>(
     path: &Path,
     problems: impl Fn(&T) -> Vec<Problem>,
 ) -> Result<T, Failure> {
-    parse(&output::read_text(path, MAX_FILE_BYTES)?, problems).map_err(|errors| {
-        Failure::Invalid(errors.iter().map(|it| it.in_file(path)).collect::<Vec<_>>().join("\n"))
-    })
+    parse(&output::read_text(path, MAX_FILE_BYTES)?, problems).map_err(|it| invalid(path, &it))
+}
+
+pub(crate) fn invalid(path: &Path, errors: &[LineError]) -> Failure {
+    Failure::Invalid(errors.iter().map(|it| it.in_file(path)).collect::<Vec<_>>().join("\n"))
 }
 
 impl LineError {

@@ -37,8 +37,9 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
 
     let account = kube.account("leadsman", Rights::ReadOnly)?;
     let leadsman = lab.leadsman().config(CONFIG)?.account(&account).start()?;
-    let known =
-        || Ok(leadsman.metrics()?.select("leadsman_idle_seconds_since_last_hit", &[]).len());
+    let known = || {
+        anyhow::Ok(leadsman.metrics()?.select("leadsman_idle_seconds_since_last_hit", &[]).len())
+    };
     wait_until("every log has been read", 300, || Ok(known()? == APPS))?;
     let before = kube.requests(&account.user)?.len();
     let cpu_before = leadsman.cpu_time()?;

@@ -16,7 +16,9 @@ mod traefik;
 mod upgrade;
 mod wake;
 
-use crate::harness::Tool::{Apache, Chromium, Kubernetes, LogWriters, Nginx, Postgresql, Prometheus, Traefik};
+use crate::harness::Tool::{
+    Apache, Chromium, Kubernetes, LogWriters, Nginx, Postgresql, Prometheus, Traefik,
+};
 use crate::scenario::Scenario;
 
 pub(super) const SCENARIOS: &[Scenario] = &[
