@@ -67,6 +67,12 @@ impl Bounds {
         self.counts().find(|count| *count >= wanted).or_else(|| self.counts().next_back())
     }
 
+    /// The setting of the cluster that forbids every count below `replicas` that the bounds allow.
+    pub fn objection_below(self, replicas: Replicas) -> Option<String> {
+        let fewer = replicas.0.checked_sub(1).filter(|fewer| *fewer >= self.least.0)?;
+        self.rule.objection(fewer).filter(|_| self.counts().all(|count| count >= replicas))
+    }
+
     pub fn contains(self, replicas: Replicas) -> bool {
         (self.least..=self.most).contains(&replicas)
     }

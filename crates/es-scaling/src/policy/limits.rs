@@ -60,10 +60,15 @@ pub(super) fn bottom_step(layout: &Layout) -> String {
     let copies = layout.most_copies_after(Adjustment::Keep);
     let may_drop =
         layout.shards_after(Adjustment::OneFewer) < layout.shards_after(Adjustment::Keep);
+    let forbidden = layout.adjustable().find_map(|entry| {
+        Some((&entry.index.name, entry.bounds?.objection_below(entry.index.replicas)?))
+    });
     if nodes.0 <= 1 {
         "One node is the fewest.".to_owned()
     } else if nodes <= scaling.min_replicas || (layout.main().is_some() && may_drop) {
         format!("minReplicas is {}.", scaling.min_replicas)
+    } else if let Some((index, setting)) = forbidden {
+        format!("{index:?} cannot have fewer replicas: {setting}.")
     } else if layout.main().is_some() {
         "The main index is at minIndexReplicas.".to_owned()
     } else if copies >= nodes.count() {

@@ -92,6 +92,7 @@ impl<'a> Fleet<'a> {
         let workload = self.workload(pod).ok_or("Leadsman cannot read its Deployment")?;
         let is_exclusive =
             |claim: &&String| self.snapshot.claims.get(*claim).is_none_or(|volume| !volume.shared);
+        let selects_this_node = self.labels.admit_only(&profile.placement.any_of, node);
         if workload.replicas != 1 {
             Err("its other pods are not ready".into())
         } else if workload.recreates {
@@ -100,7 +101,7 @@ impl<'a> Fleet<'a> {
             Err(format!("its volume {claim} is ReadWriteOnce"))
         } else if let Some(owner) = &workload.sized_by {
             Err(format!("the {owner} sets its size"))
-        } else if profile.names_its_node || self.is_pinned(pod, node) {
+        } else if profile.names_its_node || selects_this_node || self.is_pinned(pod, node) {
             Err("it is tied to this node".into())
         } else if let Some(budget) = self.budget(pod).filter(|it| !it.allows_one_of_two) {
             Err(format!("the disruption budget {} would keep both pods", budget.name))

@@ -65,6 +65,7 @@ fn a_count_that_the_write_quorum_forbids_is_never_proposed() {
     fixture.world.cluster_mut().indices[0].write_quorum = Some(3);
     let advice = fixture.minutes(5).recommendation;
     assert_eq!((advice.direction, fixture.writes.len()), (crate::Direction::None, 0), "{advice:?}");
+    assert!(advice.explanation.ends_with("wait_for_active_shards is 3."), "{advice:?}");
 }
 
 #[test]

@@ -89,6 +89,18 @@ fn a_single_replica_gets_a_second_pod_first_and_its_size_back_through_any_lost_w
 }
 
 #[test]
+fn a_single_replica_that_selects_its_node_and_ignores_the_cordon_gets_no_second_pod() {
+    let mut rig = with_b_done();
+    rig.rollout.drain.surge_singletons = true;
+    rig.deploy("agent", "a", |pod| {
+        pod.placement.any_of = vec![Query::labels(labels(HOSTNAME, "a"))];
+        pod.placement.tolerations = vec![Toleration::of("")];
+    });
+    assert_eq!(rig.warnings("a"), ["ignores-cordon", "would-interrupt"]);
+    assert_eq!(rig.peek().next, ["a"]);
+}
+
+#[test]
 fn a_second_pod_that_never_comes_fails_the_node_and_the_surge_is_undone() {
     let mut rig = singleton();
     rig.settle();

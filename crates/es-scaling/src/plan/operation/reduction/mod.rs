@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use self::searches::Searches;
 use super::{Context, Demand, Group, GroupChange, Move, Operation, Proposal, Work};
 use crate::{
-    Action, Failure, ResizeThrough, Wait,
+    Action, Failure, Obstacle, ResizeThrough, Wait,
     action::HELD,
     plan::{members::Member, shrink::surplus_copies},
     snapshot::{Cluster, Layered},
@@ -138,6 +138,8 @@ impl Reduction {
             Some(Failure::ChangedElsewhere)
         } else if context.snapshot.budget.holder().is_some_and(|it| it != context.claimant) {
             Some(Failure::BudgetTaken)
+        } else if let Some(obstacle) = forbidden_count(operation, &context.snapshot.cluster) {
+            Some(Failure::Refused(obstacle.to_string()))
         } else if context.demand == Demand::Unmet {
             Some(Failure::LoadReturned)
         } else if operation.alias_moved(context) {
@@ -252,4 +254,12 @@ impl Reduction {
     fn at(&self, phase: Phase, operation: &Operation) -> Operation {
         operation.with(Work::Reduction(Self { phase, ..self.clone() }))
     }
+}
+
+/// A replica count that is yet to be set, and that a setting has come to forbid meanwhile.
+fn forbidden_count(operation: &Operation, cluster: &Cluster) -> Option<Obstacle> {
+    let mut pending = operation.indices(cluster).filter(|(it, change)| it.replicas != change.to);
+    pending.find_map(|(index, change)| {
+        Obstacle::forbidden(&index.name, change.to, cluster.settings.replica_rule(index))
+    })
 }
