@@ -161,7 +161,8 @@ impl Checker {
                 }
             }
             Action::Taint(_) => {
-                self.require(is_worker(machine), cluster, action, "it is not selected")
+                let is_standby = machine.node.name.starts_with("standby");
+                self.require(is_worker(machine) || is_standby, cluster, action, "it is not selected")
             }
             Action::Untaint(_) | Action::ScaleUp(_) | Action::ScaleBack(_) => {}
             Action::Launch(launch) => {

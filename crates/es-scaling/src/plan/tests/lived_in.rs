@@ -78,7 +78,23 @@ fn a_refusal_undoes_the_resize_at_once_and_is_stuck() {
     assert!(matches!(fixture.reconcile().stuck, Some(Failure::Refused(_))));
     assert_eq!((fixture.phase(), checker.always(&fixture.world)), (None, Ok(())));
     let stuck = fixture.minutes(5).stuck.unwrap().to_string();
+    assert!(stuck.ends_with("wait_for_active_shards is 3."), "{stuck}");
+    assert!(fixture.world.cluster().copies().all(|copy| copy.serves()));
+}
+
+#[test]
+fn a_write_that_is_refused_after_the_copies_were_cancelled_is_undone_at_once() {
+    let mut fixture = Fixture::new(one_shard_a_node(), 6, 2, 2, 10.0);
+    fixture.until(Some("trimming"));
+    let actions = fixture.plan().actions;
+    fixture.world.cluster_mut().indices[0].write_quorum = Some(3);
+    let refusal = |action| Some((action, fixture.world.apply(action).err()?));
+    let (action, cause) = actions.iter().find_map(refusal).unwrap();
+    fixture.state = fixture.world.stored().after_refusal(action, &cause).unwrap();
+    let stuck = fixture.reconcile().stuck.unwrap().to_string();
     assert!(stuck.contains("a to 1") && stuck.contains("wait_for_active_shards"), "{stuck}");
+    assert_eq!((fixture.phase(), fixture.excluded()), (None, None));
+    fixture.minutes(5);
     assert!(fixture.world.cluster().copies().all(|copy| copy.serves()));
 }
 

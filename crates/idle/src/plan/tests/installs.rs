@@ -15,7 +15,7 @@ fn another_installs_sleeper_is_left_alone() {
     run.config.rules.clear();
     assert_eq!((run.steps_in(20), run.verdicts()), ("".into(), "".into()));
     run_as(&mut run, "blue");
-    assert_eq!(run.steps_in(20), "wake unroute");
+    assert_eq!(run.steps_in(20), "route wake unroute");
 }
 
 #[test]
