@@ -128,11 +128,34 @@ rows:
         queries:
           - ["{{data_set}}", "max by (data_set) (leadsman_scaling_nodes)"]
           - ["{{data_set}} recommended", "max by (data_set) (leadsman_scaling_recommended_nodes)"]
+          - ["{{data_set}} shadow", "max by (data_set) (leadsman_scaling_shadow_nodes)"]
       - title: CPU
         unit: percentunit
         queries:
           - ["{{data_set}} median", "max by (data_set) (leadsman_scaling_cpu_ratio)"]
           - ["{{data_set}} busiest", "max by (data_set) (leadsman_scaling_busiest_cpu_ratio)"]
+      - title: Node-hours that the advice would save
+        about: Over the dashboard's time range, the real size less the shadow size. `leadsman report` is exact.
+        kind: stat
+        queries:
+          - - "{{data_set}}"
+            - >-
+              sum_over_time((max by (data_set) (leadsman_scaling_nodes)
+              - max by (data_set) (leadsman_scaling_shadow_nodes))[$__range:1m]) / 60
+      - title: Money that the advice would save
+        about: Those node-hours at nodePricePerHour.
+        kind: stat
+        queries:
+          - - "{{data_set}}"
+            - >-
+              sum_over_time(((max by (data_set) (leadsman_scaling_nodes) - max by (data_set) (leadsman_scaling_shadow_nodes))
+              * max by (data_set) (leadsman_scaling_node_price_per_hour))[$__range:1m]) / 60
+      - title: Minutes at risk
+        about: The time in which the shadow size would have been too small for the real load.
+        kind: stat
+        queries:
+          - - "{{data_set}}"
+            - sum_over_time(max by (data_set) (rate(leadsman_scaling_shadow_overloaded_seconds_total[5m]))[$__range:1m])
       - title: Load by index, in fully busy nodes
         width: 24
         queries:

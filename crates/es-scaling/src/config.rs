@@ -6,6 +6,7 @@ use crate::{Scaling, text::without_namespace};
 
 const WARM_UP: Period = Period::minutes(2);
 const SEARCH_CONTEXT_TIMEOUT: Period = Period::minutes(5);
+const OVERLOAD_CPU: f64 = 80.0;
 const MOST_STATEFUL_SETS: usize = 32;
 const STEP_TIMEOUT: Period = Period::minutes(60);
 
@@ -29,6 +30,16 @@ pub struct DataSet {
     /// What Leadsman changes to resize it.
     #[serde(default)]
     pub resize_through: ResizeThrough,
+    /// How much it may do by itself under `--act es-scaling`.
+    #[serde(default)]
+    pub mode: Mode,
+    /// What one node costs for an hour, in any currency. Savings are then also given in money.
+    #[serde(default)]
+    pub node_price_per_hour: Option<f64>,
+    /// The CPU percentage of the busiest node above which the shadow size counts as too small. By
+    /// default 80, or 5 above the CPU at which nodes are added if that is higher.
+    #[serde(default, rename = "overloadCPU")]
+    pub overload_cpu: Option<f64>,
     /// Instead of `statefulSet`: node names, separated by commas, in which `*` matches anything.
     /// Such a data set needs no Kubernetes and is only advised.
     #[serde(default)]
@@ -56,6 +67,23 @@ pub struct DataSet {
     /// start.
     #[serde(default)]
     pub history: Option<HistorySource>,
+}
+
+/// How much a data set may do by itself, where the job acts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Mode {
+    /// It grows and shrinks.
+    #[default]
+    Act,
+    /// It grows, and never shrinks.
+    GrowOnly,
+    /// Each resize waits for `leadsman approve`.
+    Approve,
+    /// It is only advised.
+    Advise,
 }
 
 /// What Leadsman changes to resize a data set.
@@ -146,6 +174,9 @@ impl DataSet {
             stateful_set: None,
             stateful_sets: Vec::new(),
             resize_through: ResizeThrough::default(),
+            mode: Mode::default(),
+            node_price_per_hour: None,
+            overload_cpu: None,
             search_context_timeout: None,
             nodes: Some(patterns.to_owned()),
             cpu_source: None,
@@ -171,6 +202,11 @@ impl DataSet {
         let default =
             if self.uses_kubernetes() { CpuSource::MetricsApi } else { CpuSource::Elasticsearch };
         self.cpu_source.unwrap_or(default)
+    }
+
+    /// `overloadCPU`, or its default.
+    pub fn effective_overload_cpu(&self) -> f64 {
+        self.overload_cpu.unwrap_or(OVERLOAD_CPU.max(self.scaling.cpu_ceiling() + 5.0))
     }
 
     pub(crate) fn effective_warm_up(&self) -> Period {
@@ -210,6 +246,12 @@ impl DataSet {
             if query.as_ref().is_some_and(|query| query.trim().is_empty()) {
                 report("history.query", "is empty; leave it out for the default");
             }
+        }
+        if self.node_price_per_hour.is_some_and(|price| !(0.0..=f64::MAX).contains(&price)) {
+            report("nodePricePerHour", "must be a number from 0 up");
+        }
+        if self.overload_cpu.is_some_and(|percent| !(1.0..=f64::MAX).contains(&percent)) {
+            report("overloadCPU", "must be a percentage from 1 up");
         }
         if self.step_timeout < Period::seconds(1) {
             report("stepTimeout", "must be at least 1s");

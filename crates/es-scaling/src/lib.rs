@@ -7,6 +7,8 @@ pub mod backtest;
 mod config;
 mod plan;
 mod policy;
+mod requests;
+mod shadow;
 #[cfg(feature = "sim")]
 pub mod sim;
 pub mod snapshot;
@@ -15,7 +17,7 @@ mod text;
 mod wait;
 
 pub use action::Action;
-pub use config::{CpuSource, DataSet, HistorySource, ResizeThrough};
+pub use config::{CpuSource, DataSet, HistorySource, Mode, ResizeThrough};
 #[expect(deprecated)]
 pub use plan::plan_from_one_look;
 pub use plan::{
@@ -27,6 +29,8 @@ pub use policy::{
     Nodes, Outlook, PodCpu, Policy, PrometheusSignal, Reason, ReplicaChange, Replicas,
     ScaleDownOrder, Scaling, Signals, Situation, SizingWarning, decide, size_for_load,
 };
+pub use requests::{PendingResize, Requests};
+pub use shadow::{Savings, Shadow};
 pub use snapshot::Snapshot;
 pub use state::{Milestone, State};
 pub use wait::{Failure, Wait};

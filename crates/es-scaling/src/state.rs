@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, fmt};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Advisor, CpuSample, DataSet, Direction, Failure, Nodes, Operation, Situation};
+use crate::{Action, Advisor, CpuSample, DataSet, Direction, Failure, Nodes, Operation, PendingResize, Situation};
 
 /// All that is remembered of a data set from one plan to the next.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub struct State {
     /// with the time of its last write before that.
     #[serde(default)]
     pub(crate) former_managers: BTreeMap<String, Option<Timestamp>>,
+    /// Under `mode: approve`, the resize that is advised now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) pending: Option<PendingResize>,
     /// It differs from write to write, so that each write proves that nobody else has taken over.
     pub(crate) stored_at: Option<Timestamp>,
     #[serde(skip)]
@@ -55,6 +58,11 @@ pub enum Milestone {
 }
 
 impl State {
+    /// The resize that waits for approval, under `mode: approve`.
+    pub fn pending(&self) -> Option<&PendingResize> {
+        self.pending.as_ref()
+    }
+
     /// The resize under way. It is stored before its first change, and cleared after its last.
     pub fn step(&self) -> Option<&Operation> {
         self.step.as_ref()

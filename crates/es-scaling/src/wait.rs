@@ -67,6 +67,12 @@ pub enum Wait {
     OperatorWouldNotDrain { resource: String },
     /// The operator of this resource has so many nodes left to drain and remove.
     OperatorDraining { resource: String, nodes: u32 },
+    /// The data set has `mode: advise`.
+    AdviseOnly,
+    /// It has `mode: growOnly`, and this is a shrink.
+    GrowOnly,
+    /// It has `mode: approve`, and nobody has approved this resize.
+    AwaitingApproval,
 }
 
 /// Why a resize was given up.
@@ -207,6 +213,9 @@ impl fmt::Display for Wait {
                 f,
                 "Waiting for the operator of {resource} to drain and remove nodes ({nodes} to go)."
             ),
+            Self::AdviseOnly => write!(f, "It has `mode: advise`, so nothing is changed."),
+            Self::GrowOnly => write!(f, "It has `mode: growOnly`, so it does not shrink."),
+            Self::AwaitingApproval => write!(f, "Waiting for `leadsman approve`."),
             Self::LoadUncertain => write!(f, "CPU use on the nodes that stay is high or unknown."),
             Self::NodesLeaving { nodes } => {
                 write!(f, "Waiting for removed nodes to stop ({nodes} to go).")

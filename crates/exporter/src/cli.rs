@@ -27,10 +27,18 @@ pub(crate) struct Cli {
 enum Command {
     /// Show the whole product on a simulated fleet with a fast clock
     Demo(commands::demo::Args),
+    /// Read a search cluster and Kubernetes, and print a configuration to start from; never writes
+    Init(Box<commands::init::Args>),
     /// Watch, recommend and publish; act only with --act
     Run(Box<commands::run::Args>),
     /// Read the live systems once and say what would be done and why; never writes
     Plan(Box<commands::plan::Args>),
+    /// Say what was saved, or would have been, from Leadsman's metrics in Prometheus
+    Report(Box<commands::report::Args>),
+    /// Let the resize that is now advised go ahead, under `mode: approve`
+    Approve(commands::resize::ApproveArgs),
+    /// Keep a data set at a number of nodes or more for a while, starting now
+    Scale(commands::resize::ScaleArgs),
     /// Pause a data set or rollout; what is under way finishes
     Pause(commands::pause::PauseArgs),
     /// Resume a data set or rollout, clear its halt and retry its failed nodes
@@ -64,6 +72,10 @@ impl Command {
     async fn run(self) -> Outcome {
         match self {
             Self::Demo(args) => commands::demo::run(args).await,
+            Self::Init(args) => commands::init::run(*args).await,
+            Self::Report(args) => commands::report::run(*args).await,
+            Self::Approve(args) => commands::resize::approve(args).await,
+            Self::Scale(args) => commands::resize::scale(args).await,
             Self::Run(args) => commands::run::run(*args).await,
             Self::Plan(args) => commands::plan::run(*args).await,
             Self::Pause(args) => commands::pause::pause(args).await,

@@ -8,9 +8,9 @@ use std::{
     },
 };
 
-use leadsman_runtime::{StatusStore, metrics::Samples};
+use leadsman_runtime::{Attention, StatusStore, metrics::Samples};
 
-use crate::{exposition::Section, jobs, logging};
+use crate::{exposition::Section, jobs, logging, recommendations::Recommendations};
 
 leadsman_runtime::declare_metrics! {
     BUILD = Gauge "leadsman_build_info" ["version"] "Always 1.";
@@ -53,8 +53,17 @@ impl ProcessStatus {
         *self.config_errors.lock().unwrap_or_else(PoisonError::into_inner) = errors;
     }
 
-    pub(crate) fn config_errors(&self) -> Option<String> {
+    fn config_errors(&self) -> Option<String> {
         self.config_errors.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn recommendations(&self) -> Recommendations {
+        let mut all = Recommendations::of(&self.store);
+        if let Some(errors) = self.config_errors() {
+            let text = format!("It has errors, so the last good one stays in force.\n{errors}");
+            all.attention.insert(0, Attention::new("configuration", "invalid-configuration", text));
+        }
+        all
     }
 
     /// An entry that a reload adds does not take the pod out of its Service again.

@@ -1,9 +1,10 @@
 //! Polls one cluster under `leadsman-runtime`.
 
-use leadsman_runtime::{Context, Report, Status, cluster_source};
+use leadsman_clients::{Error, search::SearchClient};
+use leadsman_runtime::{Attention, Context, Report, Status, cluster_source};
 
 pub use crate::poll::ClusterLabel;
-use crate::{ClusterMetrics, Collect, poll::Poller};
+use crate::{ClusterMetrics, Collect, cluster_metrics::RedCluster, poll::Poller};
 
 /// A cluster to poll.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +31,15 @@ impl Cluster {
 #[derive(Default)]
 pub struct Reconciler(Option<Poller>);
 
-impl Status for ClusterMetrics {}
+impl Status for ClusterMetrics {
+    fn attention(&self) -> Vec<Attention> {
+        let Some(RedCluster { source, url }) = &self.red else { return Vec::new() };
+        let text = "The cluster is red: a primary shard is unassigned, so some of its data can be \
+                    neither read nor written. Nothing shrinks or is drained until it is green.";
+        let explain = format!("{}/_cluster/allocation/explain?pretty", url.trim_end_matches('/'));
+        vec![Attention::new(source, "cluster-red", text).with_command(&["curl", &explain])]
+    }
+}
 
 impl leadsman_runtime::Reconciler for Reconciler {
     const JOB: &'static str = "collect";
@@ -46,11 +55,12 @@ impl leadsman_runtime::Reconciler for Reconciler {
         let source = cluster_source(&cluster.name);
         let client = match context.sources.search(&cluster.name) {
             Ok(client) if !context.only_once => client,
-            // A command that runs once serves no metrics, and only tells which clusters answer.
+            // A command that runs once serves no metrics, and only tells how each cluster is.
             client => {
                 self.0 = None;
-                report.source(source, &async { client?.get("/_cluster/health", &[]).await }.await);
-                return ClusterMetrics::default();
+                let red = async { red_cluster(&source, &client?).await }.await;
+                report.source(source, &red);
+                return ClusterMetrics { red: red.unwrap_or_default(), ..Default::default() };
             }
         };
         self.0.take_if(|poller| !poller.has_settings(&client, &cluster.collect, &cluster.label));
@@ -70,4 +80,11 @@ impl leadsman_runtime::Reconciler for Reconciler {
             None => std::future::pending().await,
         }
     }
+}
+
+async fn red_cluster(source: &str, client: &SearchClient) -> Result<Option<RedCluster>, Error> {
+    let reply = client.get("/_cluster/health", &[]).await?;
+    let health: serde_json::Value = serde_json::from_slice(&reply).unwrap_or_default();
+    let url = client.connection().uri().to_string();
+    Ok((health["status"] == "red").then(|| RedCluster { source: source.to_owned(), url }))
 }

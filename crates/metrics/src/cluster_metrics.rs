@@ -10,7 +10,19 @@ use crate::{collector::Collector, endpoint::Endpoint, outcome};
 
 /// The series of one cluster. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct ClusterMetrics(pub(crate) Vec<Arc<[Fragment]>>);
+pub struct ClusterMetrics {
+    pub(crate) fragments: Vec<Arc<[Fragment]>>,
+    /// Set while the cluster's health is red.
+    #[cfg_attr(not(feature = "adapter"), expect(dead_code))]
+    pub(crate) red: Option<RedCluster>,
+}
+
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "adapter"), expect(dead_code))]
+pub(crate) struct RedCluster {
+    pub(crate) source: String,
+    pub(crate) url: String,
+}
 
 impl ClusterMetrics {
     /// The text of all `clusters`, each family once under one heading. Send it with [`text::gzip`]
@@ -25,7 +37,7 @@ impl ClusterMetrics {
     }
 
     fn fragments(&self) -> impl Iterator<Item = &Fragment> {
-        self.0.iter().flat_map(|fragments| fragments.iter())
+        self.fragments.iter().flat_map(|fragments| fragments.iter())
     }
 }
 

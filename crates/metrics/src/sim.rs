@@ -32,7 +32,7 @@ pub fn metrics(seconds: f64, polls: u64) -> ClusterMetrics {
         Outcome { error, polls, ..Outcome::default() }.write(collector, "", &labels, &mut out);
     }
     series.push(out.finish());
-    ClusterMetrics(series)
+    ClusterMetrics { fragments: series, red: None }
 }
 
 /// What `body` gives as the reply to each request that accepts it.
@@ -41,7 +41,7 @@ pub fn read_as_every_reply(body: &[u8]) -> impl Iterator<Item = ClusterMetrics> 
     let first = Collector::VARIANTS.iter().flat_map(|collector| Endpoint::of(*collector));
     let endpoints = first.chain([Endpoint::Snapshots { repository: "backups".to_owned() }]);
     let parsed = endpoints.filter_map(move |endpoint| reply::read(endpoint, &labels, body).ok());
-    parsed.map(|parsed| ClusterMetrics(vec![parsed.series]))
+    parsed.map(|parsed| ClusterMetrics { fragments: vec![parsed.series], red: None })
 }
 
 /// Traffic that is lowest at midnight and highest at noon.

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod attention;
 mod authority;
 mod context;
 mod history;
@@ -11,10 +12,12 @@ mod report;
 mod runner;
 mod runtime;
 mod shared_reading;
+mod source_status;
 mod sources;
 mod status_store;
 
 pub use self::{
+    attention::Attention,
     authority::{Authority, LEASE_NAME},
     context::Context,
     history::{ActionResult, Entry},
@@ -25,6 +28,7 @@ pub use self::{
     runner::Runner,
     runtime::Runtime,
     shared_reading::SharedReading,
+    source_status::SourceStatus,
     sources::{KUBERNETES, Kubernetes, METRICS_API, Sources, cluster_source, source_at_fault},
-    status_store::{METRICS, SourceStatus, StatusStore},
+    status_store::{METRICS, StatusStore},
 };

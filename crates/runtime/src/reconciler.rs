@@ -2,7 +2,7 @@
 
 use std::{any::Any, sync::Arc};
 
-use crate::{Context, Entry, Report, metrics::Samples};
+use crate::{Attention, Context, Entry, Report, metrics::Samples};
 
 /// Looks after one data set, one rollout, one cluster or the idle rules.
 ///
@@ -58,6 +58,11 @@ pub trait Reconciler: Send + 'static {
 pub trait Status: Any + Send + Sync {
     /// Adds its metrics.
     fn measure(&self, _samples: &mut Samples) {}
+
+    /// What needs a person. Each item is logged as a warning when it first appears.
+    fn attention(&self) -> Vec<Attention> {
+        Vec::new()
+    }
 }
 
 /// Something that a job has changed and must put back: a cordon, a resize under way, a sleeper.

@@ -20,6 +20,7 @@ pub struct Report {
 pub(crate) struct SourceOutcome {
     pub(crate) name: String,
     pub(crate) error: Option<String>,
+    pub(crate) address: Option<String>,
 }
 
 impl Report {
@@ -27,7 +28,7 @@ impl Report {
     /// goes down or comes back, so reconcilers need not.
     pub fn source<T>(&mut self, name: impl Into<String>, outcome: &Result<T, impl Display>) {
         let error = outcome.as_ref().err().map(ToString::to_string);
-        self.sources.push(SourceOutcome { name: name.into(), error });
+        self.sources.push(SourceOutcome { name: name.into(), error, address: None });
     }
 
     /// Adds to the history something that happened once, such as a write.

@@ -39,7 +39,7 @@ impl<R: Reconciler> Runner<R> {
         }
         let status = outcome.ok().map(|status| Arc::new(status) as Arc<dyn Status>);
         let history = report.take_new_entries(&mut self.journal);
-        self.slot.publish(status, report.sources, history);
+        self.slot.publish(status, report.sources, history, &context.sources);
         report.again_in
     }
 

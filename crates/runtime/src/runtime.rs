@@ -215,7 +215,7 @@ impl Pace {
                     all.retain(|resource| !(resource.is_configured && context.told_to_act));
                     all.into_iter().map(|resource| resource.name).collect()
                 }));
-                slot.publish(None, report.sources, Vec::new());
+                slot.publish(None, report.sources, Vec::new(), &self.sources);
                 if let Ok(Err(_)) = timeout(context.interval.duration(), configs.changed()).await {
                     break;
                 }

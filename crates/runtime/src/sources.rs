@@ -125,6 +125,19 @@ impl Sources {
         Arc::clone(any).downcast().expect("it is stored under its own type")
     }
 
+    pub(crate) fn state_namespace(&self) -> Option<&str> {
+        self.store.get().map(Store::namespace)
+    }
+
+    /// Where the source of this name is, if it is one of these.
+    pub(crate) fn address(&self, source: &str) -> Option<String> {
+        match source.strip_prefix(&cluster_source("")) {
+            Some(cluster) => Some(self.search(cluster).ok()?.connection().uri().to_string()),
+            None if [KUBERNETES, METRICS_API].contains(&source) => self.store.get()?.kube().server(),
+            None => None,
+        }
+    }
+
     async fn connect(&self) -> Result<Store, Error> {
         let kube = match &self.context {
             Some(context) => Kube::from_context(context).await?,

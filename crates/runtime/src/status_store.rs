@@ -13,12 +13,11 @@ use prometheus::{
     core::{Collector, Desc},
     proto::MetricFamily,
 };
-use serde::Serialize;
 use strum::VariantArray;
 use tokio::time::Instant;
 
 pub use self::declared::ALL as METRICS;
-use crate::{ActionResult, Authority, Entry, Status, metrics::Samples, report::SourceOutcome};
+use crate::{ActionResult, Attention, Authority, Entry, SourceStatus, Sources, Status, metrics::Samples, report::SourceOutcome};
 
 const HISTORY_LENGTH: usize = 1000;
 
@@ -57,21 +56,6 @@ struct Shared {
     state: Mutex<State>,
 }
 
-/// Whether one source answers.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct SourceStatus {
-    /// Such as `kubernetes` or `cluster/search`.
-    pub name: String,
-    /// Whether it is up for every reconciler that uses it.
-    pub up: bool,
-    /// Why not.
-    pub error: Option<String>,
-    /// When it was last up.
-    pub last_success: Option<Timestamp>,
-}
-
 #[derive(Default)]
 struct State {
     slots: BTreeMap<u64, Published>,
@@ -101,6 +85,7 @@ struct Published {
     status: Option<Arc<dyn Status>>,
     sources: Vec<SourceOutcome>,
     orphans: Option<Vec<String>>,
+    attention: Vec<Attention>,
 }
 
 /// One reconciler's place in the store, for as long as it lives.
@@ -145,6 +130,20 @@ impl StatusStore {
     /// By name.
     pub fn sources(&self) -> Vec<SourceStatus> {
         self.state().sources.values().cloned().collect()
+    }
+
+    /// All that needs a person: sources that fail, a Lease that cannot be taken, what each status
+    /// names, and orphans.
+    pub fn attention(&self) -> Vec<Attention> {
+        let authority = self.authority();
+        let jobs = Controller::VARIANTS.iter().filter(|job| authority.names(**job));
+        let jobs = jobs.map(ToString::to_string).collect::<Vec<_>>().join(",");
+        let lease = authority.lease_error().map(|error| Attention::of_lease(&error, &jobs));
+        let state = self.state();
+        let mut slots: Vec<_> = state.slots.values().collect();
+        slots.sort_by_key(|slot| (slot.job, slot.position));
+        let sources = state.sources.values().filter_map(SourceStatus::attention);
+        sources.chain(lease).chain(slots.iter().flat_map(|it| it.attention.clone())).collect()
     }
 
     /// What the job has changed that no acting entry looks after, if that is known.
@@ -254,12 +253,27 @@ impl Slot {
     pub(crate) fn publish(
         &self,
         status: Option<Arc<dyn Status>>,
-        sources: Vec<SourceOutcome>,
+        mut sources: Vec<SourceOutcome>,
         mut history: Vec<Entry>,
+        connections: &Sources,
     ) {
         let announce = self.store.0.announce;
         history.iter_mut().for_each(|entry| entry.controller = self.job);
-        history.iter().for_each(announce.unwrap_or(Entry::log));
+        for source in sources.iter_mut().filter(|source| source.error.is_some()) {
+            source.address = connections.address(&source.name);
+        }
+        let attention = status.iter().flat_map(|status| status.attention());
+        let attention = attention.map(|it| it.in_install(connections.state_namespace()));
+        let warnings = self.replace_attention(attention.collect());
+        if let Some(announce) = announce {
+            history.iter().for_each(announce);
+        } else {
+            warnings.iter().for_each(|warning| warning.log(self.job));
+            let is_told = |entry: &Entry| {
+                warnings.iter().any(|it| it.explanation == entry.explanation)
+            };
+            history.iter().filter(|entry| !is_told(entry)).for_each(Entry::log);
+        }
 
         let mut state = self.store.state();
         let Some(slot) = state.slots.get_mut(&self.id) else { return };
@@ -274,12 +288,26 @@ impl Slot {
         history.into_iter().for_each(|entry| state.add_to_history(entry));
         let changed = state.update_sources();
         drop(state);
-        for SourceStatus { name, error, .. } in changed.into_iter().filter(|_| announce.is_none()) {
-            match error {
-                Some(error) => tracing::warn!(source = name, error, "source is down"),
-                None => tracing::info!(source = name, "source is up again"),
+        for source in changed.into_iter().filter(|_| announce.is_none()) {
+            match source.attention() {
+                Some(Attention { reason, explanation, .. }) => {
+                    tracing::warn!(source = source.name, reason, "{explanation}");
+                }
+                None => tracing::info!(source = source.name, "source is up again"),
             }
         }
+    }
+
+    /// Gives the items that are new.
+    fn replace_attention(&self, mut items: Vec<Attention>) -> Vec<Attention> {
+        let mut new = Vec::new();
+        self.change(|slot| {
+            items.extend(slot.orphans.as_ref().and_then(|it| Attention::of_orphans(self.job, it)));
+            let earlier = std::mem::replace(&mut slot.attention, items.clone());
+            new = items;
+            new.retain(|item| !earlier.iter().any(|old| old.is_like(item)));
+        });
+        new
     }
 
     fn change(&self, change: impl FnOnce(&mut Published)) {
@@ -317,14 +345,16 @@ impl State {
     fn update_sources(&mut self) -> Vec<SourceStatus> {
         let before = std::mem::take(&mut self.sources);
         for slot in self.slots.values() {
-            for SourceOutcome { name, error } in &slot.sources {
+            for SourceOutcome { name, error, address } in &slot.sources {
                 let source = self.sources.entry(name.clone()).or_insert_with(|| SourceStatus {
                     name: name.clone(),
                     up: true,
                     error: None,
+                    address: None,
                     last_success: None,
                 });
                 source.error = source.error.take().or_else(|| error.clone());
+                source.address = source.address.take().or_else(|| address.clone());
                 source.up = source.error.is_none();
                 source.last_success = source.last_success.max(slot.at);
             }

@@ -64,7 +64,7 @@ impl Backfill {
         if is_due && self.task.is_none() {
             let learning = learn(
                 source.uri.clone(),
-                query(config, source),
+                load_query(config),
                 config.scaling.clone(),
                 context.now,
             );
@@ -82,15 +82,12 @@ impl Backfill {
     }
 }
 
-fn query(config: &DataSet, source: &HistorySource) -> String {
+/// The query for a data set's load in fully busy nodes: that of `history`, or its own metric.
+pub fn load_query(config: &DataSet) -> String {
     // PromQL's strings have JSON's escapes.
-    let own = || {
-        format!(
-            "max(leadsman_scaling_load_nodes{{data_set={}}})",
-            serde_json::Value::from(&*config.name)
-        )
-    };
-    source.query.clone().unwrap_or_else(own)
+    let name = serde_json::Value::from(&*config.name);
+    let own = || format!("max(leadsman_scaling_load_nodes{{data_set={name}}})");
+    config.history.as_ref().and_then(|source| source.query.clone()).unwrap_or_else(own)
 }
 
 async fn learn(

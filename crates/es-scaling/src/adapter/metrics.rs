@@ -1,6 +1,6 @@
-use leadsman_runtime::{Status, declare_metrics, metrics::Samples};
+use leadsman_runtime::{Attention, Status, declare_metrics, metrics::Samples};
 
-use super::DataSetStatus;
+use super::{DataSetStatus, ShadowStatus};
 
 declare_metrics! {
     DECISION = Gauge "leadsman_scaling_decision" ["data_set", "direction", "reason"]
@@ -41,6 +41,17 @@ declare_metrics! {
         "The forecast's recent mean absolute error, as a share of the load.";
     FORECAST_HISTORY = Gauge "leadsman_scaling_forecast_history_seconds" ["data_set"]
         "How much load the forecast has learnt from.";
+    SHADOW_NODES = Gauge "leadsman_scaling_shadow_nodes" ["data_set"]
+        "The nodes that the data set would have, had it followed the advice since this process \
+         started.";
+    NODE_SECONDS = Counter "leadsman_scaling_node_seconds_total" ["data_set", "size"]
+        "What the actual size and the shadow size have cost, while the load was known.";
+    SHADOW_OVERLOADED = Counter "leadsman_scaling_shadow_overloaded_seconds_total" ["data_set"]
+        "The time in which the shadow size would have been too small.";
+    OBSERVED = Counter "leadsman_scaling_observed_seconds_total" ["data_set"]
+        "The time in which the load was known, which is all that the shadow's counters cover.";
+    NODE_PRICE = Gauge "leadsman_scaling_node_price_per_hour" ["data_set"]
+        "The data set's nodePricePerHour, if it has one.";
     IN_PROGRESS = Gauge "leadsman_scaling_in_progress" ["data_set"]
         "1 from a resize's first write to its last.";
     PAUSED = Gauge "leadsman_scaling_paused" ["data_set"]
@@ -56,6 +67,10 @@ declare_metrics! {
 }
 
 impl Status for DataSetStatus {
+    fn attention(&self) -> Vec<Attention> {
+        super::attention::of(self)
+    }
+
     fn measure(&self, samples: &mut Samples) {
         let name = self.name.as_str();
         samples.set(&DECISION, &[name, self.direction.into(), self.reason], 1);
@@ -88,6 +103,14 @@ impl Status for DataSetStatus {
                 samples.set(&FORECAST_MARGIN, &[name], outlook.margin);
                 samples.set(&FORECAST_ERROR, &[name], outlook.error);
             }
+        }
+        if let Some(ShadowStatus { nodes, savings, node_price_per_hour }) = self.shadow {
+            samples.set(&SHADOW_NODES, &[name], nodes);
+            samples.set(&NODE_SECONDS, &[name, "actual"], 3600.0 * savings.actual_node_hours);
+            samples.set(&NODE_SECONDS, &[name, "shadow"], 3600.0 * savings.shadow_node_hours);
+            samples.set(&SHADOW_OVERLOADED, &[name], 60.0 * savings.minutes_at_risk);
+            samples.set(&OBSERVED, &[name], 3600.0 * savings.hours);
+            node_price_per_hour.inspect(|price| samples.set(&NODE_PRICE, &[name], *price));
         }
         samples.set(&IN_PROGRESS, &[name], self.step.is_some());
         samples.set(&PAUSED, &[name], self.paused);

@@ -7,8 +7,10 @@ mod actor;
 mod apply;
 #[cfg(feature = "act")]
 mod audit;
+mod attention;
 mod backfill;
 mod cpu;
+mod discovery;
 mod measuring;
 mod metrics;
 mod observer;
@@ -18,6 +20,7 @@ mod reconciler;
 #[cfg(feature = "act")]
 mod release;
 mod reporter;
+mod savings;
 #[cfg(feature = "sim")]
 mod simulated;
 mod stateful_set;
@@ -32,12 +35,14 @@ use leadsman_clients::kubernetes::state::Stored;
 pub use self::simulated::SimulatedReconciler;
 pub use self::{
     activity::Activity,
-    backfill::past_load,
+    backfill::{load_query, past_load},
+    discovery::{FoundDataSet, discover},
     metrics::ALL as METRICS,
     observer::{add_shard_sizes, observe_cluster},
-    reconciler::Reconciler,
+    reconciler::{Reconciler, read_situation},
+    savings::{SavingsReport, read_savings},
     stateful_set::StatefulSetWatch,
-    status::{DataSetStatus, IndexLoadStatus, Note, OperationStatus, Point},
+    status::{DataSetStatus, IndexLoadStatus, Note, OperationStatus, Point, ShadowStatus},
 };
 #[cfg(feature = "act")]
 pub use self::{actor::Writer, apply::Applied};
@@ -58,6 +63,12 @@ impl Stored for crate::State {
             _ => Err(format!("no release wrote format {version}")),
         }
     }
+}
+
+/// Named after a data set.
+impl Stored for crate::Requests {
+    const KIND: &'static str = "resize";
+    const VERSION: u32 = 1;
 }
 
 /// The namespace and the name in `namespace/name`.

@@ -6,11 +6,11 @@ use leadsman_clients::{Error, kubernetes::state::Entry};
 use leadsman_control::Controller;
 use leadsman_runtime::{
     Context, KUBERNETES, Kubernetes, METRICS_API, ManagedResource, RecordWatch, Report,
-    cluster_source, source_at_fault,
+    Sources, cluster_source, source_at_fault,
 };
 
 use super::{
-    DataSetStatus, JOB, Note,
+    DataSetStatus, JOB, Note, ShadowStatus,
     backfill::Backfill,
     measuring::Measuring,
     observer::stall_cause,
@@ -19,7 +19,7 @@ use super::{
     watches::Watches,
 };
 use crate::{
-    CpuSource, DataSet, Obstacle, Plan, SizingWarning, Snapshot, State, Wait, plan,
+    CpuSource, DataSet, Mode, Obstacle, Plan, Requests, Shadow, Situation, SizingWarning, Snapshot, State, Wait, plan,
     plan_from_one_sample, snapshot::Owner,
 };
 
@@ -40,6 +40,7 @@ pub struct Reconciler {
     reporter: Reporter,
     backfill: Backfill,
     measuring: Measuring,
+    shadow: Shadow,
 }
 
 #[derive(PartialEq)]
@@ -86,6 +87,7 @@ impl leadsman_runtime::Reconciler for Reconciler {
         let mut status = match observation {
             Ok(observation) => {
                 let plan = self.plan(config, &mut snapshot, &observation, context).await;
+                self.shadow.follow(config, &plan, context.interval, context.now);
                 #[cfg(feature = "act")]
                 self.act(config, &plan, &snapshot, observation, context, report).await;
                 DataSetStatus::planned(config, &plan, &self.state)
@@ -95,7 +97,9 @@ impl leadsman_runtime::Reconciler for Reconciler {
         let is_owned = snapshot
             .sets()
             .any(|set| matches!(set.owner, Owner::Other(_) | Owner::UnusableOperator(_)));
-        status.acting = context.told_to_act && config.uses_kubernetes() && !is_owned;
+        let may_act = config.uses_kubernetes() && config.mode != Mode::Advise && !is_owned;
+        status.acting = context.told_to_act && may_act;
+        status.shadow = ShadowStatus::of(config, &self.shadow).filter(|_| !context.only_once);
         let unbounded = SizingWarning::unbounded(&config.scaling).filter(|_| status.acting);
         let unmeasured = self.measuring.warning(&snapshot).filter(|_| status.nodes.is_some());
         let warnings = unbounded.into_iter().chain(unmeasured);
@@ -126,6 +130,33 @@ impl leadsman_runtime::Reconciler for Reconciler {
     async fn release(_: &[Arc<DataSet>], context: &Context) -> Vec<leadsman_runtime::Entry> {
         super::release::all(context).await
     }
+}
+
+/// A live data set as the policy sees it, with the indices' loads measured over a few seconds.
+pub async fn read_situation(
+    config: &DataSet,
+    sources: impl Into<Arc<Sources>>,
+) -> Result<Situation, String> {
+    const MEASURED_FOR: Duration = Duration::from_secs(5);
+    let sources = sources.into();
+    let mut reconciler = Reconciler::default();
+    let mut read = async || {
+        let context = Context::new(Arc::clone(&sources));
+        let mut snapshot = Snapshot::default();
+        let mut report = Report::default();
+        let observed = reconciler.observe(config, &mut snapshot, &context, &mut report).await;
+        observed.map_err(|error| error.to_string())?;
+        let plan = plan(config, &State::default(), &snapshot, context.now);
+        match plan.obstacle {
+            Some(Obstacle::NoNodes | Obstacle::StatefulSetMissing) => {
+                Err(plan.recommendation.explanation)
+            }
+            _ => Ok(plan.situation),
+        }
+    };
+    read().await?;
+    tokio::time::sleep(MEASURED_FOR).await;
+    read().await
 }
 
 impl Subject {
@@ -190,10 +221,12 @@ impl Reconciler {
         let records = futures::try_join!(
             kubernetes.store.load::<State>(&config.name),
             kubernetes.store.pause(Controller::EsScaling, &config.name),
-            kubernetes.store.disruption_lock(&config.cluster)
+            kubernetes.store.disruption_lock(&config.cluster),
+            kubernetes.store.load::<Requests>(&config.name),
         );
         let entry;
-        (entry, snapshot.hold, snapshot.budget) = match records {
+        let requests;
+        (entry, snapshot.hold, snapshot.budget, requests) = match records {
             Ok(records) => records,
             // Advice is still worth giving where Leadsman may not read ConfigMaps.
             Err(error) if error.status() == Some(403) && !context.told_to_act => return Ok(None),
@@ -202,6 +235,7 @@ impl Reconciler {
                 return Err(error);
             }
         };
+        snapshot.requests = requests.value().cloned().unwrap_or_default();
         if entry.revision() != self.revision.as_deref() {
             self.state = entry.value().cloned().unwrap_or_default();
             self.revision = entry.revision().map(str::to_owned);

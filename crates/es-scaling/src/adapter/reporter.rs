@@ -41,6 +41,7 @@ impl Reporter {
             cpu_percent: status.cpu_percent,
             nodes: status.current_nodes,
             recommended_nodes: status.nodes,
+            shadow_nodes: status.shadow.map(|shadow| shadow.nodes),
         });
         status.recent = self.points.iter().copied().collect();
         status
@@ -99,7 +100,7 @@ mod tests {
         let mut time = Timestamp::UNIX_EPOCH;
         for _ in 0..2 * 24 * 120 {
             time = Period::seconds(30).after(time);
-            reporter.plot(Point { time, cpu_percent: None, nodes: None, recommended_nodes: None });
+            reporter.plot(Point { time, ..Point::default() });
             assert!(reporter.points.len() <= MOST_POINTS);
         }
         let span = Period::between(reporter.points[0].time, time);

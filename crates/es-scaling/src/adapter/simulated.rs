@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use leadsman_runtime::{Context, Entry, METRICS_API, Reconciler, Report, cluster_source};
 
-use super::{DataSetStatus, JOB, reporter::Reporter};
-use crate::{State, sim::World};
+use super::{DataSetStatus, JOB, ShadowStatus, reporter::Reporter};
+use crate::{Mode, Shadow, State, sim::World};
 
 /// Acts on a [`World`] at the context's time, and reports as the real reconciler does.
 pub struct SimulatedReconciler {
@@ -12,6 +12,7 @@ pub struct SimulatedReconciler {
     state: State,
     load: Box<dyn FnMut(Timestamp) -> f64 + Send>,
     reporter: Reporter,
+    shadow: Shadow,
 }
 
 impl SimulatedReconciler {
@@ -21,7 +22,7 @@ impl SimulatedReconciler {
         state: State,
         load: impl FnMut(Timestamp) -> f64 + Send + 'static,
     ) -> Self {
-        Self { world, state, load: Box::new(load), reporter: Reporter::default() }
+        Self { world, state, load: Box::new(load), reporter: Reporter::default(), shadow: Shadow::default() }
     }
 }
 
@@ -42,7 +43,12 @@ impl Reconciler for SimulatedReconciler {
         for source in [&cluster_source(&config.cluster), METRICS_API] {
             report.source(source, &Ok::<_, String>(()));
         }
-        let status = DataSetStatus::planned(config, &plan, &self.state);
-        self.reporter.publish(DataSetStatus { acting: true, ..status }, context.now, report)
+        self.shadow.follow(config, &plan, context.interval, context.now);
+        let status = DataSetStatus {
+            acting: config.mode != Mode::Advise,
+            shadow: ShadowStatus::of(config, &self.shadow),
+            ..DataSetStatus::planned(config, &plan, &self.state)
+        };
+        self.reporter.publish(status, context.now, report)
     }
 }

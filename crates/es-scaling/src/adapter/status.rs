@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use leadsman_control::Period;
 use serde::Serialize;
 
-use crate::{Action, DataSet, Direction, Index, Operation, Outlook, Plan, ReplicaChange, State};
+use crate::{Action, DataSet, Direction, Index, Operation, Outlook, Plan, ReplicaChange, Savings, Shadow, State};
 
 /// One data set after a reconcile. It serialises as an entry of `/api/v1/recommendations`.
 #[derive(Clone, Debug, Serialize)]
@@ -59,6 +59,8 @@ pub struct DataSetStatus {
     pub warnings: Vec<Note>,
     /// The writes that come next, or would if the job acted.
     pub next: Vec<String>,
+    /// How it would have gone by following the advice, since this process began to watch it.
+    pub shadow: Option<ShadowStatus>,
     /// The CPU percentage above which nodes are added.
     #[serde(skip)]
     pub cpu_ceiling: f64,
@@ -90,6 +92,20 @@ pub struct IndexLoadStatus {
     pub search_load: f64,
     /// Its writes, on one copy of all its shards.
     pub indexing_load: f64,
+}
+
+/// A data set's [`Shadow`].
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ShadowStatus {
+    /// The nodes that it would have now.
+    pub nodes: u32,
+    /// The totals so far.
+    #[serde(flatten)]
+    pub savings: Savings,
+    /// The data set's `nodePricePerHour`.
+    pub node_price_per_hour: Option<f64>,
 }
 
 /// A resize under way.
@@ -124,6 +140,18 @@ pub struct Point {
     pub nodes: Option<u32>,
     /// The nodes that there should have been.
     pub recommended_nodes: Option<u32>,
+    /// The nodes that following the advice would have led to.
+    pub shadow_nodes: Option<u32>,
+}
+
+impl ShadowStatus {
+    pub(super) fn of(config: &DataSet, shadow: &Shadow) -> Option<Self> {
+        Some(Self {
+            nodes: shadow.nodes()?.0,
+            savings: shadow.savings(),
+            node_price_per_hour: config.node_price_per_hour,
+        })
+    }
 }
 
 impl Note {
@@ -233,6 +261,7 @@ impl DataSetStatus {
             stuck: None,
             warnings: Vec::new(),
             next: Vec::new(),
+            shadow: None,
             cpu_ceiling: config.scaling.cpu_ceiling(),
             load: state.advisor().load(),
             forecast: state

@@ -11,6 +11,7 @@ mod fleet;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod tune;
 
 use std::{collections::BTreeMap, fmt};
 
@@ -22,6 +23,7 @@ use self::fleet::Fleet;
 pub use self::{
     csv::{CsvFormat, DateOrder, DecimalMark},
     trace::{Gap, Trace, TraceError},
+    tune::{Score, Tuning},
 };
 use crate::{
     Advisor, CpuSample, Direction, Index, Nodes, Policy, Scaling, Signals, Situation,
@@ -63,6 +65,8 @@ pub enum Strategy {
     Static,
     /// Hindsight: at each minute, the smallest legal size that covers the next `nodeStartDelay`.
     Optimal,
+    /// The size that the data set has now, throughout.
+    Present,
 }
 
 /// What a strategy did.
@@ -172,6 +176,7 @@ impl Backtest {
             Strategy::Hpa { target_cpu, window } => {
                 self.replay(layout.present(), self.hpa(&layout, target_cpu, window), progress)
             }
+            Strategy::Present => self.replay(layout.present(), |_| None, progress),
             Strategy::Static => {
                 let peak = self.load.iter().copied().fold(0.0, f64::max);
                 self.replay(self.enough(&layout, peak), |_| None, progress)
@@ -360,6 +365,7 @@ impl fmt::Display for Strategy {
             Self::Policy(policy) => policy.fmt(f),
             Self::Hpa { .. } => f.pad("hpa"),
             Self::Static => f.pad("static"),
+            Self::Present => f.pad("present"),
             Self::Optimal => f.pad("optimal"),
         }
     }

@@ -5,7 +5,7 @@ use leadsman_control::Period;
 
 use super::{groups::Groups, input::PlanInput, operation::Proposal};
 use crate::{
-    Direction, ResizeThrough, Wait,
+    Direction, Mode, ResizeThrough, State, Wait,
     snapshot::{Owner, StatefulSet},
     state::Setback,
 };
@@ -18,7 +18,7 @@ pub(super) fn wait_before(
     proposal: &Proposal,
     input: &PlanInput,
     groups: &Groups,
-    setback: Option<&Setback>,
+    state: &State,
 ) -> Option<Wait> {
     let PlanInput { config, snapshot, members, now, .. } = input;
     if !config.uses_kubernetes() {
@@ -27,6 +27,14 @@ pub(super) fn wait_before(
     if let Some(wait) = snapshot.sets().find_map(|set| wait_for_owner(set, proposal)) {
         return Some(wait);
     }
+    match config.mode {
+        Mode::Advise => return Some(Wait::AdviseOnly),
+        Mode::GrowOnly if !proposal.grows() => return Some(Wait::GrowOnly),
+        _ if state.pending().is_some_and(|it| !snapshot.requests.approves(it)) => {
+            return Some(Wait::AwaitingApproval);
+        }
+        _ => {}
+    }
     if snapshot.hold.is_paused(*now) {
         return Some(Wait::Paused { until: snapshot.hold.until() });
     }
@@ -34,7 +42,7 @@ pub(super) fn wait_before(
         return members.all().last().map(|last| Wait::PodUnscheduled { pod: last.name.clone() });
     }
     let direction = if proposal.grows() { Direction::Up } else { Direction::Down };
-    let setback = setback.filter(|setback| setback.direction == direction);
+    let setback = state.setback.as_ref().filter(|setback| setback.direction == direction);
     if let Some(until) = setback.and_then(|setback| backoff(setback, input)) {
         return Some(Wait::BackingOff { until });
     }

@@ -30,6 +30,7 @@ impl<'a> PlanInput<'a> {
         let indices = snapshot.cluster.indices.iter();
         let indices = indices.filter_map(|index| counted(index, &members, snapshot)).collect();
         let mut situation = Situation::new(Nodes(members.count()), indices);
+        situation.floor = snapshot.requests.floor(now);
         situation.awaits_loads = snapshot.measurements.awaits_loads;
         situation.rejected_searches_percent = snapshot.measurements.rejected_searches_percent;
         situation.signals.clone_from(&snapshot.measurements.signals);

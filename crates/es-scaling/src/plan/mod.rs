@@ -24,7 +24,7 @@ pub use self::{
     shrink::{Cancel, Obstacle},
     warning::Warning,
 };
-use crate::{Action, DataSet, Failure, Nodes, Reason, Situation, Snapshot, State, Wait};
+use crate::{Action, CpuSample, DataSet, Failure, Nodes, Reason, Situation, Snapshot, State, Wait};
 
 /// What to do about one snapshot of a data set.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,6 +57,9 @@ pub struct Plan {
     pub actions: Vec<Action>,
     /// The state for the next plan, unless an [`Action::Store`] is applied.
     pub state: State,
+    pub(crate) cpu: CpuSample,
+    /// A level size is a multiple of this.
+    pub(crate) zones: u32,
 }
 
 /// Takes in a snapshot, and says what the data set should be and which writes lead there.

@@ -6,17 +6,17 @@ use super::{
     groups::Groups,
     input::PlanInput,
     members::{Member, Split, joined},
-    operation::{Context, Demand, Move, Operation, SCHEDULING_WAIT},
+    operation::{Context, Demand, Move, Operation, Proposal, SCHEDULING_WAIT},
     proposal::{Advice, Proposer},
     recommendation::Recommendation,
     shrink::Obstacle,
     warning::Warning,
 };
 use crate::{
-    Action, DataSet, Decision, Direction, Failure, Nodes, Reason, Replicas, Situation, Snapshot,
+    Action, DataSet, Decision, Direction, Failure, Mode, Nodes, PendingResize, Reason, Replicas, Situation, Snapshot,
     State, Wait,
     state::Setback,
-    text::{count, few},
+    text::{count, few, without_namespace},
 };
 
 /// Well within the two minutes of silence that a CPU streak outlasts.
@@ -58,7 +58,7 @@ impl<'a> Planner<'a> {
             input: PlanInput::of(config, snapshot, now),
             claimant: config.claimant(),
             before,
-            state: before.clone(),
+            state: State { pending: None, ..before.clone() },
         };
         planner.remember();
         planner.input.situation.nodes = Nodes(planner.groups().counted());
@@ -107,9 +107,7 @@ impl<'a> Planner<'a> {
         let is_missing = snapshot.sets().count() < config.stateful_set_names().len();
         if is_missing || joined(members.all()).next().is_none() {
             self.state.note_failed_reading(config, *now);
-            let obstacle =
-                if is_missing { Obstacle::StatefulSetMissing } else { Obstacle::NoNodes };
-            return self.held_back(None, obstacle);
+            return self.without_nodes();
         }
         let cpu = self.input.sample(members.all());
         let decision = match samples {
@@ -117,6 +115,19 @@ impl<'a> Planner<'a> {
             Samples::Many => self.state.advisor.advise(&config.scaling, situation, cpu, *now),
         };
         self.follow(decision)
+    }
+
+    fn without_nodes(&self) -> PlanOutcome {
+        let PlanInput { config, snapshot, .. } = &self.input;
+        let mut missing = config.stateful_set_names();
+        missing.retain(|name| snapshot.sets().all(|set| set.name != without_namespace(name)));
+        if missing.is_empty() {
+            return self.held_back(None, Obstacle::NoNodes);
+        }
+        let mut outcome = self.held_back(None, Obstacle::StatefulSetMissing);
+        outcome.recommendation.explanation =
+            format!("There is no StatefulSet named {}.", few(missing.iter()));
+        outcome
     }
 
     fn follow(&mut self, decision: Decision) -> PlanOutcome {
@@ -135,14 +146,26 @@ impl<'a> Planner<'a> {
             Ok(advice) => advice,
             Err(obstacle) => return self.held_back(Some(&decision), obstacle),
         };
-        let setback = self.state.setback.as_ref();
+        // Whoever set a floor has approved the growth that meets it.
+        let is_asked_for = matches!(decision.reason, Reason::FloorByHand { .. });
+        let unasked = proposal.as_ref().filter(|it| !(is_asked_for && it.grows()));
+        self.state.pending = unasked.and_then(|proposal| self.pending(proposal));
         let next = proposal.map(|proposal| {
-            match gate::wait_before(&proposal, &self.input, &self.groups(), setback) {
+            match gate::wait_before(&proposal, &self.input, &self.groups(), &self.state) {
                 Some(wait) => Move::Wait(wait),
                 None => Operation::begin(proposal, &self.context(Demand::Met, false)),
             }
         });
         PlanOutcome { recommendation, reason: Some(decision.reason), obstacle: None, next }
+    }
+
+    fn pending(&self, proposal: &Proposal) -> Option<PendingResize> {
+        (self.input.config.mode == Mode::Approve).then(|| {
+            let changes = proposal.changes();
+            let same = self.before.pending().filter(|earlier| earlier.changes == changes);
+            let since = same.map_or(self.input.now, |earlier| earlier.since);
+            PendingResize { nodes: Nodes(proposal.nodes().to), changes, since }
+        })
     }
 
     fn held_back(&self, wish: Option<&Decision>, obstacle: Obstacle) -> PlanOutcome {
@@ -271,6 +294,8 @@ impl<'a> Planner<'a> {
         let mut warnings = Warning::all(&self.input, &self.groups(), &self.state);
         warnings.extend(Warning::of_sizing(&self.input, &self.state.advisor, advice));
         Plan {
+            cpu,
+            zones: self.groups().zones(),
             busiest_cpu_percent: cpu.busiest(),
             predicted_cpu_percent: self.input.predicted_cpu(
                 advice.nodes,
@@ -310,7 +335,7 @@ impl<'a> Planner<'a> {
         next: Option<Operation>,
     ) -> Vec<Action> {
         let now = self.input.now;
-        let mut state = self.state.clone();
+        let mut state = State { pending: None, ..self.state.clone() };
         let snapshot = self.input.snapshot;
         let managers = snapshot.sets().flat_map(|set| &set.replicas_managers);
         state.former_managers.extend(managers.map(|it| (it.clone(), last_write(snapshot, it))));
@@ -342,7 +367,9 @@ impl<'a> Planner<'a> {
         }
         let recent =
             state.stored_at.is_some_and(|at| (at..SAMPLES_STORED_EVERY.after(at)).contains(&now));
-        let due = state.unsaved && !recent && self.input.config.uses_kubernetes();
+        // `leadsman approve` reads what is pending from the stored state.
+        let is_news = state.pending != self.before.pending;
+        let due = state.unsaved && (!recent || is_news) && self.input.config.uses_kubernetes();
         due.then(|| self.store(state.clone())).into_iter().collect()
     }
 

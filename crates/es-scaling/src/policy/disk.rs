@@ -1,6 +1,6 @@
 //! How full the disks would be at another size.
 
-use super::{Nodes, Situation, size::Size};
+use super::{DiskUse, Nodes, Situation, size::Size};
 
 /// A limit on the mean use of the disks.
 #[derive(Clone, Copy)]
@@ -29,6 +29,23 @@ impl<'a> DiskLimit<'a> {
     pub fn nodes_for(&self, size: &Size) -> Nodes {
         let weight = weight(self.situation, size.replicas.iter().map(|it| it.copies()));
         Nodes::at_least(self.density * weight / self.room)
+    }
+}
+
+impl Situation {
+    /// The same data set as it would be at `size`.
+    pub(crate) fn at(&self, size: &Size) -> Self {
+        let mut other = Self { nodes: size.nodes, ..self.clone() };
+        other.indices.iter_mut().zip(&size.replicas).for_each(|(it, to)| it.replicas = *to);
+        let weight = |it: &Self| weight(it, it.indices.iter().map(|it| it.replicas.copies()));
+        if let Some(disk) = self.disk_use().filter(|_| weight(self) > 0.0) {
+            let shards = disk.shards * weight(&other) / weight(self);
+            let each = |shards: f64, nodes: Nodes| shards / f64::from(nodes.0.max(1));
+            let change = each(shards, size.nodes) - each(disk.shards, self.nodes);
+            other.disk = Some(DiskUse { shards, ..disk });
+            other.disk_used_percent = self.disk_used_percent.map(|it| (it + change).max(0.0));
+        }
+        other
     }
 }
 

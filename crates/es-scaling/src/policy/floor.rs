@@ -1,13 +1,14 @@
 //! Meeting a floor on the nodes.
 
 use super::{
-    Decision, Nodes, Reason,
+    Decision, Direction, Nodes, Reason, Scaling,
     demand::Demand,
     layout::{Adjustment, Layout},
     rungs::{Rung, Rungs},
     size::Size,
     solver::{Changes, Solver},
 };
+use crate::requests::Floor;
 
 /// Overrules a decision that would leave fewer than `floor` nodes.
 pub(super) fn keep(layout: &Layout, decision: Decision, floor: Nodes, reason: Reason) -> Decision {
@@ -21,6 +22,22 @@ pub(super) fn keep(layout: &Layout, decision: Decision, floor: Nodes, reason: Re
     } else {
         layout.reach(&size, reason)
     }
+}
+
+/// The same for a person's floor, which gets just the nodes that were asked for.
+pub(super) fn keep_by_hand(layout: &Layout, decision: Decision) -> Decision {
+    let Some(Floor { nodes: floor, until }) = layout.situation.floor else { return decision };
+    let reason = Reason::FloorByHand { floor, until };
+    let nodes = layout.scaling.clamp_nodes(floor.count());
+    if decision.nodes >= floor || (decision.nodes >= nodes && decision.direction == Direction::Up) {
+        return decision;
+    }
+    let scaling = Scaling { max_replicas: nodes, ..layout.scaling.clone() };
+    let decision = match Layout::of(&scaling, layout.situation) {
+        Ok(exact) if layout.nodes() < nodes => keep(&exact, decision, nodes, reason),
+        _ => keep(layout, decision, floor, reason),
+    };
+    if nodes < floor { decision.adding(format!("maxReplicas allows only {nodes}.")) } else { decision }
 }
 
 /// The most that a floor is rounded up to, so that its nodes are of use.

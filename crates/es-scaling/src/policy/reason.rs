@@ -76,6 +76,8 @@ pub enum Reason {
     SetByHand { nodes: Nodes, remaining: Period },
     /// The indices' loads are measured between two readings, and there has been only one.
     LoadUnknown,
+    /// A person has set a floor with `leadsman scale`.
+    FloorByHand { floor: Nodes, until: Timestamp },
 }
 
 impl Reason {
@@ -216,6 +218,9 @@ impl fmt::Display for Reason {
                 "Someone else changed the node count to {nodes}, so nothing shrinks for another \
                  {remaining}."
             ),
+            Self::FloorByHand { floor, until } => {
+                write!(f, "`leadsman scale` asks for at least {floor} nodes until {until:.0}.")
+            }
             Self::LoadUnknown => {
                 write!(f, "Each index's load is being measured, which takes a second reading.")
             }

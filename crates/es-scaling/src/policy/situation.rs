@@ -8,6 +8,7 @@ use super::{
     Nodes, Replicas,
     size::{MOST_NODES, MOST_REPLICAS, Size},
 };
+use crate::requests::Floor;
 
 /// A data set as it stands.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +28,8 @@ pub struct Situation {
     pub(crate) disk: Option<DiskUse>,
     /// Whether the indices' loads are being measured, and the first figures are still to come.
     pub(crate) awaits_loads: bool,
+    /// What a person has asked for with `leadsman scale`.
+    pub(crate) floor: Option<Floor>,
 }
 
 /// What fills a data set's disks, in percent of one node's.
@@ -93,6 +96,7 @@ impl Situation {
             signals: BTreeMap::new(),
             disk: None,
             awaits_loads: false,
+            floor: None,
         }
     }
 
@@ -204,7 +208,7 @@ impl Index {
     }
 
     /// A backing index is `.ds-STREAM-GENERATION`. Elasticsearch puts a date between the two.
-    fn data_stream(&self) -> Option<&str> {
+    pub(crate) fn data_stream(&self) -> Option<&str> {
         let (stream, _) = self.name.strip_prefix(".ds-")?.rsplit_once('-')?;
         let is_date = |text: &str| {
             text.len() == 10 && text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')

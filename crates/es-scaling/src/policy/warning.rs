@@ -142,6 +142,18 @@ impl Scaling {
         warnings
     }
 
+    /// The keys that a file needs to give these settings: those that were written or differ from
+    /// their defaults, less those that the policy ignores.
+    pub fn needed_keys(&self) -> serde_json::Map<String, serde_json::Value> {
+        let [own, defaults] = [self, &Self::default()].map(|it| serde_json::json!(it));
+        let mut keys = own.as_object().cloned().unwrap_or_default();
+        keys.retain(|key, value| {
+            let is_ignored = self.policy != Policy::Ladder && ONLY_LADDER.contains(&key.as_str());
+            !is_ignored && (self.written.contains(&key.as_str()) || *value != defaults[key])
+        });
+        keys
+    }
+
     /// es-operator's manifests spell out one shard a node beside the alias, which is no mistake.
     fn is_other_than_one_shard(&self, key: &str) -> bool {
         match key {

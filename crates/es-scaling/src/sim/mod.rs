@@ -23,7 +23,7 @@ pub use self::{
     trial::{Faults, Trial},
 };
 use crate::{
-    Action, DataSet, Plan, ResizeThrough, Snapshot, State, plan,
+    Action, DataSet, Plan, Requests, ResizeThrough, Snapshot, State, plan,
     snapshot::{Cluster, Index, Shard, StatefulSet},
 };
 
@@ -42,6 +42,8 @@ pub struct World {
     pub recovery_time: Period,
     /// Whether someone has paused the data set.
     pub hold: Pause,
+    /// What people have approved or asked for.
+    pub requests: Requests,
     /// The cluster's disruption lock.
     pub budget: DisruptionLock,
     config: DataSet,
@@ -78,6 +80,7 @@ impl World {
             start_time: Period::minutes(2),
             recovery_time: Period::minutes(2),
             hold: Pause::default(),
+            requests: Requests::default(),
             budget: DisruptionLock::default(),
             config: config.clone(),
             now,
@@ -198,6 +201,7 @@ impl World {
             cluster: Arc::clone(&self.cluster),
             stateful_set,
             hold: self.hold,
+            requests: self.requests.clone(),
             budget: self.budget.clone(),
         }
     }

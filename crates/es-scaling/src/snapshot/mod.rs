@@ -34,6 +34,8 @@ pub struct Snapshot {
     pub stall_cause: Option<String>,
     /// Whether someone has paused the data set.
     pub hold: Pause,
+    /// What people have approved, or asked for with `leadsman scale`.
+    pub requests: crate::Requests,
     /// Who is taking capacity from the cluster.
     pub budget: DisruptionLock,
     /// Where the load is, and the signals beside CPU. Without them it sizes by shard counts.

@@ -6,7 +6,7 @@ use leadsman_clients::{
     Error,
     kubernetes::state::{Store, Stored},
 };
-use leadsman_control::{Controller, Pause, Period, Permit};
+use leadsman_control::{Controller, Pause, Pauses, Period, Permit};
 use serde_json::json;
 
 use super::install::InstallFlags;
@@ -143,16 +143,9 @@ async fn has_record<T: Stored>(store: &Store, name: &str) -> Result<bool, Error>
 
 impl Found {
     /// A name that no job is known to have stands for both.
-    #[cfg(feature = "act")]
     async fn change(&self, permit: Permit, name: &str, change: impl Fn(&mut Pause)) -> Outcome {
         let jobs = if self.jobs.is_empty() { &JOBS[..] } else { &self.jobs };
-        let writer = leadsman_clients::kubernetes::KubeWriter::new(self.store.kube(), permit);
-        let change = |pauses: &mut leadsman_control::Pauses| pauses.change(jobs, &change);
-        Ok(self.store.update(&writer, name, change).await?)
-    }
-
-    #[cfg(not(feature = "act"))]
-    async fn change(&self, _: Permit, _: &str, _: impl Fn(&mut Pause)) -> Outcome {
-        Err(super::cannot_write(self.store.namespace()))
+        let change = |pauses: &mut Pauses| pauses.change(jobs, &change);
+        super::update(&self.store, permit, name, change).await
     }
 }

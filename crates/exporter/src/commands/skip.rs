@@ -2,7 +2,6 @@
 
 use k8s_openapi::api::core::v1::Node;
 use leadsman_clients::kubernetes::state::Store;
-use leadsman_control::Permit;
 use leadsman_node_upgrade::{NodeRequests, Progress};
 use serde_json::json;
 
@@ -28,7 +27,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Outcome {
     let Args { rollout, node, output, .. } = &args;
     let permit = super::persons_permit("skip")?;
-    change(&args.store().await?, permit, rollout, |requests| requests.skip(node)).await?;
+    super::update(&args.store().await?, permit, rollout, |requests: &mut NodeRequests| requests.skip(node)).await?;
     output.print(&json!({"name": rollout, "node": node, "skipped": true}), || {
         format!(
             "{rollout} leaves {node} out. An executor that is running finishes, and a node that \
@@ -40,7 +39,7 @@ pub(crate) async fn run(args: Args) -> Outcome {
 pub(super) async fn resume(args: Args) -> Outcome {
     let Args { rollout, node, output, .. } = &args;
     let permit = super::persons_permit("resume")?;
-    change(&args.store().await?, permit, rollout, |requests| requests.resume(node)).await?;
+    super::update(&args.store().await?, permit, rollout, |requests: &mut NodeRequests| requests.resume(node)).await?;
     output.print(&json!({"name": rollout, "node": node, "skipped": false}), || {
         format!("{rollout} takes {node} up again, if it had failed or was skipped.")
     })
@@ -73,20 +72,4 @@ impl Args {
         }
         Ok(store)
     }
-}
-
-#[cfg(feature = "act")]
-async fn change(
-    store: &Store,
-    permit: Permit,
-    rollout: &str,
-    change: impl FnMut(&mut NodeRequests),
-) -> Outcome {
-    let writer = leadsman_clients::kubernetes::KubeWriter::new(store.kube(), permit);
-    Ok(store.update(&writer, rollout, change).await?)
-}
-
-#[cfg(not(feature = "act"))]
-async fn change(store: &Store, _: Permit, _: &str, _: impl FnMut(&mut NodeRequests)) -> Outcome {
-    Err(super::cannot_write(store.namespace()))
 }

@@ -91,7 +91,7 @@ fn idle_entries(config: &Config) -> [(String, leadsman_idle::Config); 1] {
     [(String::new(), config.idle.clone())]
 }
 
-fn set_sources(sources: &Sources, config: &Config) {
+pub(crate) fn set_sources(sources: &Sources, config: &Config) {
     sources.set_uses_kubernetes(config.uses_kubernetes());
     sources
         .set_search_clusters(config.clusters.iter().map(|it| (it.name.clone(), it.connection())));

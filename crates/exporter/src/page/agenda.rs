@@ -1,8 +1,7 @@
-//! The top of the page: what is being done or would be, and what needs a person.
+//! The top of the page: what is being done, or would be.
 
 use leadsman_es_scaling::{Direction, adapter::DataSetStatus};
 use leadsman_node_upgrade::{Phase, adapter::RolloutStatus};
-
 use leadsman_idle::adapter::AppStatus;
 
 use super::{apps::Reserved, counted};
@@ -15,7 +14,6 @@ const NAMES_SHOWN: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub(super) enum Mood {
-    Trouble,
     Doing,
     Would,
     Waiting,
@@ -41,17 +39,14 @@ impl Mood {
 }
 
 impl Agenda {
-    pub(super) fn new(all: &Recommendations) -> Self {
-        let down = all.sources.iter().filter_map(|source| {
-            let what = format!("{} is down", source.name);
-            let why = source.error.clone()?;
-            Some(Item { mood: Mood::Trouble, what, why, anchor: "sources".to_owned() })
-        });
-        let mut items: Vec<Item> = down
-            .chain(all.data_sets.iter().filter_map(data_set))
+    pub(super) fn new(all: &Recommendations, is_lease_refused: bool) -> Self {
+        let mut items: Vec<Item> = (all.data_sets.iter().filter_map(data_set))
             .chain(all.rollouts.iter().filter_map(rollout))
             .chain(apps(&all.apps))
             .collect();
+        for item in items.iter_mut().filter(|item| is_lease_refused && item.mood == Mood::Doing) {
+            item.mood = Mood::Would;
+        }
         items.sort_by_key(|item| item.mood);
         let left_out = items.drain(ITEMS_SHOWN.min(items.len())..).count();
         Self { items, left_out }
@@ -66,23 +61,21 @@ fn data_set(row: &DataSetStatus) -> Option<Item> {
         why: why.to_owned(),
         anchor: format!("data-set-{name}"),
     };
-    if let Some(stuck) = &row.stuck {
-        return Some(item(Mood::Trouble, format!("Scaling {name} is stuck"), &stuck.explanation));
-    }
     let Some(nodes) = row.nodes else {
         return Some(item(Mood::Waiting, format!("No advice for {name}"), &row.explanation));
     };
     let what = match row.direction {
         Direction::None => return None,
         direction if row.current_nodes == row.nodes => {
-            format!("Scale {name} {direction} on {nodes} nodes")
+            let change = if direction == Direction::Up { "Add replicas to" } else { "Take replicas from" };
+            format!("{change} {name}, on the same {}", counted(nodes as usize, "node"))
         }
         direction => format!(
             "Scale {name} {direction} from {} to {nodes} nodes",
             or_unknown(row.current_nodes)
         ),
     };
-    let mood = if row.waiting.is_some() && row.step.is_none() {
+    let mood = if row.acting && row.waiting.is_some() && row.step.is_none() {
         Mood::Waiting
     } else {
         Mood::of_a_change(row.acting)
@@ -98,13 +91,12 @@ fn data_set(row: &DataSetStatus) -> Option<Item> {
 fn rollout(row: &RolloutStatus) -> Option<Item> {
     let name = &row.name;
     let (mood, what) = match row.state {
-        Some("complete") => return None,
-        Some("halted") => (Mood::Trouble, format!("Rollout {name} is halted")),
+        Some("complete" | "halted") => return None,
         Some("running") => {
             let under_way = row
                 .nodes
                 .iter()
-                .filter(|node| !matches!(node.phase, Phase::Pending | Phase::Done | Phase::Failed));
+                .filter(|node| !matches!(node.phase, Phase::Pending | Phase::Done | Phase::Failed | Phase::Skipped));
             let mut nodes: Vec<&String> =
                 under_way.map(|node| &node.name).chain(&row.next).collect();
             nodes.sort();
@@ -123,12 +115,11 @@ fn rollout(row: &RolloutStatus) -> Option<Item> {
 
 /// One item for each kind of change, however many applications it concerns.
 fn apps(rows: &[AppStatus]) -> impl Iterator<Item = Item> {
-    let mut failed = Vec::new();
     let mut waking = Vec::new();
     let mut idle = Vec::new();
     for row in rows {
         match (row.reason, row.state, row.recommendation) {
-            ("wake-failed" | "unreadable-state", _, _) => failed.push(row),
+            ("wake-failed" | "unreadable-state", _, _) => {}
             (_, "waking", _) | (_, _, "wake") => waking.push(row),
             (_, _, "sleep") => idle.push(row),
             _ => {}
@@ -136,9 +127,8 @@ fn apps(rows: &[AppStatus]) -> impl Iterator<Item = Item> {
     }
     let freed = Reserved::by(idle.iter().copied());
     [
-        group(&failed, |_| Mood::Trouble, |names| format!("Cannot wake {names}")),
-        group(&waking, Mood::of_a_change, |names| format!("Wake {names}")),
-        group(&idle, Mood::of_a_change, |names| format!("Put {names} to sleep, freeing {freed}")),
+        group(&waking, |names| format!("Wake {names}")),
+        group(&idle, |names| format!("Put {names} to sleep, freeing {freed}")),
     ]
     .into_iter()
     .flatten()
@@ -146,7 +136,6 @@ fn apps(rows: &[AppStatus]) -> impl Iterator<Item = Item> {
 
 fn group(
     rows: &[&AppStatus],
-    mood: fn(bool) -> Mood,
     what: impl Fn(&str) -> String,
 ) -> Option<Item> {
     let first = rows.first()?;
@@ -157,7 +146,7 @@ fn group(
             (what(&counted(count, "application")), format!("{}.", some_of(rows.iter().map(name))))
         }
     };
-    Some(Item { mood: mood(first.acting), what, why, anchor: "applications".to_owned() })
+    Some(Item { mood: Mood::of_a_change(first.acting), what, why, anchor: "applications".to_owned() })
 }
 
 fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {

@@ -4,15 +4,14 @@ use std::{cmp::Reverse, fmt};
 
 use leadsman_control::Period;
 use leadsman_idle::{Warning, adapter::AppStatus};
-use serde::Deserialize;
+use strum::VariantArray;
 
 use crate::{jobs::idle::view, output::or_unknown};
 
 pub(super) const PAGE_LENGTH: usize = 25;
 
 /// The page's query string.
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Default)]
 pub(super) struct Filter {
     /// Part of `namespace/name`.
     pub(super) find: String,
@@ -21,8 +20,7 @@ pub(super) struct Filter {
     pub(super) page: usize,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, strum::Display, strum::VariantArray)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Default, PartialEq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub(super) enum Order {
     #[default]
@@ -50,6 +48,26 @@ pub(super) struct Reserved {
     pub(super) apps: usize,
     cpu_cores: f64,
     memory_bytes: f64,
+}
+
+impl Filter {
+    /// What cannot be read keeps its default, as in a link that was cut short.
+    pub(super) fn parse(query: &str) -> Self {
+        let mut filter = Self::default();
+        for (key, value) in url::form_urlencoded::parse(query.as_bytes()) {
+            match &*key {
+                "find" => filter.find = value.into_owned(),
+                "state" => filter.state = value.into_owned(),
+                "page" => filter.page = value.parse().unwrap_or_default(),
+                "order" => {
+                    let order = Order::VARIANTS.iter().find(|order| order.to_string() == value);
+                    filter.order = order.copied().unwrap_or_default();
+                }
+                _ => {}
+            }
+        }
+        filter
+    }
 }
 
 impl<'a> Apps<'a> {
@@ -103,9 +121,13 @@ impl<'a> Apps<'a> {
     }
 }
 
-/// The application's state, or `idle` for one that is awake and should sleep.
+/// Its state, `idle` if it is awake and should sleep, or `stopped` if others scaled it to zero.
 pub(super) fn state(row: &AppStatus) -> &'static str {
-    if row.should_sleep() { "idle" } else { row.state }
+    match row {
+        _ if row.should_sleep() => "idle",
+        _ if row.is_stopped() => "stopped",
+        _ => row.state,
+    }
 }
 
 pub(super) fn last_hit(row: &AppStatus) -> String {
@@ -115,7 +137,7 @@ pub(super) fn last_hit(row: &AppStatus) -> String {
     let rounded = |seconds: u64| if seconds < 60 { seconds } else { seconds - seconds % 60 };
     or_unknown(
         row.seconds_since_last_hit
-            .map(|seconds| format!("{} ago", Period::seconds(rounded(seconds)))),
+            .map(|seconds| Period::seconds(rounded(seconds))),
     )
 }
 

@@ -10,7 +10,9 @@ use leadsman_es_scaling::adapter::{DataSetStatus, Point};
 /// The `viewBox` in the template.
 const WIDTH: f64 = 1000.0;
 const HEIGHT: f64 = 100.0;
-const TIME_LABELS: i32 = 5;
+const MOST_TICKS: i64 = 5;
+/// The round times that labels may stand at, in seconds.
+const TICK_STEPS: [i64; 11] = [1, 5, 15, 30, 60, 300, 900, 1800, 3600, 10_800, 21_600];
 
 pub(super) struct Chart {
     pub(super) cpu: String,
@@ -19,11 +21,22 @@ pub(super) struct Chart {
     pub(super) nodes: String,
     pub(super) recommended: String,
     pub(super) nodes_top: f64,
-    pub(super) times: Vec<String>,
+    pub(super) shadow: String,
+    pub(super) ticks: Vec<Tick>,
+    /// For the script: each point's second, CPU, nodes, recommended nodes and shadow nodes.
+    pub(super) points: String,
+}
+
+/// A label on the time axis.
+pub(super) struct Tick {
+    pub(super) percent: f64,
+    pub(super) time: String,
+    /// Given on the first label, and where it changes.
+    pub(super) date: Option<String>,
 }
 
 impl Chart {
-    /// `None` until there are two looks to join.
+    /// `None` until there are two points to join.
     pub(super) fn new(row: &DataSetStatus) -> Option<Self> {
         let start = row.recent.first()?.time;
         let end = row.recent.last()?.time;
@@ -32,9 +45,12 @@ impl Chart {
         let highest =
             |of: fn(&Point) -> Option<f64>| row.recent.iter().filter_map(of).fold(0.0, f64::max);
         let cpu_top = round_up(highest(|point| point.cpu_percent).max(row.cpu_ceiling * 1.1), 20.0);
-        let most_nodes = highest(|point| point.nodes.max(point.recommended_nodes).map(f64::from));
+        let most_nodes = highest(|point| point.nodes.max(point.recommended_nodes).max(point.shadow_nodes).map(f64::from));
         let nodes_top = round_up(most_nodes + 1.0, if most_nodes < 20.0 { 2.0 } else { 10.0 });
-        let format = if span.as_mins() < 10 { "%H:%M:%S" } else { "%H:%M" };
+        let values = |it: &Point| {
+            let cpu = it.cpu_percent.map(f64::round);
+            serde_json::json!([it.time.as_second(), cpu, it.nodes, it.recommended_nodes, it.shadow_nodes])
+        };
         Some(Self {
             cpu: plot.path(|point| point.cpu_percent, cpu_top, Join::Slope),
             cpu_top,
@@ -46,9 +62,9 @@ impl Chart {
                 Join::Step,
             ),
             nodes_top,
-            times: (0..TIME_LABELS)
-                .map(|n| (start + span * n / (TIME_LABELS - 1)).strftime(format).to_string())
-                .collect(),
+            shadow: plot.path(|point| point.shadow_nodes.map(f64::from), nodes_top, Join::Step),
+            ticks: plot.ticks(),
+            points: row.recent.iter().map(values).collect::<serde_json::Value>().to_string(),
         })
     }
 }
@@ -66,6 +82,23 @@ enum Join {
 }
 
 impl Plot<'_> {
+    fn ticks(&self) -> Vec<Tick> {
+        let fits = |step: &i64| self.span.as_secs() < step * MOST_TICKS;
+        let step = TICK_STEPS.into_iter().find(fits).unwrap_or(86_400);
+        let first = (self.start.as_second() + step - 1).div_euclid(step) * step;
+        let times = (0..).map_while(|n| Timestamp::from_second(first + n * step).ok());
+        let mut last_date = None;
+        let tick = |time: Timestamp| {
+            let percent = 100.0 * time.duration_since(self.start).div_duration_f64(self.span);
+            let date = time.strftime("%b %d").to_string();
+            let is_new = last_date.replace(date.clone()).as_ref() != Some(&date);
+            let time = time.strftime(if step < 60 { "%T" } else { "%R" }).to_string();
+            Tick { percent, time, date: is_new.then_some(date) }
+        };
+        // A label at the very end would stick out of the card.
+        times.filter(|time| *time >= self.start).map(tick).take_while(|it| it.percent <= 96.0).collect()
+    }
+
     /// An unknown value leaves a gap.
     fn path(&self, value: fn(&Point) -> Option<f64>, top: f64, join: Join) -> String {
         let mut path = String::new();

@@ -8,15 +8,15 @@ use leadsman_node_upgrade::{
 };
 use strum::VariantArray;
 
-/// With more nodes than this, each is a square without its name.
+/// With more nodes than this, each is a square, and their names are listed below.
 const MOST_NAMED: usize = 48;
 const NOTES_SHOWN: usize = 8;
 
 pub(super) struct Grid<'a> {
     pub(super) zones: BTreeMap<&'a str, Vec<&'a NodeStatus>>,
     pub(super) named: bool,
-    /// The phases that have nodes, and how many.
-    pub(super) phases: Vec<(Phase, usize)>,
+    /// The names of the nodes in each phase that has any. Blocked ones count apart.
+    pub(super) phases: Vec<(String, Vec<&'a str>)>,
     pub(super) done: usize,
     /// The nodes with something to say: failed ones, then those under way, then blocked ones.
     pub(super) noted: Vec<&'a NodeStatus>,
@@ -29,7 +29,12 @@ impl<'a> Grid<'a> {
         for node in &row.nodes {
             zones.entry(node.zone.as_deref().unwrap_or_default()).or_default().push(node);
         }
-        let phases = Phase::VARIANTS.iter().map(|&phase| (phase, row.in_phase(phase).count()));
+        let phases = ["blocked".to_owned()].into_iter().chain(Phase::VARIANTS.iter().map(Phase::to_string));
+        let phases = phases.map(|phase| {
+            let nodes = row.nodes.iter().filter(|node| condition(node) == phase);
+            let names: Vec<_> = nodes.map(|node| node.name.as_str()).collect();
+            (phase, names)
+        });
         let mut noted: Vec<_> = row
             .nodes
             .iter()
@@ -42,10 +47,14 @@ impl<'a> Grid<'a> {
         Self {
             zones,
             named: row.nodes.len() <= MOST_NAMED,
-            phases: phases.filter(|(_, nodes)| *nodes > 0).collect(),
+            phases: phases.filter(|(_, names)| !names.is_empty()).collect(),
             done: row.in_phase(Phase::Done).count(),
             noted,
             left_out,
         }
     }
+}
+
+pub(super) fn condition(node: &NodeStatus) -> String {
+    if node.blocked { "blocked".to_owned() } else { node.phase.to_string() }
 }

@@ -9,15 +9,18 @@ mod tests;
 
 use std::sync::Arc;
 
-use askama::Template;
+use askama::{Template, filters::{Html as HtmlEscaper, Safe, escape}};
 use axum::{
     Router,
-    extract::{Query, State},
+    extract::{RawQuery, State},
     http::{StatusCode, header},
     response::{Html, IntoResponse, Response},
     routing::{MethodRouter, get},
 };
+use jiff::Timestamp;
 use leadsman_control::Controller;
+use leadsman_es_scaling::adapter::ShadowStatus;
+use leadsman_node_upgrade::adapter::RolloutStatus;
 use leadsman_runtime::Entry;
 use strum::VariantArray;
 
@@ -31,6 +34,7 @@ use crate::{output::or_unknown, recommendations::Recommendations, status::Proces
 
 /// The JSON routes have the rest.
 const HISTORY_SHOWN: usize = 30;
+const ATTENTION_SHOWN: usize = 20;
 const FINDINGS_SHOWN: usize = 50;
 
 /// A second guard beside escaping: nothing inline runs, and nothing is fetched from elsewhere.
@@ -60,9 +64,10 @@ fn asset<S: Clone + Send + Sync + 'static>(
 
 async fn show(
     State((status, metrics_path)): State<(Arc<ProcessStatus>, Arc<str>)>,
-    Query(filter): Query<Filter>,
+    RawQuery(query): RawQuery,
 ) -> Response {
-    match render(&status, &Recommendations::of(&status.store), &filter, &metrics_path) {
+    let filter = Filter::parse(&query.unwrap_or_default());
+    match render(&status, &status.recommendations(), &filter, &metrics_path) {
         Ok(html) => {
             let headers = [
                 (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
@@ -82,6 +87,10 @@ struct Page<'a> {
     agenda: Agenda,
     apps: Apps<'a>,
     history: Vec<Entry>,
+    has_more_history: bool,
+    as_of: Timestamp,
+    /// No replica can act, whatever `--act` says.
+    is_lease_refused: bool,
     metrics_path: &'a str,
 }
 
@@ -91,10 +100,21 @@ fn render(
     filter: &Filter,
     metrics_path: &str,
 ) -> askama::Result<String> {
-    let agenda = Agenda::new(all);
-    let apps = Apps::new(&all.apps, filter);
-    Page { status, all, agenda, apps, history: status.store.history(HISTORY_SHOWN), metrics_path }
-        .render()
+    let is_lease_refused = status.store.authority().lease_error().is_some();
+    let mut history = status.store.history(HISTORY_SHOWN + 1);
+    let simulated_time = all.data_sets.iter().filter_map(|it| Some(it.recent.last()?.time)).max();
+    let page = Page {
+        status,
+        all,
+        agenda: Agenda::new(all, is_lease_refused),
+        apps: Apps::new(&all.apps, filter),
+        has_more_history: history.drain(HISTORY_SHOWN.min(history.len())..).count() > 0,
+        history,
+        as_of: simulated_time.filter(|_| status.is_simulated).unwrap_or_else(Timestamp::now),
+        is_lease_refused,
+        metrics_path,
+    };
+    page.render()
 }
 
 impl Page<'_> {
@@ -102,13 +122,50 @@ impl Page<'_> {
     fn modes(&self) -> impl Iterator<Item = (Controller, &'static str)> {
         let authority = self.status.store.authority();
         Controller::VARIANTS.iter().map(move |&job| {
-            match (authority.names(job), authority.is_leader()) {
-                (false, _) => (job, "advising"),
-                (true, false) => (job, "standby"),
-                (true, true) => (job, "acting"),
-            }
+            let stands_by = authority.names(job) && !authority.is_leader();
+            let stands_by = stands_by && !self.is_lease_refused;
+            (job, if stands_by { "standby" } else { self.mode(&authority.names(job)) })
         })
     }
+
+    fn mode(&self, acting: &bool) -> &'static str {
+        match (acting, self.is_lease_refused) {
+            (false, _) => "advising",
+            (true, false) => "acting",
+            (true, true) => "no Lease",
+        }
+    }
+
+    fn rollout_state(&self, row: &RolloutStatus) -> &'static str {
+        let state = row.state_in_words();
+        if self.is_lease_refused && state == "running" { "waiting" } else { state }
+    }
+}
+
+/// Text in which no line breaks inside an option, such as `-XX:+UseG1GC` or `--es.ca`.
+fn prose(text: &str) -> Safe<String> {
+    let word = |word: &str| {
+        let Ok(escaped) = escape(word, HtmlEscaper);
+        let is_option = word.trim_start_matches(['(', '`', '"']).starts_with('-');
+        if is_option { format!("<span class=\"option\">{escaped}</span>") } else { escaped.to_string() }
+    };
+    Safe(text.split(' ').map(word).collect::<Vec<_>>().join(" "))
+}
+
+/// What following the advice would have come to.
+fn saving(shadow: &ShadowStatus) -> String {
+    let savings = shadow.savings;
+    let hours = savings.node_hours().abs();
+    let verb = if savings.node_hours() < 0.0 { "cost another" } else { "saved" };
+    let share = 100.0 * hours / savings.actual_node_hours.max(f64::MIN_POSITIVE);
+    let money = shadow.node_price_per_hour.map(|price| format!(", worth {:.2}", price * hours));
+    format!(
+        "In the last {:.1} hours, following the advice would have {verb} {hours:.1} node-hours \
+         ({share:.0}%{}), with {:.0} minutes at risk of overload.",
+        savings.hours,
+        money.unwrap_or_default(),
+        savings.minutes_at_risk
+    )
 }
 
 /// `1 node`, `2 nodes`.

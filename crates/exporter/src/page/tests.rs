@@ -65,7 +65,7 @@ async fn text_from_elsewhere_stays_text() {
         rollouts: [rollout].into(),
         apps: vec![app; 60].into(),
         jvm: [finding].into(),
-        ..Recommendations::of(&status.store)
+        ..status.recommendations()
     };
 
     let filter = Filter { find: MARKUP.to_owned(), ..Filter::default() };
@@ -119,8 +119,39 @@ async fn advice_is_told_from_action_and_unknown_from_steady() {
     }
     row.direction = Direction::None;
     assert!(show(&row).contains("Nothing needs to change"));
+    let red = leadsman_runtime::Attention::new("search", "cluster-red", "It is red.");
+    let all = Recommendations { data_sets: [row.clone()].into(), attention: vec![red], ..Recommendations::default() };
+    let html = page(&all, &Filter::default());
+    assert!(html.contains("It is red.") && !html.contains("Nothing needs to change"));
     row.nodes = None;
     assert!(
         show(&row).contains("No advice for") && !show(&row).contains("Nothing needs to change")
     );
+}
+
+#[tokio::test]
+async fn a_large_rollout_names_its_nodes_and_counts_the_blocked_apart() {
+    let mut rollout = demo().await.rollouts[0].clone();
+    let node = |n| {
+        let mut node = rollout.nodes[0].clone();
+        node.name = format!("node-{n}");
+        node.phase = leadsman_node_upgrade::Phase::Pending;
+        node.blocked = n < 2;
+        node
+    };
+    rollout.nodes = (0..60).map(node).collect();
+    let all = Recommendations { rollouts: [rollout].into(), ..Recommendations::default() };
+    let html = page(&all, &Filter::default());
+    assert!([">2 blocked<", ">58 pending<", ", node-59<"].iter().all(|part| html.contains(part)));
+}
+
+#[tokio::test]
+async fn what_others_scaled_to_zero_is_not_counted_as_asleep() {
+    let mut app = demo().await.apps[0].clone();
+    app.state = "asleep";
+    app.reason = "scaled-to-zero";
+    app.recommendation = "none";
+    let filter = Filter::parse("page=&order=size&%ff");
+    let apps = [app];
+    assert_eq!((Apps::new(&apps, &filter).asleep.apps, apps::state(&apps[0])), (0, "stopped"));
 }

@@ -114,7 +114,7 @@ async fn ready(State(status): State<Arc<ProcessStatus>>) -> (StatusCode, &'stati
 }
 
 async fn recommendations(State(status): State<Arc<ProcessStatus>>) -> Json<Recommendations> {
-    Json(Recommendations::of(&status.store))
+    Json(status.recommendations())
 }
 
 async fn history(State(status): State<Arc<ProcessStatus>>) -> Json<Vec<Entry>> {

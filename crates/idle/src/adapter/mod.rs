@@ -15,6 +15,7 @@ mod project;
 mod reconciler;
 #[cfg(feature = "act")]
 mod release;
+mod savings;
 mod status;
 #[cfg(all(test, feature = "act"))]
 mod tests;
@@ -28,6 +29,7 @@ pub use self::{
     managed::ManagedResources,
     observer::{Observation, Observer},
     reconciler::Reconciler,
+    savings::{Freed, read_freed},
     status::{AppStatus, Publisher, Status},
 };
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use leadsman_runtime::{Context, Decision, Entry, Report, metrics::Samples};
+use leadsman_runtime::{Attention, Context, Decision, Entry, Report, metrics::Samples};
 use prometheus::HistogramVec;
 use serde::Serialize;
 
@@ -194,6 +194,11 @@ impl AppStatus {
         self.state == "asleep"
     }
 
+    /// Whether someone other than Leadsman scaled it to zero, so that no request wakes it.
+    pub fn is_stopped(&self) -> bool {
+        self.reason == "scaled-to-zero"
+    }
+
     /// Whether it is awake and idle.
     pub fn should_sleep(&self) -> bool {
         self.recommendation == "sleep"
@@ -217,6 +222,17 @@ impl AppStatus {
 }
 
 impl leadsman_runtime::Status for Status {
+    fn attention(&self) -> Vec<Attention> {
+        const MOST_APPS: usize = 10;
+        let item = |app: &AppStatus| {
+            let object = format!("{}/{}", app.kind.to_lowercase(), app.name);
+            Attention::new(format!("{}/{}", app.namespace, app.name), app.reason, &app.explanation)
+                .with_command(&["kubectl", "-n", &app.namespace, "describe", &object])
+        };
+        let is_broken = |app: &&AppStatus| ["wake-failed", "unreadable-state"].contains(&app.reason);
+        self.apps.iter().filter(is_broken).take(MOST_APPS).map(item).collect()
+    }
+
     fn measure(&self, samples: &mut Samples) {
         self.apps.iter().for_each(|app| app.measure(samples));
         if let Some(Totals { wake_times, freed }) = &self.totals {

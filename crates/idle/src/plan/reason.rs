@@ -12,7 +12,7 @@ use crate::{AppId, Obstacle, Trouble, UnreadableRecord};
 pub enum Reason {
     /// It has had no request for this long, which is more than the second period.
     Idle(Period, Period),
-    /// It had a request this long ago, and sleeps after the second period.
+    /// It has had no request for this long, and sleeps after the second period.
     InUse(Period, Period),
     /// It started this long ago, and sleeps after the second period.
     RecentlyStarted(Period, Period),
@@ -78,7 +78,7 @@ impl fmt::Display for Reason {
                 write!(f, "No request for {quiet}, which is more than {limit}.")
             }
             Self::InUse(quiet, limit) => {
-                write!(f, "The last request was {quiet} ago; it sleeps after {limit}.")
+                write!(f, "No request for {quiet}; it sleeps after {limit}.")
             }
             Self::RecentlyStarted(awake, limit) => {
                 write!(f, "It started {awake} ago, and stays for {limit} at least.")

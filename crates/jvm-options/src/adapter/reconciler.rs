@@ -1,7 +1,4 @@
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Instant,
-};
+use std::time::Instant;
 
 use jiff::Timestamp;
 use leadsman_clients::{Error, search::Connection};
@@ -9,7 +6,7 @@ use leadsman_runtime::{Context, Entry, Report, cluster_source};
 
 use super::{
     observer::observe,
-    status::{ClusterFinding, Status},
+    status::{ClusterFinding, Status, only_in, subject},
 };
 use crate::{Code, RunningCluster, finding::Fault};
 
@@ -139,22 +136,3 @@ impl Reconciler {
     }
 }
 
-fn only_in<'a>(
-    findings: &'a [ClusterFinding],
-    others: &[ClusterFinding],
-) -> BTreeMap<Code, Vec<&'a ClusterFinding>> {
-    let known: BTreeSet<_> = others.iter().map(ClusterFinding::labels).collect();
-    let mut by_code = BTreeMap::<_, Vec<_>>::new();
-    for finding in findings.iter().filter(|finding| !known.contains(&finding.labels())) {
-        by_code.entry(finding.code).or_default().push(finding);
-    }
-    by_code
-}
-
-fn subject(findings: &[&ClusterFinding]) -> String {
-    let first = findings[0].node.as_ref().unwrap_or(&findings[0].cluster);
-    match findings.len() - 1 {
-        0 => first.clone(),
-        more => format!("{first} and {more} more"),
-    }
-}

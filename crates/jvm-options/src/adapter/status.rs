@@ -1,6 +1,6 @@
-use std::sync::Arc;
+use std::{collections::{BTreeMap, BTreeSet}, sync::Arc};
 
-use leadsman_runtime::metrics::Samples;
+use leadsman_runtime::{Attention, metrics::Samples};
 use serde::Serialize;
 
 use super::metrics::FINDING;
@@ -46,5 +46,31 @@ impl ClusterFinding {
 impl leadsman_runtime::Status for Status {
     fn measure(&self, samples: &mut Samples) {
         self.findings.iter().for_each(|finding| samples.set(&FINDING, &finding.labels(), 1));
+    }
+
+    fn attention(&self) -> Vec<Attention> {
+        let kinds = only_in(&self.findings, &[]).into_iter();
+        let faults = kinds.filter(|(code, _)| *code != Code::Unverified);
+        faults.map(|(code, all)| Attention::new(subject(&all), code.into(), &all[0].message)).collect()
+    }
+}
+
+pub(super) fn only_in<'a>(
+    findings: &'a [ClusterFinding],
+    others: &[ClusterFinding],
+) -> BTreeMap<Code, Vec<&'a ClusterFinding>> {
+    let known: BTreeSet<_> = others.iter().map(ClusterFinding::labels).collect();
+    let mut by_code = BTreeMap::<_, Vec<_>>::new();
+    for finding in findings.iter().filter(|finding| !known.contains(&finding.labels())) {
+        by_code.entry(finding.code).or_default().push(finding);
+    }
+    by_code
+}
+
+pub(super) fn subject(findings: &[&ClusterFinding]) -> String {
+    let first = findings[0].node.as_ref().unwrap_or(&findings[0].cluster);
+    match findings.len() - 1 {
+        0 => first.clone(),
+        more => format!("{first} and {more} more"),
     }
 }

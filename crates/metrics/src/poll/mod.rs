@@ -5,7 +5,7 @@ mod target;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::future::poll_fn;
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::state::{CollectorState, Round};
 pub use self::target::ClusterLabel;
 use self::target::{Polled, Target};
-use crate::{ClusterMetrics, Collect, collector::Collector, text::SeriesWriter};
+use crate::{ClusterMetrics, Collect, cluster_metrics::RedCluster, collector::Collector, text::SeriesWriter};
 
 /// How long a round waits for its collectors. Those that take longer are published as they end.
 const WAIT: Duration = Duration::from_millis(250);
@@ -112,7 +112,11 @@ impl Poller {
             }
         }
         let about_cluster = self.states.values().flat_map(CollectorState::series).cloned();
-        ClusterMetrics(about_cluster.chain([out.finish()]).collect())
+        let is_red = self.health() == Some(Ok(())) && self.target.is_red.load(Ordering::Relaxed);
+        ClusterMetrics {
+            fragments: about_cluster.chain([out.finish()]).collect(),
+            red: is_red.then(|| RedCluster { source: self.source.clone(), url: url.to_owned() }),
+        }
     }
 
     /// A collector never has two polls under way.

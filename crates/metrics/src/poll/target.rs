@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
@@ -45,6 +46,8 @@ pub(super) struct Target {
     pub(super) client: SearchClient,
     pub(super) collect: Collect,
     pub(super) label: ClusterLabel,
+    /// What the last reply of `_cluster/health` said.
+    pub(super) is_red: AtomicBool,
     name: watch::Sender<Option<String>>,
 }
 
@@ -70,7 +73,7 @@ impl Target {
             ClusterLabel::Fixed(name) => Some(name.clone()),
             ClusterLabel::OwnName { .. } => None,
         };
-        Self { client, collect, label, name: watch::Sender::new(name) }
+        Self { client, collect, label, is_red: false.into(), name: watch::Sender::new(name) }
     }
 
     /// The labels that all its series have.
@@ -116,18 +119,23 @@ impl Target {
             Endpoint::Health | Endpoint::Info => None,
             _ => READERS.acquire().await.ok(),
         };
+        let is_health = endpoint == Endpoint::Health;
         let mut reader = Reader::new(endpoint, self.labels());
         read_all(body, &mut reader, &mut turn).await?;
         let written = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            self.finish(reader)
+            self.finish(reader, is_health)
         });
         written.await.unwrap_or_else(|_| Err(PANICKED.to_owned())).map_err(Error::BadReply)
     }
 
-    fn finish(&self, reader: Reader) -> Result<Parsed, String> {
+    fn finish(&self, reader: Reader, is_health: bool) -> Result<Parsed, String> {
         let parsed = reader.finish(|reply| {
             self.learn_name(reply);
+            if is_health {
+                let is_red = reply.get("status").text().is_some_and(|status| status == "red");
+                self.is_red.store(is_red, Ordering::Relaxed);
+            }
             self.labels()
         });
         let mut parsed = parsed.map_err(|error| self.client.redact(&error))?;

@@ -20,6 +20,10 @@ declare_metrics! {
 }
 
 impl Status for RolloutStatus {
+    fn attention(&self) -> Vec<leadsman_runtime::Attention> {
+        super::attention::of(self)
+    }
+
     fn measure(&self, samples: &mut Samples) {
         let now = self.time;
         self.gates.iter().for_each(|gate| samples.set(&WAITING, &[&self.name, &gate.reason], 1));

@@ -7,6 +7,7 @@ mod acting;
 mod actor;
 #[cfg(feature = "act")]
 mod apply;
+mod attention;
 mod convert;
 mod job_problems;
 mod job_state;

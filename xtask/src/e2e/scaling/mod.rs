@@ -1,5 +1,6 @@
 //! Scenarios for scaling a search cluster.
 
+mod adoption;
 mod advice;
 mod copying;
 mod faults;
@@ -63,4 +64,10 @@ pub(super) const SCENARIOS: &[Scenario] = &[
     )
     .needs(&[Tool::Kubernetes, Tool::OpenSearch3])
     .limit_minutes(30),
+    Scenario::new(
+        "scaling-adoption",
+        "the README's way: init, plan, the shadow, report, an approved resize and scale",
+        adoption::run,
+    )
+    .needs(&[Tool::Kubernetes, Tool::OpenSearch3, Tool::Prometheus]),
 ];

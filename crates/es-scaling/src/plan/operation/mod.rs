@@ -20,7 +20,7 @@ use super::members::{Member, Members};
 use crate::{
     Action, DataSet, Direction, Failure, ResizeThrough, Scaling, Wait,
     snapshot::{Cluster, Index, Owner, Snapshot, StatefulSet},
-    text::{few, nodes},
+    text::{few, nodes, replicas},
 };
 
 /// A change of size that has begun and not yet ended.
@@ -100,6 +100,18 @@ impl Proposal {
 
     pub fn grows(&self) -> bool {
         self.nodes().rises() || self.replicas.values().any(|change| change.rises())
+    }
+
+    /// All that it would change, so that two with the same text are the same resize.
+    pub fn changes(&self) -> String {
+        let groups = self.groups.iter().filter(|group| group.nodes.from != group.nodes.to);
+        let groups = groups.map(|GroupChange { stateful_set, nodes: change, .. }| {
+            format!("{stateful_set} from {} to {}", change.from, nodes(change.to))
+        });
+        let indices = self.replicas.iter().map(|(index, change)| {
+            format!("{index} from {} to {}", change.from, replicas(change.to))
+        });
+        groups.chain(indices).collect::<Vec<_>>().join(", ")
     }
 }
 

@@ -5,6 +5,7 @@ mod faults;
 mod growth;
 mod input;
 mod lived_in;
+mod modes;
 mod operator;
 mod reduction;
 mod zones;

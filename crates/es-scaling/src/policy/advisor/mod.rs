@@ -198,11 +198,17 @@ impl Advisor {
         let decision = self.heed_signals(&layout, &reading, decision);
         let decision = self.guard_shrink(&layout, decision, now, Period::seconds(threshold.into()));
         let decision = self.keep_floor(&layout, decision, now);
+        let decision = floor::keep_by_hand(&layout, decision);
         self.kept_nodes = decision.direction != Direction::None && decision.nodes == layout.nodes();
         match &reading.by_index {
             Some(demand) => layout.predicting(decision, demand),
             None => decision,
         }
+    }
+
+    /// The same, for a data set whose size from now on is not the one that it has seen.
+    pub(crate) fn fork(&self) -> Self {
+        Self { seen_nodes: None, ..self.clone() }
     }
 
     fn interval(&self) -> Period {

@@ -6,6 +6,8 @@ use std::ops::Range;
 use jiff::Timestamp;
 use leadsman_control::Period;
 
+use leadsman_es_scaling::backtest::Strategy;
+
 use super::report::{MINUTES_A_DAY, Report};
 
 const WIDTH: f64 = 1200.0;
@@ -57,11 +59,12 @@ pub(super) fn draw(report: &Report, node_capacity: f64) -> String {
     let height = HEADER + PANEL * panels.len() as f64;
     let left = PLOT_X.start;
     let title = format!(
-        "Policy {}: {:.0} node-hours, a saving of {:.1}% against a static size; {} minutes \
+        "Policy {}: {:.0} node-hours, a saving of {:.1}% against {} size; {} minutes \
          overloaded",
         report.scaling.policy,
         replay.node_hours,
         report.saving(replay),
+        if report.baseline() == Strategy::Present { "the present" } else { "a static" },
         replay.minutes_overloaded
     );
     let mut svg = format!(

@@ -1,11 +1,10 @@
 //! Progress on standard error, once a run has proved long.
 
 use std::{
+    fmt::Display,
     io::IsTerminal,
     time::{Duration, Instant},
 };
-
-use leadsman_es_scaling::backtest::Strategy;
 
 const QUIET_START: Duration = Duration::from_secs(1);
 const CLEAR_LINE: &str = "\r\x1b[K";
@@ -27,7 +26,7 @@ impl Progress {
         }
     }
 
-    pub(super) fn show(&mut self, position: usize, strategy: Strategy, share: f64) {
+    pub(super) fn show(&mut self, position: usize, strategy: impl Display, share: f64) {
         if Instant::now() < self.due {
             return;
         }

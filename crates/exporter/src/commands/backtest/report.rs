@@ -27,6 +27,9 @@ pub(super) struct Json<'a> {
     own: Figures,
     static_node_hours: f64,
     optimal_node_hours: f64,
+    /// At the size that a live data set has now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    present_node_hours: Option<f64>,
     /// The minutes in which even the largest legal size is overloaded.
     minutes_beyond_bounds: u32,
     minutes: usize,
@@ -59,9 +62,15 @@ impl Report<'_> {
         self.backtest.load().len()
     }
 
-    /// What `replay` saves against the static size, in percent.
+    /// What savings are measured against: a live data set's present size, or else the static one.
+    pub(super) fn baseline(&self) -> Strategy {
+        let is_live = self.replays.iter().any(|(strategy, _)| *strategy == Strategy::Present);
+        if is_live { Strategy::Present } else { Strategy::Static }
+    }
+
+    /// In percent.
     pub(super) fn saving(&self, replay: &Replay) -> f64 {
-        100.0 * (1.0 - replay.node_hours / self.of(Strategy::Static).node_hours)
+        100.0 * (1.0 - replay.node_hours / self.of(self.baseline()).node_hours)
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
@@ -109,6 +118,8 @@ impl Report<'_> {
             own: figures(Strategy::Policy(self.scaling.policy), self.own()),
             static_node_hours: self.of(Strategy::Static).node_hours,
             optimal_node_hours: self.of(Strategy::Optimal).node_hours,
+            present_node_hours: (self.baseline() == Strategy::Present)
+                .then(|| self.of(Strategy::Present).node_hours),
             minutes_beyond_bounds: self.of(Strategy::Static).minutes_overloaded,
             minutes: self.minutes(),
             gaps: self.trace.gaps(),
@@ -147,11 +158,12 @@ impl Report<'_> {
         ];
         format!(
             "{days:.1} days from {}. Nodes serve after {}, and a node above {}% CPU is \
-             overload.\n\n{}\n* the state's policy. Savings are against static.",
+             overload.\n\n{}\n* the configured policy. Savings are against {}.",
             self.trace.start().strftime("%F %R UTC"),
             self.scaling.node_start_delay,
             self.overload_cpu,
             table(header, self.replays.iter().map(row)),
+            self.baseline(),
         )
     }
 
@@ -163,7 +175,7 @@ impl Report<'_> {
             Strategy::Policy(Policy::Ladder) => format!("CPU {down}% to {up}%"),
             Strategy::Policy(_) => format!("CPU {target_cpu}%"),
             Strategy::Hpa { target_cpu, window } => format!("CPU {target_cpu}%, window {window}"),
-            Strategy::Static => format!("{} nodes", replay.steps[0].nodes),
+            Strategy::Static | Strategy::Present => format!("{} nodes", replay.steps[0].nodes),
             _ => "hindsight".to_owned(),
         }
     }

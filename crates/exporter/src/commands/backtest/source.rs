@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 use leadsman_clients::{prometheus::PrometheusClient, without_secrets};
 use leadsman_control::Period;
-use leadsman_es_scaling::adapter::past_load;
+use leadsman_es_scaling::{DataSet, adapter::{load_query, past_load}};
 use leadsman_es_scaling::backtest::{CsvFormat, DateOrder, DecimalMark, Trace};
 use url::Url;
 
@@ -19,12 +19,8 @@ const MAX_TRACE_BYTES: u64 = 64 << 20;
 #[group(skip)]
 pub(super) struct Source {
     /// A CSV file with a time and a load on each row, or - for standard input
-    #[arg(
-        long,
-        value_name = "CSV",
-        required_unless_present = "prometheus",
-        conflicts_with = "prometheus"
-    )]
+    #[arg(long, value_name = "CSV", conflicts_with = "prometheus")]
+    #[arg(required_unless_present_any = ["prometheus", "config"])]
     trace: Option<PathBuf>,
     /// The load's column, by heading or position, if the file has several
     #[arg(long, value_name = "NAME", conflicts_with = "prometheus")]
@@ -37,10 +33,10 @@ pub(super) struct Source {
     #[arg(long, value_name = "MARK", conflicts_with = "prometheus")]
     #[arg(value_parser = PossibleValuesParser::new(["point", "comma"]).try_map(|text| text.parse::<DecimalMark>()))]
     decimal_mark: Option<DecimalMark>,
-    /// Instead of a file: the Prometheus server to ask
-    #[arg(long, value_name = "URL", value_parser = leadsman_clients::parse_address, requires = "query")]
+    /// Instead of a file: the Prometheus server to ask [default: the data set's history]
+    #[arg(long, value_name = "URL", value_parser = leadsman_clients::parse_address)]
     prometheus: Option<Url>,
-    /// A query that gives the load as one series
+    /// A query that gives the load as one series [default: the data set's own]
     #[arg(long, value_name = "PROMQL", conflicts_with = "trace")]
     query: Option<String>,
     /// How far back to ask
@@ -59,10 +55,20 @@ impl Source {
         self.trace.as_deref() == Some(Path::new("-"))
     }
 
-    pub(super) async fn read(&self) -> Result<Trace, Failure> {
-        match (&self.trace, &self.prometheus, &self.query) {
+    /// Whether the load is a live data set's own, which is in fully busy nodes.
+    pub(super) fn is_own_load(&self) -> bool {
+        self.trace.is_none() && self.query.is_none()
+    }
+
+    pub(super) async fn read(&self, live: Option<&DataSet>) -> Result<Trace, Failure> {
+        let history = live.and_then(|data_set| data_set.history.as_ref()?.uri.parse().ok());
+        let uri = self.prometheus.clone().or(history);
+        match (&self.trace, uri, self.query.clone().or(live.map(load_query))) {
             (Some(path), ..) => self.read_file(path),
-            (None, Some(uri), Some(query)) => self.ask(uri, query).await,
+            (None, Some(uri), Some(query)) => self.ask(&uri, &query).await,
+            _ if live.is_some() => {
+                Err(Failure::invalid("give --prometheus or --trace, or the data set a `history`"))
+            }
             _ => Err(Failure::invalid("give --trace, or --prometheus and --query")),
         }
     }

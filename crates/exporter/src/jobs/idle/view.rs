@@ -26,7 +26,7 @@ pub(crate) fn for_people(rows: &[AppStatus]) -> String {
         let memory = gibibytes(row.memory_bytes as f64);
         [
             name,
-            row.state.to_owned(),
+            if row.is_stopped() { "stopped" } else { row.state }.to_owned(),
             row.recommendation.to_owned(),
             cpu,
             memory,
@@ -49,7 +49,7 @@ pub(crate) fn for_people(rows: &[AppStatus]) -> String {
         })
     };
     text.extend(total(AppStatus::should_sleep, "should sleep, which would free"));
-    text.extend(total(AppStatus::is_asleep, "asleep, which frees"));
+    text.extend(total(|row| row.is_asleep() && !row.is_stopped(), "asleep, which frees"));
     for Warning { subject, explanation, .. } in warnings(rows) {
         text += &(printable(&format!("Warning for {subject}: {explanation}")) + "\n");
     }
@@ -95,7 +95,7 @@ mod tests {
         let expected = "\
 APPLICATION  STATE  ADVICE  CPU   MEMORY   WHY
 b/web        awake  sleep   1.5   3.0 GiB  No request for 45m, which is more than 30m.
-a/web        awake  none    0.25  1.0 GiB  The last request was 0s ago; it sleeps after 30m.
+a/web        awake  none    0.25  1.0 GiB  No request for 0s; it sleeps after 30m.
 1 of 2 should sleep, which would free 1.5 cores and 3.0 GiB.
 ";
         assert_eq!(for_people(&status.apps), expected);

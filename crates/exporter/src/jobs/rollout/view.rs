@@ -3,7 +3,7 @@
 use leadsman_node_upgrade::{Phase, adapter::RolloutStatus};
 use strum::VariantArray;
 
-use crate::output::{or_unknown, printable, table};
+use crate::output::{printable, table};
 
 /// How many lines of one kind the text report gives.
 const MOST_LINES: usize = 40;
@@ -14,7 +14,10 @@ pub(crate) fn for_people(rows: &[RolloutStatus]) -> String {
 }
 
 fn report(row: &RolloutStatus) -> String {
-    let counts = Phase::VARIANTS.iter().map(|phase| (row.in_phase(*phase).count(), phase));
+    let unblocked = |phase: &Phase| row.in_phase(*phase).filter(|node| !node.blocked).count();
+    let counts = Phase::VARIANTS.iter().map(|phase| (unblocked(phase), phase.to_string()));
+    let blocked = row.nodes.iter().filter(|node| node.blocked).count();
+    let counts = counts.chain([(blocked, "blocked".to_owned())]);
     let counts: Vec<_> = counts
         .filter(|(nodes, _)| *nodes > 0)
         .map(|(nodes, phase)| format!("{nodes} {phase}"))
@@ -22,7 +25,7 @@ fn report(row: &RolloutStatus) -> String {
     let summary = [
         row.name.clone(),
         row.target.clone(),
-        or_unknown(row.state),
+        row.state_in_words().to_owned(),
         counts.join(", "),
         row.explanation.clone(),
     ];
@@ -96,8 +99,8 @@ mod tests {
         world.stop_kubelet("worker-3", Period::minutes(5));
         let row = RolloutStatus::new(&rollout, &world.reconcile(world.now()), world.now());
         let expected = "\
-ROLLOUT  TARGET  STATE    NODES      WHY
-os       2       running  6 pending  worker-1, worker-2 can start now; 6 of 6 nodes are not yet \
+ROLLOUT  TARGET  STATE        NODES                 WHY
+os       2       would start  5 pending, 1 blocked  worker-1, worker-2 can start now; 6 of 6 nodes are not yet \
                         done.
 
 BATCH  NODES

@@ -3,18 +3,32 @@
 use jiff::Timestamp;
 use leadsman_control::Period;
 use leadsman_es_scaling::{
-    DataSet, History, Nodes, Policy, Replicas, Scaling, State, adapter::SimulatedReconciler,
+    DataSet, History, Mode, Nodes, Policy, Replicas, Scaling, State, adapter::SimulatedReconciler,
     sim::World,
 };
 
-pub(crate) fn reconcilers(start: Timestamp) -> [SimulatedReconciler; 2] {
+pub(crate) fn reconcilers(start: Timestamp) -> [SimulatedReconciler; 3] {
     let mut seeds = fastrand::Rng::with_seed(1);
-    [(products(start), 17.0), (suggestions(start), 6.0)].map(|(world, peak_load)| {
+    [(reviews(start), 9.0), (products(start), 17.0), (suggestions(start), 6.0)].map(|(world, peak_load)| {
         let state = remembering(&world.config().scaling, peak_load, start);
         let mut noise = seeds.fork();
         let load = move |now| peak_load * shape(now) * (0.98 + 0.04 * noise.f64());
         SimulatedReconciler::new(world, state, load)
     })
+}
+
+/// Sized by hand for its peak, and only advised, so that its shadow shows a saving.
+fn reviews(start: Timestamp) -> World {
+    let mut scaling = Scaling::default();
+    scaling.policy = Policy::Forecast;
+    scaling.min_replicas = Nodes(6);
+    scaling.max_replicas = Nodes(24);
+    let mut config = DataSet::of_stateful_set("reviews", "search", "search/reviews", scaling);
+    config.mode = Mode::Advise;
+    config.node_price_per_hour = Some(0.42);
+    let mut world = World::new(&config, 18, start);
+    world.add_index("reviews", 12, 2);
+    world
 }
 
 /// Four indices on the ladder.

@@ -1,5 +1,7 @@
 //! PromQL queries, for Prometheus and servers with its API.
 
+mod totals;
+
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
