@@ -3,7 +3,10 @@ use std::{collections::BTreeMap, fmt};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Advisor, CpuSample, DataSet, Direction, Failure, Nodes, Operation, PendingResize, Situation};
+use crate::{
+    Action, Advisor, CpuSample, DataSet, Direction, Failure, Nodes, Operation, PendingResize,
+    Situation,
+};
 
 /// All that is remembered of a data set from one plan to the next.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

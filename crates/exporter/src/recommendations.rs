@@ -7,7 +7,10 @@ use leadsman_node_upgrade::adapter::RolloutStatus;
 use leadsman_runtime::{Attention, SourceStatus, StatusStore};
 use serde::Serialize;
 
-use crate::{jobs::{idle, jvm, rollout, scaling}, output::printable};
+use crate::{
+    jobs::{idle, jvm, rollout, scaling},
+    output::printable,
+};
 
 #[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -133,7 +133,9 @@ impl Sources {
     pub(crate) fn address(&self, source: &str) -> Option<String> {
         match source.strip_prefix(&cluster_source("")) {
             Some(cluster) => Some(self.search(cluster).ok()?.connection().uri().to_string()),
-            None if [KUBERNETES, METRICS_API].contains(&source) => self.store.get()?.kube().server(),
+            None if [KUBERNETES, METRICS_API].contains(&source) => {
+                self.store.get()?.kube().server()
+            }
             None => None,
         }
     }

@@ -17,7 +17,10 @@ use strum::VariantArray;
 use tokio::time::Instant;
 
 pub use self::declared::ALL as METRICS;
-use crate::{ActionResult, Attention, Authority, Entry, SourceStatus, Sources, Status, metrics::Samples, report::SourceOutcome};
+use crate::{
+    ActionResult, Attention, Authority, Entry, SourceStatus, Sources, Status, metrics::Samples,
+    report::SourceOutcome,
+};
 
 const HISTORY_LENGTH: usize = 1000;
 
@@ -269,9 +272,8 @@ impl Slot {
             history.iter().for_each(announce);
         } else {
             warnings.iter().for_each(|warning| warning.log(self.job));
-            let is_told = |entry: &Entry| {
-                warnings.iter().any(|it| it.explanation == entry.explanation)
-            };
+            let is_told =
+                |entry: &Entry| warnings.iter().any(|it| it.explanation == entry.explanation);
             history.iter().filter(|entry| !is_told(entry)).for_each(Entry::log);
         }
 

@@ -84,7 +84,12 @@ fn stays_live(tab: &mut Tab) -> Result<()> {
 
 fn updates_under_focus_and_selection(tab: &mut Tab) -> Result<()> {
     for (what, section, begin, check) in [
-        ("a focused link", "history", "(window.held = $('#history a')).focus()", "document.activeElement == held"),
+        (
+            "a focused link",
+            "history",
+            "(window.held = $('#history a')).focus()",
+            "document.activeElement == held",
+        ),
         (
             "text being typed",
             "applications",
@@ -102,7 +107,9 @@ fn updates_under_focus_and_selection(tab: &mut Tab) -> Result<()> {
         tab.wait_until("the history says that it has more", "!!$('#history a')")?;
         let text = format!("$('#{section}').textContent");
         let before = tab.eval(&format!("{begin}; {text}"))?;
-        wait_until(&format!("the section updates under {what}"), 60, || Ok(tab.eval(&text)? != before))?;
+        wait_until(&format!("the section updates under {what}"), 60, || {
+            Ok(tab.eval(&text)? != before)
+        })?;
         ensure!(tab.eval(check)? == true, "an update lost {what}");
     }
     tab.eval("getSelection().empty(); $('[name=find]').value = ''").map(drop)
@@ -128,7 +135,9 @@ fn charts_are_labelled_and_can_be_read(tab: &mut Tab) -> Result<()> {
     tab.eval("$('#live').click(); $('.chart').focus()")?;
     let newest = tab.eval(readout)?;
     ensure!(newest.as_str().is_some_and(|text| text.contains("18 nodes")), "on focus: {newest}");
-    let place = tab.eval("(it => [it.left + it.width / 4, it.top + 9])($('.chart svg').getBoundingClientRect())")?;
+    let place = tab.eval(
+        "(it => [it.left + it.width / 4, it.top + 9])($('.chart svg').getBoundingClientRect())",
+    )?;
     let x = &place[0];
     let y = &place[1];
     tab.call("Input.dispatchMouseEvent", json!({"type": "mouseMoved", "x": x, "y": y}))?;
@@ -145,10 +154,13 @@ fn findings_need_no_colour(tab: &mut Tab) -> Result<()> {
     ensure!(tab.eval("/^(warning|fatal): /.test($('#jvm .tag').textContent)")? == true);
     let mut broken = 0;
     for width in (360..700).step_by(20) {
-        let screen = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        let screen =
+            json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
         tab.call("Emulation.setDeviceMetricsOverride", screen)?;
-        let heights = tab.eval("[...document.querySelectorAll('#jvm .option')].map(it => it.offsetHeight)")?;
-        let heights = heights.as_array().filter(|all| !all.is_empty()).context("no option is shown")?;
+        let heights =
+            tab.eval("[...document.querySelectorAll('#jvm .option')].map(it => it.offsetHeight)")?;
+        let heights =
+            heights.as_array().filter(|all| !all.is_empty()).context("no option is shown")?;
         broken += heights.iter().filter(|height| height.as_u64() > Some(30)).count();
     }
     ensure!(broken == 0, "an option breaks across lines");

@@ -22,7 +22,10 @@ impl PrometheusClient {
     ) -> Result<BTreeMap<String, f64>, Error> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for series in self.points(selector, period).await? {
-            groups.entry(series.labels.get(label).cloned().unwrap_or_default()).or_default().push(series);
+            groups
+                .entry(series.labels.get(label).cloned().unwrap_or_default())
+                .or_default()
+                .push(series);
         }
         Ok(groups.into_iter().map(|(name, all)| (name, rise(all, step(period)))).collect())
     }
@@ -46,7 +49,8 @@ impl PrometheusClient {
     ) -> Result<Vec<Series>, Error> {
         let span = Period::seconds(POINTS * step(period).as_secs());
         // Counted back from the end, so that the newest point is the end itself.
-        let mut all = self.range(query, span.before(*period.end()), *period.end(), step(period)).await?;
+        let mut all =
+            self.range(query, span.before(*period.end()), *period.end(), step(period)).await?;
         all.iter_mut().for_each(|series| series.points.retain(|(at, _)| at >= period.start()));
         all.retain(|series| !series.points.is_empty());
         Ok(all)

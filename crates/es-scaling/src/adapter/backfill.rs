@@ -62,12 +62,8 @@ impl Backfill {
             .as_ref()
             .is_none_or(|(at, outcome)| outcome.is_err() && RETRY.after(*at) <= context.now);
         if is_due && self.task.is_none() {
-            let learning = learn(
-                source.uri.clone(),
-                load_query(config),
-                config.scaling.clone(),
-                context.now,
-            );
+            let learning =
+                learn(source.uri.clone(), load_query(config), config.scaling.clone(), context.now);
             self.task = Some(AbortOnDropHandle::new(tokio::spawn(learning)));
         }
         if let Some(task) = self.task.take_if(|task| context.only_once || task.is_finished()) {

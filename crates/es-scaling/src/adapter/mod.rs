@@ -5,9 +5,9 @@ mod activity;
 mod actor;
 #[cfg(feature = "act")]
 mod apply;
+mod attention;
 #[cfg(feature = "act")]
 mod audit;
-mod attention;
 mod backfill;
 mod cpu;
 mod discovery;

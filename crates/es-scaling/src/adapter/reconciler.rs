@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use leadsman_clients::{Error, kubernetes::state::Entry};
 use leadsman_control::Controller;
 use leadsman_runtime::{
-    Context, KUBERNETES, Kubernetes, METRICS_API, ManagedResource, RecordWatch, Report,
-    Sources, cluster_source, source_at_fault,
+    Context, KUBERNETES, Kubernetes, METRICS_API, ManagedResource, RecordWatch, Report, Sources,
+    cluster_source, source_at_fault,
 };
 
 use super::{
@@ -19,8 +19,8 @@ use super::{
     watches::Watches,
 };
 use crate::{
-    CpuSource, DataSet, Mode, Obstacle, Plan, Requests, Shadow, Situation, SizingWarning, Snapshot, State, Wait, plan,
-    plan_from_one_sample, snapshot::Owner,
+    CpuSource, DataSet, Mode, Obstacle, Plan, Requests, Shadow, Situation, SizingWarning, Snapshot,
+    State, Wait, plan, plan_from_one_sample, snapshot::Owner,
 };
 
 const INTERVAL_DURING_A_RESIZE: Duration = Duration::from_secs(5);

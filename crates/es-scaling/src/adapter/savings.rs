@@ -48,7 +48,8 @@ pub async fn read_savings(
         let length = Period::between(*period.start(), *period.end()).as_secs().max(1);
         let query = format!("max by ({LABEL}) ({function}({metric}{{{matchers}}}[{length}s]))");
         let all = client.range(&query, *period.end(), *period.end(), Period::seconds(1)).await?;
-        let values = all.into_iter().filter_map(|mut it| Some((it.labels.remove(LABEL)?, it.points[0].1)));
+        let values =
+            all.into_iter().filter_map(|mut it| Some((it.labels.remove(LABEL)?, it.points[0].1)));
         Ok::<BTreeMap<_, _>, Error>(values.collect())
     };
     let (observed, actual, shadow, overloaded, peaks, prices) = futures::try_join!(

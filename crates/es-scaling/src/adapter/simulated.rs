@@ -22,7 +22,13 @@ impl SimulatedReconciler {
         state: State,
         load: impl FnMut(Timestamp) -> f64 + Send + 'static,
     ) -> Self {
-        Self { world, state, load: Box::new(load), reporter: Reporter::default(), shadow: Shadow::default() }
+        Self {
+            world,
+            state,
+            load: Box::new(load),
+            reporter: Reporter::default(),
+            shadow: Shadow::default(),
+        }
     }
 }
 

@@ -6,7 +6,10 @@ use jiff::Timestamp;
 use leadsman_control::Period;
 use serde::Serialize;
 
-use crate::{Action, DataSet, Direction, Index, Operation, Outlook, Plan, ReplicaChange, Savings, Shadow, State};
+use crate::{
+    Action, DataSet, Direction, Index, Operation, Outlook, Plan, ReplicaChange, Savings, Shadow,
+    State,
+};
 
 /// One data set after a reconcile. It serialises as an entry of `/api/v1/recommendations`.
 #[derive(Clone, Debug, Serialize)]

@@ -121,7 +121,10 @@ mod tests {
         };
         let trace = Trace::new((0..=72).map(load)).unwrap();
         let situation = Situation::new(Nodes(24), vec![Index::new("a", 24, Replicas(1))]);
-        Backtest::new(&Scaling::default(), &situation, &trace, 1.0, 80.0).unwrap().tune(|_| {}).unwrap()
+        Backtest::new(&Scaling::default(), &situation, &trace, 1.0, 80.0)
+            .unwrap()
+            .tune(|_| {})
+            .unwrap()
     }
 
     #[test]

@@ -13,8 +13,8 @@ use super::{
     warning::Warning,
 };
 use crate::{
-    Action, DataSet, Decision, Direction, Failure, Mode, Nodes, PendingResize, Reason, Replicas, Situation, Snapshot,
-    State, Wait,
+    Action, DataSet, Decision, Direction, Failure, Mode, Nodes, PendingResize, Reason, Replicas,
+    Situation, Snapshot, State, Wait,
     state::Setback,
     text::{count, few, without_namespace},
 };

@@ -37,7 +37,11 @@ pub(super) fn keep_by_hand(layout: &Layout, decision: Decision) -> Decision {
         Ok(exact) if layout.nodes() < nodes => keep(&exact, decision, nodes, reason),
         _ => keep(layout, decision, floor, reason),
     };
-    if nodes < floor { decision.adding(format!("maxReplicas allows only {nodes}.")) } else { decision }
+    if nodes < floor {
+        decision.adding(format!("maxReplicas allows only {nodes}."))
+    } else {
+        decision
+    }
 }
 
 /// The most that a floor is rounded up to, so that its nodes are of use.

@@ -72,7 +72,8 @@ impl Savings {
 
 impl Shape {
     fn size(&self, real: &Situation) -> Size {
-        let replicas = real.indices.iter().map(|it| *self.replicas.get(&it.name).unwrap_or(&it.replicas));
+        let replicas =
+            real.indices.iter().map(|it| *self.replicas.get(&it.name).unwrap_or(&it.replicas));
         Size { nodes: self.nodes, replicas: replicas.collect() }
     }
 }
@@ -104,7 +105,8 @@ impl Shadow {
             && elapsed <= LONGEST_GAP.max(Period::seconds(3 * interval.as_secs()))
         {
             let hours = elapsed.duration().as_secs_f64() / 3600.0;
-            let is_hot = !is_within(100.0 * demand.busiest(&serving), config.effective_overload_cpu());
+            let is_hot =
+                !is_within(100.0 * demand.busiest(&serving), config.effective_overload_cpu());
             let rejects = real.rejected_searches_percent > Some(0.0) && serving.nodes <= real.nodes;
             self.savings.hours += hours;
             self.savings.actual_node_hours += hours * f64::from(plan.current_nodes.0);

@@ -35,7 +35,8 @@ fn config(policy: Policy, sets: &[&str], mode: Mode) -> DataSet {
 
 #[test]
 fn its_node_hours_are_within_two_percent_of_those_of_acting() {
-    for (policy, peak) in [(Policy::Ladder, 8.0), (Policy::Target, 13.0), (Policy::Forecast, 13.0)] {
+    for (policy, peak) in [(Policy::Ladder, 8.0), (Policy::Target, 13.0), (Policy::Forecast, 13.0)]
+    {
         for sets in [&["s/a"][..], &["s/a", "s/b"]] {
             let acted = run(&config(policy, sets, Mode::Act), peak);
             let advised = run(&config(policy, sets, Mode::Advise), peak);

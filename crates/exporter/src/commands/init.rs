@@ -120,7 +120,9 @@ fn data_set(found: &FoundDataSet) -> String {
     line("# nodePricePerHour: 0.40  # shows savings in money".to_owned());
     line("# history: {uri: \"http://prometheus:9090\"}  # the forecast outlasts restarts".into());
     line("scaling:".to_owned());
-    line("  policy: forecast  # follows the load at first, and runs ahead of it after a day".into());
+    line(
+        "  policy: forecast  # follows the load at first, and runs ahead of it after a day".into(),
+    );
     line(format!("  targetCPU: {}  # percent, on the busiest node", scaling.target_cpu));
     line(format!("  minReplicas: {}  # the fewest data nodes", scaling.min_replicas));
     line(format!("  maxReplicas: {}  # the most", scaling.max_replicas));

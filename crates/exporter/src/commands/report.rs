@@ -96,7 +96,10 @@ fn of_rules(all: &[Freed]) -> String {
         return String::new();
     }
     let row = |it: &Freed| {
-        let what = it.rule.as_ref().map_or("idle, but left awake".to_owned(), |it| format!("asleep under {it}"));
+        let what = it
+            .rule
+            .as_ref()
+            .map_or("idle, but left awake".to_owned(), |it| format!("asleep under {it}"));
         [what, figure(it.cpu_core_hours), figure(it.memory_gibibyte_hours)]
     };
     format!("\n{}", table(["APPLICATIONS", "CORE-HOURS", "GIB-HOURS"], all.iter().map(row)))

@@ -27,7 +27,10 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Outcome {
     let Args { rollout, node, output, .. } = &args;
     let permit = super::persons_permit("skip")?;
-    super::update(&args.store().await?, permit, rollout, |requests: &mut NodeRequests| requests.skip(node)).await?;
+    super::update(&args.store().await?, permit, rollout, |requests: &mut NodeRequests| {
+        requests.skip(node)
+    })
+    .await?;
     output.print(&json!({"name": rollout, "node": node, "skipped": true}), || {
         format!(
             "{rollout} leaves {node} out. An executor that is running finishes, and a node that \
@@ -39,7 +42,10 @@ pub(crate) async fn run(args: Args) -> Outcome {
 pub(super) async fn resume(args: Args) -> Outcome {
     let Args { rollout, node, output, .. } = &args;
     let permit = super::persons_permit("resume")?;
-    super::update(&args.store().await?, permit, rollout, |requests: &mut NodeRequests| requests.resume(node)).await?;
+    super::update(&args.store().await?, permit, rollout, |requests: &mut NodeRequests| {
+        requests.resume(node)
+    })
+    .await?;
     output.print(&json!({"name": rollout, "node": node, "skipped": false}), || {
         format!("{rollout} takes {node} up again, if it had failed or was skipped.")
     })

@@ -155,8 +155,9 @@ idle: {{rules: [{{name: a, idleAfter: 1h, activity: {{prometheus: {{uri: 'http:/
 #[test]
 fn a_quantity_may_be_a_bare_number() {
     let rule = "{name: a, idleAfter: 1h, activity: {scrape: {}}, busy: {cpu: 0.5}}";
-    let config = Origin::default()
-        .parse(&format!("idle: {{waker: {{maxHeldBytes: 4096}}, rules: [{rule}]}}").as_str().into());
+    let config = Origin::default().parse(
+        &format!("idle: {{waker: {{maxHeldBytes: 4096}}, rules: [{rule}]}}").as_str().into(),
+    );
     let idle = config.ok().unwrap().idle;
     assert_eq!(
         (&*idle.waker.max_held_bytes, &*idle.rules[0].busy.as_ref().unwrap().cpu),

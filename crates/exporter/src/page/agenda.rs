@@ -1,8 +1,8 @@
 //! The top of the page: what is being done, or would be.
 
 use leadsman_es_scaling::{Direction, adapter::DataSetStatus};
-use leadsman_node_upgrade::{Phase, adapter::RolloutStatus};
 use leadsman_idle::adapter::AppStatus;
+use leadsman_node_upgrade::{Phase, adapter::RolloutStatus};
 
 use super::{apps::Reserved, counted};
 use crate::{output::or_unknown, recommendations::Recommendations};
@@ -67,7 +67,8 @@ fn data_set(row: &DataSetStatus) -> Option<Item> {
     let what = match row.direction {
         Direction::None => return None,
         direction if row.current_nodes == row.nodes => {
-            let change = if direction == Direction::Up { "Add replicas to" } else { "Take replicas from" };
+            let change =
+                if direction == Direction::Up { "Add replicas to" } else { "Take replicas from" };
             format!("{change} {name}, on the same {}", counted(nodes as usize, "node"))
         }
         direction => format!(
@@ -93,10 +94,9 @@ fn rollout(row: &RolloutStatus) -> Option<Item> {
     let (mood, what) = match row.state {
         Some("complete" | "halted") => return None,
         Some("running") => {
-            let under_way = row
-                .nodes
-                .iter()
-                .filter(|node| !matches!(node.phase, Phase::Pending | Phase::Done | Phase::Failed | Phase::Skipped));
+            let under_way = row.nodes.iter().filter(|node| {
+                !matches!(node.phase, Phase::Pending | Phase::Done | Phase::Failed | Phase::Skipped)
+            });
             let mut nodes: Vec<&String> =
                 under_way.map(|node| &node.name).chain(&row.next).collect();
             nodes.sort();
@@ -134,10 +134,7 @@ fn apps(rows: &[AppStatus]) -> impl Iterator<Item = Item> {
     .flatten()
 }
 
-fn group(
-    rows: &[&AppStatus],
-    what: impl Fn(&str) -> String,
-) -> Option<Item> {
+fn group(rows: &[&AppStatus], what: impl Fn(&str) -> String) -> Option<Item> {
     let first = rows.first()?;
     let name = |row: &&AppStatus| format!("{}/{}", row.namespace, row.name);
     let (what, why) = match rows.len() {
@@ -146,7 +143,12 @@ fn group(
             (what(&counted(count, "application")), format!("{}.", some_of(rows.iter().map(name))))
         }
     };
-    Some(Item { mood: Mood::of_a_change(first.acting), what, why, anchor: "applications".to_owned() })
+    Some(Item {
+        mood: Mood::of_a_change(first.acting),
+        what,
+        why,
+        anchor: "applications".to_owned(),
+    })
 }
 
 fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {

@@ -135,10 +135,7 @@ pub(super) fn last_hit(row: &AppStatus) -> String {
         return String::new();
     }
     let rounded = |seconds: u64| if seconds < 60 { seconds } else { seconds - seconds % 60 };
-    or_unknown(
-        row.seconds_since_last_hit
-            .map(|seconds| Period::seconds(rounded(seconds))),
-    )
+    or_unknown(row.seconds_since_last_hit.map(|seconds| Period::seconds(rounded(seconds))))
 }
 
 impl Reserved {

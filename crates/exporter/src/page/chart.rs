@@ -45,11 +45,19 @@ impl Chart {
         let highest =
             |of: fn(&Point) -> Option<f64>| row.recent.iter().filter_map(of).fold(0.0, f64::max);
         let cpu_top = round_up(highest(|point| point.cpu_percent).max(row.cpu_ceiling * 1.1), 20.0);
-        let most_nodes = highest(|point| point.nodes.max(point.recommended_nodes).max(point.shadow_nodes).map(f64::from));
+        let most_nodes = highest(|point| {
+            point.nodes.max(point.recommended_nodes).max(point.shadow_nodes).map(f64::from)
+        });
         let nodes_top = round_up(most_nodes + 1.0, if most_nodes < 20.0 { 2.0 } else { 10.0 });
         let values = |it: &Point| {
             let cpu = it.cpu_percent.map(f64::round);
-            serde_json::json!([it.time.as_second(), cpu, it.nodes, it.recommended_nodes, it.shadow_nodes])
+            serde_json::json!([
+                it.time.as_second(),
+                cpu,
+                it.nodes,
+                it.recommended_nodes,
+                it.shadow_nodes
+            ])
         };
         Some(Self {
             cpu: plot.path(|point| point.cpu_percent, cpu_top, Join::Slope),
@@ -96,7 +104,11 @@ impl Plot<'_> {
             Tick { percent, time, date: is_new.then_some(date) }
         };
         // A label at the very end would stick out of the card.
-        times.filter(|time| *time >= self.start).map(tick).take_while(|it| it.percent <= 96.0).collect()
+        times
+            .filter(|time| *time >= self.start)
+            .map(tick)
+            .take_while(|it| it.percent <= 96.0)
+            .collect()
     }
 
     /// An unknown value leaves a gap.

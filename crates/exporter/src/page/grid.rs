@@ -29,7 +29,8 @@ impl<'a> Grid<'a> {
         for node in &row.nodes {
             zones.entry(node.zone.as_deref().unwrap_or_default()).or_default().push(node);
         }
-        let phases = ["blocked".to_owned()].into_iter().chain(Phase::VARIANTS.iter().map(Phase::to_string));
+        let phases =
+            ["blocked".to_owned()].into_iter().chain(Phase::VARIANTS.iter().map(Phase::to_string));
         let phases = phases.map(|phase| {
             let nodes = row.nodes.iter().filter(|node| condition(node) == phase);
             let names: Vec<_> = nodes.map(|node| node.name.as_str()).collect();

@@ -9,7 +9,10 @@ mod tests;
 
 use std::sync::Arc;
 
-use askama::{Template, filters::{Html as HtmlEscaper, Safe, escape}};
+use askama::{
+    Template,
+    filters::{Html as HtmlEscaper, Safe, escape},
+};
 use axum::{
     Router,
     extract::{RawQuery, State},
@@ -147,7 +150,11 @@ fn prose(text: &str) -> Safe<String> {
     let word = |word: &str| {
         let Ok(escaped) = escape(word, HtmlEscaper);
         let is_option = word.trim_start_matches(['(', '`', '"']).starts_with('-');
-        if is_option { format!("<span class=\"option\">{escaped}</span>") } else { escaped.to_string() }
+        if is_option {
+            format!("<span class=\"option\">{escaped}</span>")
+        } else {
+            escaped.to_string()
+        }
     };
     Safe(text.split(' ').map(word).collect::<Vec<_>>().join(" "))
 }

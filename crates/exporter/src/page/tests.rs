@@ -120,7 +120,11 @@ async fn advice_is_told_from_action_and_unknown_from_steady() {
     row.direction = Direction::None;
     assert!(show(&row).contains("Nothing needs to change"));
     let red = leadsman_runtime::Attention::new("search", "cluster-red", "It is red.");
-    let all = Recommendations { data_sets: [row.clone()].into(), attention: vec![red], ..Recommendations::default() };
+    let all = Recommendations {
+        data_sets: [row.clone()].into(),
+        attention: vec![red],
+        ..Recommendations::default()
+    };
     let html = page(&all, &Filter::default());
     assert!(html.contains("It is red.") && !html.contains("Nothing needs to change"));
     row.nodes = None;

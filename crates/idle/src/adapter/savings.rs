@@ -29,7 +29,9 @@ pub async fn read_freed(
     matchers: &str,
     period: &RangeInclusive<Timestamp>,
 ) -> Result<Vec<Freed>, Error> {
-    let rise = async |metric: &str| client.increase(&format!("{metric}{{{matchers}}}"), "rule", period).await;
+    let rise = async |metric: &str| {
+        client.increase(&format!("{metric}{{{matchers}}}"), "rule", period).await
+    };
     let unused = async |metric: &str| {
         let query = format!("sum(max by (app_namespace, kind, app) ({metric}{{{matchers}}}))");
         client.integral(&query, period).await
@@ -45,6 +47,8 @@ pub async fn read_freed(
         cpu_core_hours: core_seconds / 3600.0,
         memory_gibibyte_hours: byte_seconds.unwrap_or_default() / f64::from(1 << 30) / 3600.0,
     };
-    let of_rules = cores.iter().map(|(rule, cores)| freed(Some(rule.clone()), *cores, bytes.get(rule).copied()));
+    let of_rules = cores
+        .iter()
+        .map(|(rule, cores)| freed(Some(rule.clone()), *cores, bytes.get(rule).copied()));
     Ok(of_rules.chain(unused_cores.map(|cores| freed(None, cores, unused_bytes))).collect())
 }

@@ -229,7 +229,8 @@ impl leadsman_runtime::Status for Status {
             Attention::new(format!("{}/{}", app.namespace, app.name), app.reason, &app.explanation)
                 .with_command(&["kubectl", "-n", &app.namespace, "describe", &object])
         };
-        let is_broken = |app: &&AppStatus| ["wake-failed", "unreadable-state"].contains(&app.reason);
+        let is_broken =
+            |app: &&AppStatus| ["wake-failed", "unreadable-state"].contains(&app.reason);
         self.apps.iter().filter(is_broken).take(MOST_APPS).map(item).collect()
     }
 

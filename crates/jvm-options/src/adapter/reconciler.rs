@@ -135,4 +135,3 @@ impl Reconciler {
         self.status.clone()
     }
 }
-

@@ -1,4 +1,7 @@
-use std::{collections::{BTreeMap, BTreeSet}, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use leadsman_runtime::{Attention, metrics::Samples};
 use serde::Serialize;
@@ -51,7 +54,9 @@ impl leadsman_runtime::Status for Status {
     fn attention(&self) -> Vec<Attention> {
         let kinds = only_in(&self.findings, &[]).into_iter();
         let faults = kinds.filter(|(code, _)| *code != Code::Unverified);
-        faults.map(|(code, all)| Attention::new(subject(&all), code.into(), &all[0].message)).collect()
+        faults
+            .map(|(code, all)| Attention::new(subject(&all), code.into(), &all[0].message))
+            .collect()
     }
 }
 

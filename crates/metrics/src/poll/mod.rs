@@ -19,7 +19,9 @@ use tokio_util::task::AbortOnDropHandle;
 use self::state::{CollectorState, Round};
 pub use self::target::ClusterLabel;
 use self::target::{Polled, Target};
-use crate::{ClusterMetrics, Collect, cluster_metrics::RedCluster, collector::Collector, text::SeriesWriter};
+use crate::{
+    ClusterMetrics, Collect, cluster_metrics::RedCluster, collector::Collector, text::SeriesWriter,
+};
 
 /// How long a round waits for its collectors. Those that take longer are published as they end.
 const WAIT: Duration = Duration::from_millis(250);

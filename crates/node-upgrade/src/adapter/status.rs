@@ -130,9 +130,8 @@ impl RolloutStatus {
 
     /// Its state in words for people, which tell advice from action and a wait from a pause.
     pub fn state_in_words(&self) -> &'static str {
-        let is_at_rest = |phase| {
-            matches!(phase, Phase::Pending | Phase::Done | Phase::Failed | Phase::Skipped)
-        };
+        let is_at_rest =
+            |phase| matches!(phase, Phase::Pending | Phase::Done | Phase::Failed | Phase::Skipped);
         match self.state {
             Some("running") if self.acting => "running",
             Some("running") if self.nodes.iter().all(|it| is_at_rest(it.phase)) => "would start",

@@ -162,7 +162,12 @@ impl Checker {
             }
             Action::Taint(_) => {
                 let is_standby = machine.node.name.starts_with("standby");
-                self.require(is_worker(machine) || is_standby, cluster, action, "it is not selected")
+                self.require(
+                    is_worker(machine) || is_standby,
+                    cluster,
+                    action,
+                    "it is not selected",
+                )
             }
             Action::Untaint(_) | Action::ScaleUp(_) | Action::ScaleBack(_) => {}
             Action::Launch(launch) => {

@@ -18,8 +18,9 @@ impl Choices {
     fn make(dashboard: &Value, prometheus: &Prometheus) -> Result<Self> {
         let label_values = Regex::new(r"^label_values\((.+), (\w+)\)$")?;
         let mut choices = Self(vec![
-("$__rate_interval".into(), "10s".into()),
-("$__range:1m".into(), "1m:1s".into())]);
+            ("$__rate_interval".into(), "10s".into()),
+            ("$__range:1m".into(), "1m:1s".into()),
+        ]);
         for variable in
             items(&dashboard["templating"]["list"]).filter(|variable| variable["type"] == "query")
         {

@@ -57,7 +57,8 @@ fn init_and_plan(fixture: &SearchFixture, launch: &Launch) -> Result<String> {
     wait_for("the unedited file gives advice", 180, || {
         let plan = launch.command(&["plan", "-o", "json"])?.json()?;
         let row = &plan["dataSets"][0];
-        let is_sane = row["reason"] == "disk-high" || (row["nodes"] == 2 && row["replicaChanges"] == json!([]));
+        let is_sane = row["reason"] == "disk-high"
+            || (row["nodes"] == 2 && row["replicaChanges"] == json!([]));
         ensure!(is_sane && row["cpuPercent"].as_f64().is_some(), "{row}");
         Ok(())
     })?;
@@ -78,7 +79,8 @@ fn shadow_and_report(lab: &Lab, fixture: &SearchFixture, launch: &Launch) -> Res
     let _restarted = launch.start()?;
     holds_for("and stays after a restart", 10, || Ok(fixture.nodes()? == 2))?;
 
-    let report = |format| lab.leadsman().command(&["report", PROMETHEUS, "--last=10m", "-o", format]);
+    let report =
+        |format| lab.leadsman().command(&["report", PROMETHEUS, "--last=10m", "-o", format]);
     println!("{}", report("text")?.text()?);
     let figures = report("json")?.json()?["dataSets"][0].take();
     let figure = |key: &str| figures[key].as_f64().with_context(|| format!("no {key}: {figures}"));
@@ -88,7 +90,8 @@ fn shadow_and_report(lab: &Lab, fixture: &SearchFixture, launch: &Launch) -> Res
     ensure!(figure("wouldSaveMoney")? < 0.0 && figure("minutesAtRisk")? > 0.3, "{figures}");
 
     let backtest = ["backtest", "--data-set", NAME, PROMETHEUS, "--last=10m"];
-    let table = wait_for("the backtest has a minute of load", 120, || launch.command(&backtest)?.text())?;
+    let table =
+        wait_for("the backtest has a minute of load", 120, || launch.command(&backtest)?.text())?;
     ensure!(table.contains("Savings are against present") && table.contains("2 nodes"), "{table}");
     Ok(())
 }
@@ -131,7 +134,8 @@ fn a_red_cluster_needs_a_person(
     let nowhere = json!({"settings": {"routing.allocation.require._name": "nowhere"}});
     fixture.search.put("/lost?wait_for_active_shards=0", &nowhere)?;
     let remedy = attention(leadsman, "cluster-red")?["remedy"].take();
-    let explained = Command::new("sh").arg("-c").arg(remedy.as_str().context("no remedy")?).json()?;
+    let explained =
+        Command::new("sh").arg("-c").arg(remedy.as_str().context("no remedy")?).json()?;
     ensure!(explained["index"] == "lost", "{explained}");
     let plan = launch.command(&["plan"])?.text()?;
     ensure!(plan.starts_with("NEEDS A PERSON") && plan.contains("The cluster is red"), "{plan}");

@@ -51,9 +51,9 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     fixture.search.wait_for_nodes(2)?;
     fixture.search.wait_for_green()?;
     fixture.search.request("DELETE", "/everywhere,closed").send()?.ok()?;
-    let warnings =
-        shows(&leadsman, "/warnings/1/reason", "volumes-left-behind")?["warnings"].take();
-    step(&warnings[1]["explanation"]);
+    wait_until("it warns of the volume that is left", 60, || {
+        Ok(fixture::row(&leadsman)?["warnings"].to_string().contains("volumes-left-behind"))
+    })?;
     let events = fixture
         .kube
         .list("/api/v1/namespaces/default/events?fieldSelector=reason=ScalingFinished")?;

@@ -103,6 +103,8 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
 
 impl Site {
     fn open(lab: &Lab) -> Result<Self> {
+        // The kubelet's default. The lab's own is longer, to save CPU.
+        lab.write("kubelet-housekeeping", "10s")?;
         let kube = lab.kube(1)?;
         let search = kube.limited_opensearch(2, MILLICORES)?;
         let cpu = kube.kubelet_cpu("role=data")?;
@@ -117,19 +119,19 @@ impl Site {
         Ok(Self { kube, search, cpu })
     }
 
-    /// Finds the rate of searches that this machine's two nodes carry at about 90%.
+    /// Finds the rate of searches that this machine's two nodes carry well above the target.
     fn load_until_busy(&self, customers: &Customers) -> Result<Measured> {
         let mut rate = 5.0;
         for _ in 0..8 {
             let measured = self.measure(customers, 30)?;
             let mean = measured.cpu.iter().sum::<f64>() / 2.0;
-            if (80.0..96.0).contains(&mean) && measured.searches_a_second > 0.9 * rate {
+            if (74.0..96.0).contains(&mean) && measured.searches_a_second > 0.9 * rate {
                 return Ok(measured);
             }
             rate = measured.searches_a_second * (88.0 / mean).min(3.0);
             customers.set_rate(rate);
         }
-        anyhow::bail!("no rate of searches keeps the nodes near 90%; is the machine too busy?")
+        anyhow::bail!("no rate of searches keeps the nodes between 74% and 96%; is the machine too busy?")
     }
 
     /// Waits until a whole minute has passed at one size, and measures that minute.

@@ -20,14 +20,17 @@ pub(super) fn choose(
 ) {
     let names: HashSet<_> = nodes.iter().map(|node| node.name.as_str()).collect();
     let is_own = |index: &&Index| {
-        !index.keeps_replicas && index.copies().flat_map(|it| it.nodes()).any(|it| names.contains(it))
+        !index.keeps_replicas
+            && index.copies().flat_map(|it| it.nodes()).any(|it| names.contains(it))
     };
     let indices: Vec<_> = cluster.indices.iter().filter(is_own).collect();
     let zones = text::count(found.zones.len().max(found.config.stateful_sets.len())).max(1);
     let mut least = found.nodes.div_ceil(2).max(2).next_multiple_of(zones).min(found.nodes);
     if nodes.iter().any(|node| node.master_eligible) {
         least = found.nodes;
-        found.notes.push("Its nodes are master-eligible, and Leadsman never removes such a node.".into());
+        found
+            .notes
+            .push("Its nodes are master-eligible, and Leadsman never removes such a node.".into());
     }
     let most = (2 * found.nodes).next_multiple_of(zones);
     let scaling = &mut found.config.scaling;
@@ -43,9 +46,11 @@ pub(super) fn choose(
             ..IndexBounds::new(pattern)
         }
     };
-    scaling.indices = work.map(|work| busy(&indices, work)).into_iter().flatten().map(entry).collect();
+    scaling.indices =
+        work.map(|work| busy(&indices, work)).into_iter().flatten().map(entry).collect();
     if scaling.indices.is_empty() {
-        let note = "No index has been searched yet, so the replicas of any ordinary one may change.";
+        let note =
+            "No index has been searched yet, so the replicas of any ordinary one may change.";
         found.notes.push(note.into());
     }
 }

@@ -93,7 +93,8 @@ async fn stateful_sets(kube: &Kube) -> Result<Vec<Workload>, Error> {
     };
     let workload = |set: apps::StatefulSet| {
         let owners = set.metadata.owner_references.unwrap_or_default();
-        let owner = owners.iter().find(|it| it.controller == Some(true) || Operator::of(it).is_some());
+        let owner =
+            owners.iter().find(|it| it.controller == Some(true) || Operator::of(it).is_some());
         let containers = set.spec?.template.spec?.containers;
         let mut resources = containers.iter().filter_map(|it| it.resources.as_ref());
         Some(Workload {
@@ -108,9 +109,14 @@ async fn stateful_sets(kube: &Kube) -> Result<Vec<Workload>, Error> {
 }
 
 /// The address must agree too: staging may have a StatefulSet of the same name.
-async fn workload_of(node: &Node, sets: &[Workload], kube: &Kube) -> Result<Option<Workload>, Error> {
+async fn workload_of(
+    node: &Node,
+    sets: &[Workload],
+    kube: &Kube,
+) -> Result<Option<Workload>, Error> {
     let pod_name = node.name.split('.').next().unwrap_or_default();
-    for set in sets.iter().filter(|it| StatefulSet::new(&it.name, 0).position(&node.name).is_some()) {
+    for set in sets.iter().filter(|it| StatefulSet::new(&it.name, 0).position(&node.name).is_some())
+    {
         let pod = kube.get::<Pod>(Some(&set.namespace), pod_name).await?;
         let addresses = pod.and_then(|pod| pod.status?.pod_ips).unwrap_or_default();
         if addresses.iter().any(|it| node.attribute("_ip").is_none_or(|own| own == it.ip)) {
@@ -167,7 +173,9 @@ fn describe(cluster_name: &str, groups: &[NodeGroup], cluster: &Cluster) -> Foun
     let mut notes = Vec::new();
     let config = if workloads.is_empty() {
         let names: Vec<_> = nodes.iter().map(|node| node.name.as_str()).collect();
-        notes.push("No StatefulSet has these nodes as its pods, so they can only be advised.".into());
+        notes.push(
+            "No StatefulSet has these nodes as its pods, so they can only be advised.".into(),
+        );
         let pattern = format!("{}*", common_start(&names));
         let is_own = |node: &&Node| node.holds_data && node.name.starts_with(common_start(&names));
         let is_exact = cluster.nodes.iter().filter(is_own).count() == names.len();
@@ -175,7 +183,8 @@ fn describe(cluster_name: &str, groups: &[NodeGroup], cluster: &Cluster) -> Foun
         DataSet::of_nodes(&name_for(&names), cluster_name, &pattern, scaling)
     } else {
         let name = name_for(&workloads.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
-        let sets: Vec<_> = workloads.iter().map(|it| format!("{}/{}", it.namespace, it.name)).collect();
+        let sets: Vec<_> =
+            workloads.iter().map(|it| format!("{}/{}", it.namespace, it.name)).collect();
         let mut config = match &sets.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             [only] => DataSet::of_stateful_set(&name, cluster_name, only, scaling),
             all => DataSet::of_stateful_sets(&name, cluster_name, all, scaling),
@@ -234,7 +243,8 @@ mod tests {
         let mut cluster = Cluster::default();
         let names = ["es-hot-a", "es-hot-b", "es-warm", "es-hot-c"];
         cluster.nodes = names.map(|name| Node::data(format!("{name}-0"))).into();
-        let index = |name, nodes: &[&str]| Index::new(name, vec![Shard::started_on(nodes.to_vec(), 1)]);
+        let index =
+            |name, nodes: &[&str]| Index::new(name, vec![Shard::started_on(nodes.to_vec(), 1)]);
         let mut everywhere = index(".security", &["es-hot-a-0", "es-warm-0"]);
         everywhere.auxiliary = true;
         cluster.indices = vec![
@@ -251,7 +261,10 @@ mod tests {
         };
         let joined = join_zones(names.into_iter().zip(&cluster.nodes).map(group), &cluster);
         let found: Vec<_> = joined.iter().map(|it| describe("c", it, &cluster).config).collect();
-        assert_eq!((&*found[0].name, found[0].stateful_set.as_deref()), ("es-warm", Some("ns/es-warm")));
+        assert_eq!(
+            (&*found[0].name, found[0].stateful_set.as_deref()),
+            ("es-warm", Some("ns/es-warm"))
+        );
         assert_eq!((&*found[1].name, found[1].stateful_sets.len()), ("es-hot", 3));
         assert_eq!(found[1].resize_through, ResizeThrough::Operator);
     }

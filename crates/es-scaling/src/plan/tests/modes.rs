@@ -48,7 +48,10 @@ fn an_approval_lapses_when_the_advice_changes_even_if_that_comes_back() {
 fn a_floor_by_hand_needs_no_approval_and_holds_until_its_time() {
     for (asked, nodes) in [(3, 3), (5, 5), (20, 8)] {
         let mut fixture = in_mode(Mode::Approve, 2, 5.0);
-        fixture.world.requests.set_floor(Nodes(asked), Period::minutes(60).after(fixture.world.now()));
+        fixture
+            .world
+            .requests
+            .set_floor(Nodes(asked), Period::minutes(60).after(fixture.world.now()));
         assert_eq!(fixture.reconcile().recommendation.reason, "floor-by-hand");
         assert_eq!((waits(&fixture.minutes(58)), fixture.size().0), (None, nodes));
         assert_eq!(waits(&fixture.minutes(3)), Some("awaiting-approval"));

@@ -87,17 +87,24 @@ impl Args {
     async fn subject(&self) -> Result<Subject, Failure> {
         if let Some(path) = &self.state {
             if path.as_os_str() == "-" && self.source.is_standard_input() {
-                return Err(Failure::invalid("the state and the trace cannot both be standard input"));
+                return Err(Failure::invalid(
+                    "the state and the trace cannot both be standard input",
+                ));
             }
             let described = yaml::read(path, Described::problems)?;
-            return Ok(Subject { situation: described.situation(), scaling: described.scaling, live: None });
+            return Ok(Subject {
+                situation: described.situation(),
+                scaling: described.scaling,
+                live: None,
+            });
         }
         let config = Origin::of(&self.config).load()?;
         let data_set = self.chosen(&config)?;
         let sources = self.context.sources(config.state_namespace.as_deref());
         crate::jobs::set_sources(&sources, &config);
         let situation = read_situation(data_set, sources).await;
-        let situation = situation.map_err(|cause| Failure::bad(format!("{}: {cause}", data_set.name)))?;
+        let situation =
+            situation.map_err(|cause| Failure::bad(format!("{}: {cause}", data_set.name)))?;
         Ok(Subject { scaling: data_set.scaling.clone(), situation, live: Some(data_set.clone()) })
     }
 
@@ -124,8 +131,13 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let trace = args.source.read(live.as_ref()).await?;
     let backtest = Backtest::new(scaling, situation, &trace, node_capacity, overload_cpu)
         .map_err(Failure::invalid)?;
-    let is_loaded = |it: &leadsman_es_scaling::Index| it.search_load > Some(0.0) || it.indexing_load > Some(0.0);
-    if situation.indices.len() > 1 && !situation.indices.iter().any(is_loaded) && scaling.main_index_alias.is_none() {
+    let is_loaded = |it: &leadsman_es_scaling::Index| {
+        it.search_load > Some(0.0) || it.indexing_load > Some(0.0)
+    };
+    if situation.indices.len() > 1
+        && !situation.indices.iter().any(is_loaded)
+        && scaling.main_index_alias.is_none()
+    {
         eprintln!(
             "warning: no index has a searchLoad or an indexingLoad, so every node is taken to \
              share the load evenly; if a few indices take most of it, overload is understated"
@@ -159,13 +171,7 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let replays = strategies.into_iter().enumerate().map(replay).collect();
     drop(progress);
 
-    let report = Report {
-        trace: &trace,
-        backtest: &backtest,
-        scaling,
-        overload_cpu,
-        replays,
-    };
+    let report = Report { trace: &trace, backtest: &backtest, scaling, overload_cpu, replays };
     for warning in report.warnings() {
         eprintln!("warning: {warning}");
     }

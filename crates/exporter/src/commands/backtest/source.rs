@@ -6,8 +6,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 use leadsman_clients::{prometheus::PrometheusClient, without_secrets};
 use leadsman_control::Period;
-use leadsman_es_scaling::{DataSet, adapter::{load_query, past_load}};
 use leadsman_es_scaling::backtest::{CsvFormat, DateOrder, DecimalMark, Trace};
+use leadsman_es_scaling::{
+    DataSet,
+    adapter::{load_query, past_load},
+};
 use url::Url;
 
 use crate::{failure::Failure, output};

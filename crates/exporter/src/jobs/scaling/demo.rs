@@ -9,12 +9,14 @@ use leadsman_es_scaling::{
 
 pub(crate) fn reconcilers(start: Timestamp) -> [SimulatedReconciler; 3] {
     let mut seeds = fastrand::Rng::with_seed(1);
-    [(reviews(start), 9.0), (products(start), 17.0), (suggestions(start), 6.0)].map(|(world, peak_load)| {
-        let state = remembering(&world.config().scaling, peak_load, start);
-        let mut noise = seeds.fork();
-        let load = move |now| peak_load * shape(now) * (0.98 + 0.04 * noise.f64());
-        SimulatedReconciler::new(world, state, load)
-    })
+    [(reviews(start), 9.0), (products(start), 17.0), (suggestions(start), 6.0)].map(
+        |(world, peak_load)| {
+            let state = remembering(&world.config().scaling, peak_load, start);
+            let mut noise = seeds.fork();
+            let load = move |now| peak_load * shape(now) * (0.98 + 0.04 * noise.f64());
+            SimulatedReconciler::new(world, state, load)
+        },
+    )
 }
 
 /// Sized by hand for its peak, and only advised, so that its shadow shows a saving.
