@@ -145,18 +145,21 @@ impl Page<'_> {
     }
 }
 
-/// Text in which no line breaks inside an option, such as `-XX:+UseG1GC` or `--es.ca`.
+/// Text with its `code` marked, in which no line breaks inside an option such as `-XX:+UseG1GC`.
 fn prose(text: &str) -> Safe<String> {
     let word = |word: &str| {
         let Ok(escaped) = escape(word, HtmlEscaper);
-        let is_option = word.trim_start_matches(['(', '`', '"']).starts_with('-');
-        if is_option {
+        if word.trim_start_matches(['(', '"']).starts_with('-') {
             format!("<span class=\"option\">{escaped}</span>")
         } else {
             escaped.to_string()
         }
     };
-    Safe(text.split(' ').map(word).collect::<Vec<_>>().join(" "))
+    let part = |(position, part): (usize, &str)| {
+        let words = part.split(' ').map(word).collect::<Vec<_>>().join(" ");
+        if position % 2 == 1 { format!("<code>{words}</code>") } else { words }
+    };
+    Safe(text.split('`').enumerate().map(part).collect())
 }
 
 /// What following the advice would have come to.

@@ -176,7 +176,7 @@ impl Stage {
     }
 
     fn disruption_budget(&self, leadsman: &Leadsman) -> Result<()> {
-        wait_for_reason(leadsman, "disruption-budget")?;
+        wait_for_reason(leadsman, "budget-never-allows")?;
         self.kube.wait_ready("default", "deployments/web", 3)?;
         let names = || -> Result<Vec<Value>> {
             Ok(self
@@ -245,7 +245,7 @@ impl Stage {
         self.kube.wait_ready("default", "deployments/web", 3)?;
         self.protect_web(true)?;
         self.configure(&[&with(&self.rollout, "target: {revision: second}")?])?;
-        wait_for_reason(&leadsman, "disruption-budget")?;
+        wait_for_reason(&leadsman, "budget-never-allows")?;
         leadsman.terminate()?;
         ensure!(cordoned(&self.kube)?.len() == 2);
         let adviser = self.launch.start()?;

@@ -37,8 +37,9 @@ pub(super) fn choose(
     scaling.min_replicas = Nodes(least);
     scaling.max_replicas = Nodes(most);
     let entry = |(pattern, index): (String, &Index)| {
-        let filling = most.div_ceil(text::count(index.shards.len()).max(1)).next_multiple_of(zones);
-        let most_replicas = (filling - 1).max(index.replicas + 1).min(most - 1).max(index.replicas);
+        let filling = most.div_ceil(text::count(index.shards.len()).max(1));
+        let copies = filling.max(index.replicas + 2).next_multiple_of(zones).min(most);
+        let most_replicas = (copies - 1).max(index.replicas);
         let least_replicas = (zones - 1).max(1).min(index.replicas);
         IndexBounds {
             min_index_replicas: (least_replicas > 0).then_some(Replicas(least_replicas)),

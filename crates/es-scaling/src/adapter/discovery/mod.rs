@@ -2,7 +2,7 @@
 
 mod bounds;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::{BTreeMap, BTreeSet}, net::IpAddr};
 
 use jiff::Timestamp;
 use k8s_openapi::api::{apps::v1 as apps, core::v1::Pod};
@@ -115,11 +115,14 @@ async fn workload_of(
     kube: &Kube,
 ) -> Result<Option<Workload>, Error> {
     let pod_name = node.name.split('.').next().unwrap_or_default();
+    // Behind a proxy in its pod, a node may publish only a loopback address.
+    let own_address = node.attribute("_ip").and_then(|it| it.parse::<IpAddr>().ok());
+    let own_address = own_address.filter(|address| !address.is_loopback());
     for set in sets.iter().filter(|it| StatefulSet::new(&it.name, 0).position(&node.name).is_some())
     {
         let pod = kube.get::<Pod>(Some(&set.namespace), pod_name).await?;
         let addresses = pod.and_then(|pod| pod.status?.pod_ips).unwrap_or_default();
-        if addresses.iter().any(|it| node.attribute("_ip").is_none_or(|own| own == it.ip)) {
+        if addresses.iter().any(|it| own_address.is_none_or(|own| it.ip.parse() == Ok(own))) {
             return Ok(Some(set.clone()));
         }
     }
