@@ -204,8 +204,7 @@ impl DataSet {
         self.cpu_source.unwrap_or(default)
     }
 
-    /// `overloadCPU`, or its default.
-    pub fn effective_overload_cpu(&self) -> f64 {
+    pub(crate) fn effective_overload_cpu(&self) -> f64 {
         self.overload_cpu.unwrap_or(OVERLOAD_CPU.max(self.scaling.cpu_ceiling() + 5.0))
     }
 

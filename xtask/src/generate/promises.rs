@@ -9,7 +9,8 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
-static ALIAS: LazyLock<Regex> = LazyLock::new(|| pattern(r"pub type (\w+) = (\w+);"));
+static ALIAS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"pub type (\w+)(?:<.*?>)? = (\w+)(?:<.*?>)?;"));
 static TYPE_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[A-Z]\w*"));
 static PARAMETER_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\(|, )\w+: "));
 /// Rustdoc moves the bound of a re-exported function into a `where` clause.

@@ -88,7 +88,7 @@ fn cluster(connection: &Connection) -> String {
         keys.push(("clientCertFile", json!(certificate.to_string_lossy())));
         keys.push(("clientKeyFile", json!(key.to_string_lossy())));
     }
-    keys.extend(connection.skip_verify.then(|| ("insecureSkipVerify", json!(true))));
+    keys.extend(connection.skip_verify.then_some(("insecureSkipVerify", json!(true))));
     if connection.timeout != Connection::new(connection.uri().clone()).timeout {
         keys.push(("timeout", json!(Period::seconds(connection.timeout.as_secs().max(1)))));
     }

@@ -18,6 +18,9 @@ pub(crate) struct Args {
     output: OutputFlag,
     #[command(flatten)]
     watched: Watched,
+    /// Accepted so that the command line of `run` can be tried here.
+    #[arg(long = "web.config.file", value_name = "FILE", hide = true)]
+    _web_config_file: Option<String>,
 }
 
 pub(crate) async fn run(args: Args) -> Outcome {

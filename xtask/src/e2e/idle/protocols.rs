@@ -38,7 +38,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
         let socket = scope.spawn(|| web_socket(&bob));
         other_protocols(&leadsman, &ada).and(socket.join().expect("a client does not panic"))
     })?;
-    bob.wait_asleep()
+    wait_until("it sleeps once the WebSocket has closed", 240, || Ok(bob.size()? == 0))
 }
 
 /// Its ports have names that say nothing of their protocols, and it has an autoscaler.

@@ -17,7 +17,8 @@ dataSets:
   - name: products
     cluster: search
     nodes: search-*
-    scaling: {scaleUpCPUBoundary: 3, scaleDownCPUBoundary: 0, scaleUpThresholdDurationSeconds: 8}
+    scaling: {scaleUpCPUBoundary: 3, scaleDownCPUBoundary: 0, scaleUpThresholdDurationSeconds: 8,
+              targetDiskPercent: 0}
 ";
 
 pub(super) fn run(lab: &Lab) -> Result<()> {

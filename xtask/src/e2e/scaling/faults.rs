@@ -11,7 +11,8 @@ use super::fixture::{
 };
 use crate::harness::{Account, Lab, Launch, Leadsman, Rights, Run, holds_for, step, wait_until};
 
-const ONE_SHARD_A_NODE: &str = "mainIndexAlias: products, minIndexReplicas: 1, maxIndexReplicas: 2";
+const ONE_SHARD_A_NODE: &str =
+    "mainIndexAlias: products, minIndexReplicas: 1, maxIndexReplicas: 2, targetDiskPercent: 0";
 const LADDER: &str = "minIndexReplicas: 1, maxIndexReplicas: 1, maxShardsPerNode: 2";
 
 /// One of two replicas of Leadsman, each with its own name in the audit log.
@@ -201,8 +202,8 @@ fn pods_without_a_machine_time_out(
     leadsman: &Leadsman,
 ) -> Result<()> {
     fixture.kube.kubectl("cordon worker-1")?;
-    let scaling =
-        "minIndexReplicas: 1, maxIndexReplicas: 2, minShardsPerNode: 2, maxShardsPerNode: 2";
+    let scaling = "minIndexReplicas: 1, maxIndexReplicas: 2, minShardsPerNode: 2, \
+                   maxShardsPerNode: 2, targetDiskPercent: 0";
     replica.launch.clone().config(&fixture::config(&fixture.search.url, "15s", scaling))?;
     fixture.cpu.set(NORMAL);
     shows(leadsman, "/reason", "steady")?;

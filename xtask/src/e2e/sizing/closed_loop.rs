@@ -131,7 +131,9 @@ impl Site {
             rate = measured.searches_a_second * (88.0 / mean).min(3.0);
             customers.set_rate(rate);
         }
-        anyhow::bail!("no rate of searches keeps the nodes between 74% and 96%; is the machine too busy?")
+        anyhow::bail!(
+            "no rate of searches keeps the nodes between 74% and 96%; is the machine too busy?"
+        )
     }
 
     /// Waits until a whole minute has passed at one size, and measures that minute.

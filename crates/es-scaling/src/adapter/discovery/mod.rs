@@ -2,7 +2,10 @@
 
 mod bounds;
 
-use std::{collections::{BTreeMap, BTreeSet}, net::IpAddr};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
+};
 
 use jiff::Timestamp;
 use k8s_openapi::api::{apps::v1 as apps, core::v1::Pod};

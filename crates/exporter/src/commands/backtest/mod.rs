@@ -46,10 +46,9 @@ pub(crate) struct Args {
     /// own load from Prometheus
     #[arg(long, value_name = "LOAD", value_parser = above_zero, allow_negative_numbers = true)]
     node_capacity: Option<f64>,
-    /// The busiest node's CPU percentage above which a minute counts as overloaded [default: 80, or
-    /// the data set's overloadCPU]
-    #[arg(long, value_name = "PERCENT", value_parser = above_zero, allow_negative_numbers = true)]
-    overload_cpu: Option<f64>,
+    /// The busiest node's CPU percentage above which a minute counts as overloaded
+    #[arg(long, value_name = "PERCENT", default_value = "80", value_parser = above_zero, allow_negative_numbers = true)]
+    overload_cpu: f64,
     /// Draw load, capacity and overload under the state's policy, as SVG
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
@@ -126,8 +125,7 @@ pub(crate) async fn run(args: Args) -> Outcome {
     let node_capacity = args.node_capacity.or(is_own_load.then_some(1.0)).ok_or_else(|| {
         Failure::invalid("give --node-capacity: the load that takes one node to 100% CPU")
     })?;
-    let overload_cpu = args.overload_cpu.or(live.as_ref().map(DataSet::effective_overload_cpu));
-    let overload_cpu = overload_cpu.unwrap_or(80.0);
+    let overload_cpu = args.overload_cpu;
     let trace = args.source.read(live.as_ref()).await?;
     let backtest = Backtest::new(scaling, situation, &trace, node_capacity, overload_cpu)
         .map_err(Failure::invalid)?;

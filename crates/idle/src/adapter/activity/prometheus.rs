@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use leadsman_clients::{Error, prometheus::PrometheusClient};
 
 use super::age::age;
-use crate::{Activity, App, AppId, PromQl};
+use crate::{Activity, App, AppId, PromQl, ServicePort};
 
 /// The values of a query's series, by whose they are.
 #[derive(Default)]
@@ -34,6 +34,12 @@ pub(super) async fn ask(
     Ok(each.collect())
 }
 
+/// For the Gateway API, Traefik puts the protocol before the port's number.
+fn spellings(port: &ServicePort) -> impl Iterator<Item = String> {
+    let numbered = ["", "http-", "https-", "h2c-"].map(|start| format!("{start}{}", port.number));
+    numbered.into_iter().chain([port.name.clone()])
+}
+
 impl<'a> Values<'a> {
     fn add(&mut self, namespace: Option<&'a str>, service: &'a str, value: f64) {
         let Some((upstream, provider)) = service.split_once('@') else {
@@ -53,8 +59,7 @@ impl<'a> Values<'a> {
             let namespace = service.namespace.as_str();
             let name = service.name.as_str();
             values.extend(self.by_service.get(&(namespace, name)).into_iter().flatten());
-            for port in service.ports.iter().flat_map(|it| [it.number.to_string(), it.name.clone()])
-            {
+            for port in service.ports.iter().flat_map(spellings) {
                 let upstream = format!("{namespace}-{name}-{port}");
                 values.extend(self.by_upstream.get(upstream.as_str()).into_iter().flatten());
             }
@@ -104,7 +109,11 @@ mod tests {
 
     #[test]
     fn traefiks_names_need_no_namespace() {
-        for name in ["pr-7-web-80@kubernetes", "route-svc-pr-7-web-http@kubernetesgateway"] {
+        for name in [
+            "pr-7-web-80@kubernetes",
+            "pr-7-web-http-80@kubernetesgateway",
+            "route-svc-pr-7-web-http@kubernetesgateway",
+        ] {
             assert_eq!(seconds(None, name, 5.0), Some(5), "{name}");
         }
         assert_eq!(seconds(None, "old-pr-7-web-80@kubernetes", 5.0), None);
