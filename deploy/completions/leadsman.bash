@@ -16,6 +16,9 @@ _leadsman() {
             ",$1")
                 cmd="leadsman"
                 ;;
+            leadsman,approve)
+                cmd="leadsman__subcmd__approve"
+                ;;
             leadsman,backtest)
                 cmd="leadsman__subcmd__backtest"
                 ;;
@@ -37,6 +40,9 @@ _leadsman() {
             leadsman,hits)
                 cmd="leadsman__subcmd__hits"
                 ;;
+            leadsman,init)
+                cmd="leadsman__subcmd__init"
+                ;;
             leadsman,jvm)
                 cmd="leadsman__subcmd__jvm"
                 ;;
@@ -49,20 +55,32 @@ _leadsman() {
             leadsman,release)
                 cmd="leadsman__subcmd__release"
                 ;;
+            leadsman,report)
+                cmd="leadsman__subcmd__report"
+                ;;
             leadsman,resume)
                 cmd="leadsman__subcmd__resume"
                 ;;
             leadsman,run)
                 cmd="leadsman__subcmd__run"
                 ;;
+            leadsman,scale)
+                cmd="leadsman__subcmd__scale"
+                ;;
             leadsman,schema)
                 cmd="leadsman__subcmd__schema"
+                ;;
+            leadsman,skip)
+                cmd="leadsman__subcmd__skip"
                 ;;
             leadsman,wake)
                 cmd="leadsman__subcmd__wake"
                 ;;
             leadsman,what-if)
                 cmd="leadsman__subcmd__what__subcmd__if"
+                ;;
+            leadsman__subcmd__help,approve)
+                cmd="leadsman__subcmd__help__subcmd__approve"
                 ;;
             leadsman__subcmd__help,backtest)
                 cmd="leadsman__subcmd__help__subcmd__backtest"
@@ -85,6 +103,9 @@ _leadsman() {
             leadsman__subcmd__help,hits)
                 cmd="leadsman__subcmd__help__subcmd__hits"
                 ;;
+            leadsman__subcmd__help,init)
+                cmd="leadsman__subcmd__help__subcmd__init"
+                ;;
             leadsman__subcmd__help,jvm)
                 cmd="leadsman__subcmd__help__subcmd__jvm"
                 ;;
@@ -97,14 +118,23 @@ _leadsman() {
             leadsman__subcmd__help,release)
                 cmd="leadsman__subcmd__help__subcmd__release"
                 ;;
+            leadsman__subcmd__help,report)
+                cmd="leadsman__subcmd__help__subcmd__report"
+                ;;
             leadsman__subcmd__help,resume)
                 cmd="leadsman__subcmd__help__subcmd__resume"
                 ;;
             leadsman__subcmd__help,run)
                 cmd="leadsman__subcmd__help__subcmd__run"
                 ;;
+            leadsman__subcmd__help,scale)
+                cmd="leadsman__subcmd__help__subcmd__scale"
+                ;;
             leadsman__subcmd__help,schema)
                 cmd="leadsman__subcmd__help__subcmd__schema"
+                ;;
+            leadsman__subcmd__help,skip)
+                cmd="leadsman__subcmd__help__subcmd__skip"
                 ;;
             leadsman__subcmd__help,wake)
                 cmd="leadsman__subcmd__help__subcmd__wake"
@@ -143,7 +173,7 @@ _leadsman() {
 
     case "${cmd}" in
         leadsman)
-            opts="-h -V --act --interval --web.listen-address --web.telemetry-path --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help --version demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help"
+            opts="-h -V --act --interval --web.listen-address --web.telemetry-path --web.config.file --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help --version demo init run plan report approve scale pause resume skip wake release check-config what-if backtest jvm hits schema completions describe help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -162,6 +192,10 @@ _leadsman() {
                     return 0
                     ;;
                 --web.telemetry-path)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --web.config.file)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -217,10 +251,6 @@ _leadsman() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --web.config.file)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --web.systemd-socket)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -256,13 +286,75 @@ _leadsman() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        leadsman__subcmd__backtest)
-            opts="-o -h --node-capacity --overload-cpu --chart --hpa-target --hpa-window --compare --output --trace --column --date-order --decimal-mark --prometheus --query --last --until --step --log.level --log.format --log.output --help"
+        leadsman__subcmd__approve)
+            opts="-o -h --config --state-namespace --context --output --nodes --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                --nodes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log.level)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log.format)
+                    COMPREPLY=($(compgen -W "logfmt json" -- "${cur}"))
+                    return 0
+                    ;;
+                --log.output)
+                    COMPREPLY=($(compgen -W "stderr stdout" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        leadsman__subcmd__backtest)
+            opts="-o -h --config --data-set --context --tune --node-capacity --overload-cpu --chart --hpa-target --hpa-window --compare --output --trace --column --date-order --decimal-mark --prometheus --query --last --until --step --log.level --log.format --log.output --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --data-set)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --node-capacity)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -407,7 +499,7 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__demo)
-            opts="-h --speed --for --web.listen-address --web.telemetry-path --log.level --log.format --log.output --help"
+            opts="-h --speed --for --web.listen-address --web.telemetry-path --web.config.file --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -426,6 +518,10 @@ _leadsman() {
                     return 0
                     ;;
                 --web.telemetry-path)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --web.config.file)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -475,8 +571,22 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__help)
-            opts="demo run plan pause resume wake release check-config what-if backtest jvm hits schema completions describe help"
+            opts="demo init run plan report approve scale pause resume skip wake release check-config what-if backtest jvm hits schema completions describe help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        leadsman__subcmd__help__subcmd__approve)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -586,6 +696,20 @@ _leadsman() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        leadsman__subcmd__help__subcmd__init)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         leadsman__subcmd__help__subcmd__jvm)
             opts="resolve check"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -670,6 +794,20 @@ _leadsman() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        leadsman__subcmd__help__subcmd__report)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         leadsman__subcmd__help__subcmd__resume)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -698,7 +836,35 @@ _leadsman() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        leadsman__subcmd__help__subcmd__scale)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         leadsman__subcmd__help__subcmd__schema)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        leadsman__subcmd__help__subcmd__skip)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -794,6 +960,64 @@ _leadsman() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        leadsman__subcmd__init)
+            opts="-h --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --context --log.level --log.format --log.output --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --es.uri)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --es.timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --es.ca)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --es.client-cert)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --es.client-private-key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --aws.region)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --aws.role-arn)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log.level)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log.format)
+                    COMPREPLY=($(compgen -W "logfmt json" -- "${cur}"))
+                    return 0
+                    ;;
+                --log.output)
+                    COMPREPLY=($(compgen -W "stderr stdout" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         leadsman__subcmd__jvm)
             opts="-h --log.level --log.format --log.output --help resolve check help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -821,7 +1045,7 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__jvm__subcmd__check)
-            opts="-o -h --config-dir --product --product-version --java --memory --roles --java-opts --tmp-dir --show-secrets --output --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --log.level --log.format --log.output --help"
+            opts="-o -h --config-dir --product --product-version --java --arch --memory --roles --java-opts --tmp-dir --show-secrets --output --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -840,6 +1064,10 @@ _leadsman() {
                     return 0
                     ;;
                 --java)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --arch)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -971,7 +1199,7 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__jvm__subcmd__resolve)
-            opts="-o -h --config-dir --product --product-version --java --memory --roles --java-opts --tmp-dir --show-secrets --output --log.level --log.format --log.output --help"
+            opts="-o -h --config-dir --product --product-version --java --arch --memory --roles --java-opts --tmp-dir --show-secrets --output --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -990,6 +1218,10 @@ _leadsman() {
                     return 0
                     ;;
                 --java)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --arch)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1091,7 +1323,7 @@ _leadsman() {
             return 0
             ;;
         leadsman__subcmd__plan)
-            opts="-o -h --output --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
+            opts="-o -h --output --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --web.config.file --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1157,10 +1389,6 @@ _leadsman() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --web.config.file)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --web.systemd-socket)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1174,6 +1402,10 @@ _leadsman() {
                     return 0
                     ;;
                 --help-man)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --web.config.file)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1238,26 +1470,26 @@ _leadsman() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        leadsman__subcmd__resume)
-            opts="-o -h --job --config --state-namespace --context --output --log.level --log.format --log.output --help"
+        leadsman__subcmd__report)
+            opts="-o -h --prometheus --last --until --match --output --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
-                --job)
-                    COMPREPLY=($(compgen -W "es-scaling node-upgrade" -- "${cur}"))
-                    return 0
-                    ;;
-                --config)
+                --prometheus)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --state-namespace)
+                --last)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --context)
+                --until)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --match)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1288,8 +1520,62 @@ _leadsman() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        leadsman__subcmd__resume)
+            opts="-o -h --job --config --state-namespace --context --output --node --log.level --log.format --log.output --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --job)
+                    COMPREPLY=($(compgen -W "es-scaling node-upgrade" -- "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                --node)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log.level)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log.format)
+                    COMPREPLY=($(compgen -W "logfmt json" -- "${cur}"))
+                    return 0
+                    ;;
+                --log.output)
+                    COMPREPLY=($(compgen -W "stderr stdout" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         leadsman__subcmd__run)
-            opts="-h --act --interval --web.listen-address --web.telemetry-path --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --web.config.file --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
+            opts="-h --act --interval --web.listen-address --web.telemetry-path --web.config.file --config --context --es.uri --es.timeout --es.ca --es.client-cert --es.client-private-key --es.ssl-skip-verify --no-es.ssl-skip-verify --aws.region --aws.role-arn --es.node --es.index-patterns --es.clusterinfo.interval --tasks.actions --es.all --no-es.all --es.indices --no-es.indices --es.shards --no-es.shards --es.aliases --no-es.aliases --es.indices_settings --no-es.indices_settings --es.indices_mappings --no-es.indices_mappings --collector.cluster-info --no-collector.cluster-info --es.cluster_settings --collector.clustersettings --no-collector.clustersettings --es.snapshots --collector.snapshots --no-collector.snapshots --es.data_stream --collector.data-stream --no-collector.data-stream --es.slm --collector.slm --no-collector.slm --es.ilm --collector.ilm --no-collector.ilm --collector.health-report --no-collector.health-report --collector.tasks --no-collector.tasks --web.systemd-socket --config.file --help-long --help-man --no-web.systemd-socket --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1308,6 +1594,10 @@ _leadsman() {
                     return 0
                     ;;
                 --web.telemetry-path)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --web.config.file)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1363,10 +1653,6 @@ _leadsman() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --web.config.file)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --web.systemd-socket)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1402,6 +1688,60 @@ _leadsman() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        leadsman__subcmd__scale)
+            opts="-o -h --config --state-namespace --context --output --nodes --for --clear --log.level --log.format --log.output --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                --nodes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --for)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log.level)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log.format)
+                    COMPREPLY=($(compgen -W "logfmt json" -- "${cur}"))
+                    return 0
+                    ;;
+                --log.output)
+                    COMPREPLY=($(compgen -W "stderr stdout" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         leadsman__subcmd__schema)
             opts="-h --log.level --log.format --log.output --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -1409,6 +1749,52 @@ _leadsman() {
                 return 0
             fi
             case "${prev}" in
+                --log.level)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log.format)
+                    COMPREPLY=($(compgen -W "logfmt json" -- "${cur}"))
+                    return 0
+                    ;;
+                --log.output)
+                    COMPREPLY=($(compgen -W "stderr stdout" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        leadsman__subcmd__skip)
+            opts="-o -h --config --state-namespace --context --output --log.level --log.format --log.output --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
                 --log.level)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0

@@ -155,6 +155,81 @@ groups:
     uid: LeadsmanAtCeiling
   - annotations:
       description: >-
+        A node's disk is above `targetDiskPercent`, which is 75 by default. At the
+        cluster's watermarks the node gets no more shards, and then its indices refuse
+        writes. `GET _cat/allocation` shows each node's disk, and how much of it is shards.
+        `leadsman plan` says whether more nodes would help. The ladder adds them only if
+        `targetDiskPercent` is set. Otherwise delete old indices, or enlarge the volumes.
+      summary: A disk of the data set {{ .Labels.data_set }} is fuller than its target.
+    condition: B
+    data:
+    - datasourceUid: ${LEADSMAN_DATASOURCE_UID}
+      model:
+        expr: >-
+          max without (instance, pod, reason)
+          (leadsman_scaling_warning{reason="disk-high"}) == 1
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A)
+        refId: B
+        type: math
+      refId: B
+      relativeTimeRange:
+        from: 0
+        to: 0
+    execErrState: Error
+    for: 15m
+    labels:
+      severity: warning
+    noDataState: OK
+    title: LeadsmanDiskHigh
+    uid: LeadsmanDiskHigh
+  - annotations:
+      description: >-
+        Over 1% of searches find a node's queue full. Clients get a 429, or results
+        with shards missing. `leadsman plan` names the busiest indices, and says what keeps
+        the data set from growing. `GET _cat/thread_pool/search` shows which nodes
+        reject. If it is one node, look for a hot shard.
+      summary: The data set {{ .Labels.data_set }} is rejecting searches.
+    condition: B
+    data:
+    - datasourceUid: ${LEADSMAN_DATASOURCE_UID}
+      model:
+        expr: >-
+          max without (instance, pod)
+          (avg_over_time(leadsman_scaling_rejected_searches_ratio[2m])) > 0.01
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A)
+        refId: B
+        type: math
+      refId: B
+      relativeTimeRange:
+        from: 0
+        to: 0
+    execErrState: Error
+    for: 5m
+    labels:
+      severity: critical
+    noDataState: OK
+    title: LeadsmanSearchesRejected
+    uid: LeadsmanSearchesRejected
+  - annotations:
+      description: >-
         A step has passed `stepTimeout`, or was given up for a cause that may remain.
         `leadsman plan` says what the step waits for. For new pods, look at `kubectl
         describe pod`. For shards that do not move, look at `GET _cluster/allocation/explain`.

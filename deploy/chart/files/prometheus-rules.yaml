@@ -57,6 +57,35 @@ groups:
     for: 15m
     labels:
       severity: warning
+  - alert: LeadsmanDiskHigh
+    annotations:
+      description: >-
+        A node's disk is above `targetDiskPercent`, which is 75 by default. At the
+        cluster's watermarks the node gets no more shards, and then its indices refuse
+        writes. `GET _cat/allocation` shows each node's disk, and how much of it is shards.
+        `leadsman plan` says whether more nodes would help. The ladder adds them only if
+        `targetDiskPercent` is set. Otherwise delete old indices, or enlarge the volumes.
+      summary: A disk of the data set {{ .Labels.data_set }} is fuller than its target.
+    expr: >-
+      max without (instance, pod, reason)
+      (leadsman_scaling_warning{reason="disk-high"}) == 1
+    for: 15m
+    labels:
+      severity: warning
+  - alert: LeadsmanSearchesRejected
+    annotations:
+      description: >-
+        Over 1% of searches find a node's queue full. Clients get a 429, or results
+        with shards missing. `leadsman plan` names the busiest indices, and says what keeps
+        the data set from growing. `GET _cat/thread_pool/search` shows which nodes
+        reject. If it is one node, look for a hot shard.
+      summary: The data set {{ .Labels.data_set }} is rejecting searches.
+    expr: >-
+      max without (instance, pod)
+      (avg_over_time(leadsman_scaling_rejected_searches_ratio[2m])) > 0.01
+    for: 5m
+    labels:
+      severity: critical
   - alert: LeadsmanScalingStuck
     annotations:
       description: >-

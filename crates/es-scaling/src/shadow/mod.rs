@@ -97,14 +97,15 @@ impl Shadow {
             return;
         }
         self.learn_from(plan, interval);
-        let elapsed = Period::between(self.last_seen.replace(now).unwrap_or(now), now);
+        let elapsed = now.duration_since(self.last_seen.replace(now).unwrap_or(now)).as_secs_f64();
+        let longest_gap = LONGEST_GAP.as_secs().max(3 * interval.as_secs());
         let paid = self.nodes().unwrap_or(real.nodes);
         let Some(serving) = self.serving.as_ref().map(|shape| shape.size(real)) else { return };
         let demand = demand(plan);
         if let Some(demand) = &demand
-            && elapsed <= LONGEST_GAP.max(Period::seconds(3 * interval.as_secs()))
+            && (0.0..=longest_gap as f64).contains(&elapsed)
         {
-            let hours = elapsed.duration().as_secs_f64() / 3600.0;
+            let hours = elapsed / 3600.0;
             let is_hot =
                 !is_within(100.0 * demand.busiest(&serving), config.effective_overload_cpu());
             let rejects = real.rejected_searches_percent > Some(0.0) && serving.nodes <= real.nodes;

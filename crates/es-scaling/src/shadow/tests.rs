@@ -60,3 +60,16 @@ fn time_at_risk_counts_only_where_the_shadow_is_too_small() {
     let hours_a_day = run(&config, 12.0).minutes_at_risk / 60.0 / 3.0;
     assert!((8.0..9.2).contains(&hours_a_day), "{hours_a_day}");
 }
+
+#[test]
+fn parts_of_a_second_count_and_a_long_gap_does_not() {
+    let config = config(Policy::Target, &["s/a"], Mode::Advise);
+    let mut world = World::new(&config, 2, Timestamp::UNIX_EPOCH);
+    world.add_index("a", 1, 1);
+    let plan = world.act(&mut State::default());
+    let mut shadow = Shadow::default();
+    for millis in [0, 900, 1_800, 600_000, 600_900] {
+        shadow.follow(&config, &plan, MINUTE, Timestamp::from_millisecond(millis).unwrap());
+    }
+    assert!((3600.0 * shadow.savings().hours - 2.7).abs() < 1e-9);
+}
