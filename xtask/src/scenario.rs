@@ -1,5 +1,6 @@
 //! Scenarios, and the runner that gives each a process and a lab of its own.
 
+use std::cmp::Reverse;
 use std::io::{BufRead, BufReader};
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -168,7 +169,10 @@ impl Runner<'_> {
     pub fn run(&self, scenarios: &[Scenario]) -> Result<()> {
         let any_lab = scenarios.iter().any(|scenario| matches!(scenario.body, Body::InLab(_)));
         let leadsman = any_lab.then(|| workspace::leadsman(self.release)).transpose()?;
-        let queue = Mutex::new(scenarios.iter());
+        // Those that are allowed the most time start first, so that none runs on alone at the end.
+        let mut longest_first: Vec<&Scenario> = scenarios.iter().collect();
+        longest_first.sort_by_key(|scenario| Reverse(scenario.minutes));
+        let queue = Mutex::new(longest_first.into_iter());
         let next = || queue.lock().expect("no panic under the lock").next();
         let tally = Mutex::new(Tally::default());
         thread::scope(|scope| {

@@ -67,7 +67,7 @@ fn of_data_sets(all: &[SavingsReport]) -> String {
         return String::new();
     }
     let amount = |node_hours: f64, money: Option<f64>| match money {
-        Some(money) => format!("{} ({money:.2})", figure(node_hours)),
+        Some(money) => format!("{} ({})", figure(node_hours), rounded(money, 2)),
         None => figure(node_hours),
     };
     let row = |it: &SavingsReport| {
@@ -106,6 +106,19 @@ fn of_rules(all: &[Freed]) -> String {
 }
 
 fn figure(value: f64) -> String {
-    let decimals = if value.abs() < 10.0 { 2 } else { 0 };
-    format!("{value:.decimals$}")
+    rounded(value, if value.abs() < 10.0 { 2 } else { 0 })
+}
+
+fn rounded(value: f64, decimals: usize) -> String {
+    let text = format!("{value:.decimals$}");
+    if text == "-0.00" { "0.00".to_owned() } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_figure_has_a_sign_only_if_it_has_a_size() {
+        let figures = [-0.001, -0.0, -0.01, 12.4].map(super::figure);
+        assert_eq!(figures, ["0.00", "0.00", "-0.01", "12"]);
+    }
 }
