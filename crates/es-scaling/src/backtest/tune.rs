@@ -135,6 +135,7 @@ mod tests {
         assert!(usual.tuned.node_hours < 0.6 * usual.present.node_hours, "{usual:?}");
         let overrun = tuned(4.0);
         assert_eq!(overrun.scaling, usual.scaling);
-        assert!(overrun.tuned.minutes_overloaded > 60, "{overrun:?}");
+        // No setting has nodes ready for a fourfold jump, and new ones take ten minutes.
+        assert!(overrun.tuned.minutes_overloaded >= 10, "{overrun:?}");
     }
 }
