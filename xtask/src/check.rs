@@ -63,7 +63,15 @@ pub fn run(names: &[String]) -> Result<()> {
 }
 
 fn format() -> Result<()> {
-    cargo().args(["fmt", "--all", "--check"]).run()
+    cargo().args(["fmt", "--all", "--check"]).run()?;
+    // rustfmt leaves comments, strings and some macros as long as they are.
+    let mut search = Command::new("git");
+    search.current_dir(root()).args(["grep", "--line-number", "--perl-regexp", "(*UTF8)^.{101,}$"]);
+    let found = search.args(["--", "*.rs"]).output()?;
+    let lines = String::from_utf8_lossy(&found.stdout);
+    ensure!(lines.is_empty(), "these lines pass 100 columns:\n{lines}");
+    ensure!(found.status.code() == Some(1), "{}", String::from_utf8_lossy(&found.stderr));
+    Ok(())
 }
 
 fn clippy() -> Result<()> {

@@ -19,7 +19,8 @@ pub struct State {
     pub(crate) strained_since: Option<Timestamp>,
     /// Since when a node of the data set has been missing from the cluster.
     pub(crate) missing_since: Option<Timestamp>,
-    /// Whether growth ended without some of the nodes that it asked for, and they are still missing.
+    /// Whether growth ended without some of the nodes that it asked for, and they are still
+    /// missing.
     #[serde(default)]
     pub(crate) awaits_nodes: bool,
     /// The field managers that declared `spec.replicas` until a resize took the field over, each
@@ -97,8 +98,8 @@ impl State {
         );
     }
 
-    /// The state to store after a server has refused `action` for good, so that the next plan undoes
-    /// the resize. `None` if there is none to undo, or it can do without that action.
+    /// The state to store after a server has refused `action` for good, so that the next plan
+    /// undoes the resize. `None` if there is none to undo, or it can do without that action.
     pub fn after_refusal(&self, action: &Action, cause: &str) -> Option<Self> {
         let is_needed = action.changes_the_cluster() && *action != Action::Reroute;
         let operation = self.step.as_ref().filter(|it| is_needed && it.failure.is_none())?;

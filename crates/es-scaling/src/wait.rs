@@ -155,8 +155,8 @@ impl fmt::Display for Wait {
             }
             Self::OtherTarget { cluster, stateful_set } => write!(
                 f,
-                "A resize of {stateful_set} in cluster {cluster} is unfinished; name them again, or \
-                 run `leadsman release`."
+                "A resize of {stateful_set} in cluster {cluster} is unfinished; name them again, \
+                 or run `leadsman release`."
             ),
             Self::CatchingUp => write!(f, "Waiting for the last change to take effect."),
             Self::NodesJoining { missing, unscheduled } => {

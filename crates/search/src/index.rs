@@ -10,8 +10,8 @@ pub struct Index {
     pub replicas: u32,
     /// The aliases that point at it.
     pub aliases: Vec<String>,
-    /// Whether its replica count is not ours to change: it is auxiliary, closed or read-only, or has
-    /// search replicas.
+    /// Whether its replica count is not ours to change: it is auxiliary, closed or read-only, or
+    /// has search replicas.
     pub keeps_replicas: bool,
     /// Whether it is a system, hidden or auto-expanding index. A data stream's backing indices are
     /// hidden, but are not auxiliary.

@@ -57,15 +57,16 @@ pub struct CpuFigure {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SearchContexts {
-    /// Those that are open on the node's present shards. Elasticsearch does not tell a point in time
-    /// from an ordinary search under way, so there this counts both.
+    /// Those that are open on the node's present shards. Elasticsearch does not tell a point in
+    /// time from an ordinary search under way, so there this counts both.
     pub open: u64,
     /// Those opened since the node started. Elasticsearch counts only scrolls.
     pub opened: u64,
 }
 
 impl Node {
-    /// A data node that is not master-eligible and has never served a scroll. Nothing else is known.
+    /// A data node that is not master-eligible and has never served a scroll. Nothing else is
+    /// known.
     pub fn data(name: impl Into<String>) -> Self {
         Self {
             name: name.into(),

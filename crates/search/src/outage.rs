@@ -60,7 +60,8 @@ impl Outage {
         )
     }
 
-    /// The same from whether each node is master-eligible, and from the nodes that serve each shard.
+    /// The same from whether each node is master-eligible, and from the nodes that serve each
+    /// shard.
     pub fn new(
         master_eligible: impl IntoIterator<Item = bool>,
         shards: impl IntoIterator<Item = impl IntoIterator<Item = usize>>,

@@ -32,19 +32,20 @@ fn planner() -> Result<()> {
     scaling.scale_down_order = ScaleDownOrder::ReplicasFirst;
     scaling.max_index_replicas = Replicas(4);
     let config = DataSet::of_stateful_set("logs", "search", "default/data", scaling);
-    let look = |(state, snapshot): &(State, Snapshot)| plan(&config, state, snapshot, NOW);
+    let reconcile = |(state, snapshot): &(State, Snapshot)| plan(&config, state, snapshot, NOW);
     let deciding = |nodes| (State::default(), fleet(nodes, None));
-    let trimming = |nodes| match look(&deciding(nodes)).actions.pop() {
+    let trimming = |nodes| match reconcile(&deciding(nodes)).actions.pop() {
         Some(Action::Store(state)) => (*state, fleet(nodes, Some("new_primaries"))),
         _ => deciding(nodes),
     };
     let does = |plan: Plan, code| plan.actions.iter().any(|action| action.code() == code);
     ensure!(
-        does(look(&deciding(NODES)), "exclude") && does(look(&trimming(NODES)), "cancel-copies"),
+        does(reconcile(&deciding(NODES)), "exclude")
+            && does(reconcile(&trimming(NODES)), "cancel-copies"),
         "it does not shrink"
     );
-    let decision = growth("deciding on a shrink, by nodes,", NODES, deciding, look);
-    growth("choosing the copies to drop, by nodes,", NODES, trimming, look).and(decision)
+    let decision = growth("deciding on a shrink, by nodes,", NODES, deciding, reconcile);
+    growth("choosing the copies to drop, by nodes,", NODES, trimming, reconcile).and(decision)
 }
 
 /// Idle nodes in five zones, with 50 shard copies each.

@@ -61,8 +61,8 @@ fn page(lab: &Lab) -> Result<()> {
     tab.eval("scrollTo(0, document.body.scrollHeight)")?;
     tab.wait_until("it says that it is out of date", "!document.getElementById('lost').hidden")?;
     let notice = tab.eval(
-        "(it => [scrollY > 0, it.getBoundingClientRect().top >= 0, /as of .* UTC/.test(it.textContent)])\
-         (document.getElementById('lost'))",
+        "(it => [scrollY > 0, it.getBoundingClientRect().top >= 0, \
+         /as of .* UTC/.test(it.textContent)])(document.getElementById('lost'))",
     )?;
     ensure!(notice == json!([true, true, true]), "the notice is off screen or undated: {notice}");
     Ok(())

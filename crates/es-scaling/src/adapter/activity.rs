@@ -25,8 +25,8 @@ impl Activity {
         Self { active_scaling_continues, scaling_disabled }
     }
 
-    /// Reads the stored state, so every replica gives the same answer. It uses no watch, which could
-    /// lag behind the first write of a resize.
+    /// Reads the stored state, so every replica gives the same answer. It uses no watch, which
+    /// could lag behind the first write of a resize.
     pub async fn read(config: &DataSet, sources: &Sources) -> Result<Self, Error> {
         let disabled = !config.scaling.enabled;
         if !config.uses_kubernetes() {

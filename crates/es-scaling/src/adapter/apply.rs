@@ -144,7 +144,10 @@ async fn make(action: &Action, servers: &mut impl Servers) -> Result<(), Error> 
         }
         Action::CancelCopies { copies } => {
             // Without `allow_primary`, the cluster refuses a copy that was promoted meanwhile.
-            let command = |Cancel { index, shard, node, .. }: &Cancel| json!({"cancel": {"index": index, "shard": shard, "node": node}});
+            let command = |Cancel { index, shard, node, .. }: &Cancel| {
+                let copy = json!({"index": index, "shard": shard, "node": node});
+                json!({"cancel": copy})
+            };
             let commands: Value = copies.iter().map(command).collect();
             servers.reroute(json!({"commands": commands})).await
         }

@@ -200,7 +200,8 @@ impl Reconciler {
         if self.state.step().is_some() { Duration::ZERO } else { context.interval.duration() / 2 }
     }
 
-    /// Fills in what Kubernetes knows, and takes up the stored state if someone else has written it.
+    /// Fills in what Kubernetes knows, and takes up the stored state if someone else has written
+    /// it.
     async fn observe_kubernetes(
         &mut self,
         config: &DataSet,

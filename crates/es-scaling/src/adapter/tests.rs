@@ -84,7 +84,9 @@ impl Fixture {
                 json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "spec": {"replicas": 2}});
             api.put(&format!("{SETS}/{name}"), set);
         }
-        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"});
+        let ready = json!({
+            "type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z",
+        });
         for pod in NODES {
             let object = json!({"spec": {"nodeName": "a"}, "status": {"conditions": [ready]}});
             api.put(&format!("/api/v1/namespaces/default/pods/{pod}"), object);

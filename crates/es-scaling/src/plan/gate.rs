@@ -13,7 +13,8 @@ use crate::{
 /// The wait after a drain was given up for a cause that passes by itself.
 const BRIEF_BACKOFF: Period = Period::minutes(1);
 
-/// Growth needs neither the disruption lock nor a healthy cluster: it may be what the cluster lacks.
+/// Growth needs neither the disruption lock nor a healthy cluster: it may be what the cluster
+/// lacks.
 pub(super) fn wait_before(
     proposal: &Proposal,
     input: &PlanInput,

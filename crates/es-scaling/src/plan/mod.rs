@@ -48,8 +48,8 @@ pub struct Plan {
     pub situation: Situation,
     /// Why nothing is done about the recommendation just now.
     pub wait: Option<Wait>,
-    /// Why a person should look: a resize is overdue, or the last one was given up and the cause may
-    /// remain.
+    /// Why a person should look: a resize is overdue, or the last one was given up and the cause
+    /// may remain.
     pub stuck: Option<Failure>,
     /// What else people should see to.
     pub warnings: Vec<Warning>,
@@ -67,8 +67,8 @@ pub fn plan(config: &DataSet, state: &State, snapshot: &Snapshot, now: Timestamp
     Planner::new(config, state, snapshot, now).plan(Samples::Many)
 }
 
-/// As [`plan`], for a caller that has only one snapshot: its CPU sample is taken to have held for long
-/// enough.
+/// As [`plan`], for a caller that has only one snapshot: its CPU sample is taken to have held for
+/// long enough.
 pub fn plan_from_one_sample(
     config: &DataSet,
     state: &State,
@@ -90,8 +90,8 @@ pub fn plan_from_one_look(
 }
 
 /// The writes that end the resize of the data set `name` as soon as is safe, or what they wait for.
-/// `None` if there is no resize. It needs no configuration, so it serves for a data set that has been
-/// dropped from one.
+/// `None` if there is no resize. It needs no configuration, so it serves for a data set that has
+/// been dropped from one.
 pub fn plan_release(
     name: &str,
     state: &State,

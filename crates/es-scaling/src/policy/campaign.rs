@@ -104,7 +104,7 @@ impl Campaign {
 }
 
 /// Each campaign's present or next opening, kept so that calendars are consulted once an opening,
-/// not once a look.
+/// not once a reconcile.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Calendar {
     campaigns: Vec<Campaign>,

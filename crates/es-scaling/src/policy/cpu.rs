@@ -36,7 +36,7 @@ pub enum PodCpu {
     },
 }
 
-/// The CPU of a data set at one look.
+/// The CPU of a data set at one reconcile.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct CpuSample {
     median: f64,

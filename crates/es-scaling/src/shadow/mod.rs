@@ -48,7 +48,8 @@ pub struct Savings {
     pub minutes_at_risk: f64,
 }
 
-/// Nodes, and the replicas of the indices that the shadow has changed. The rest follow the real ones.
+/// Nodes, and the replicas of the indices that the shadow has changed. The rest follow the real
+/// ones.
 #[derive(Clone, Debug)]
 struct Shape {
     nodes: Nodes,

@@ -19,7 +19,8 @@ use crate::{
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// How many times faster than real time the clock runs; the default makes a day last a minute
-    #[arg(long, value_name = "N", default_value_t = 1440, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 1440)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     speed: u32,
     /// Stop after this much simulated time, such as 1d [default: run until interrupted]
     #[arg(long = "for", value_name = "PERIOD")]

@@ -84,9 +84,9 @@ fn of_data_sets(all: &[SavingsReport]) -> String {
     let header =
         ["DATA SET", "HOURS SEEN", "ACTUAL", "SHADOW", "WOULD SAVE", "MINUTES AT RISK", "SAVED"];
     format!(
-        "\n{}\nAmounts are node-hours, with money in brackets. The shadow is the size that following \
-         the advice\nwould have given, and at risk is when that was too small. Saved is what real \
-         resizes took off the\nlargest size in the period.\n",
+        "\n{}\nAmounts are node-hours, with money in brackets. The shadow is the size that \
+         following the advice\nwould have given, and at risk is when that was too small. Saved is \
+         what real resizes took off the\nlargest size in the period.\n",
         table(header, all.iter().map(row))
     )
 }

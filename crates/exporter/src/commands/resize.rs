@@ -117,7 +117,8 @@ impl Target {
         let state = store.load::<State>(name).await?.value().cloned();
         if config.is_none() && state.is_none() {
             return Err(Failure::invalid(format!(
-                "no data set named `{name}` has been acted on here; check the name, or give --config"
+                "no data set named `{name}` has been acted on here; check the name, or give \
+                 --config"
             )));
         }
         Ok(Found { store, config, state })

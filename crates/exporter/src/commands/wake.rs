@@ -15,7 +15,8 @@ use crate::{
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The Deployment or StatefulSet. With --config, the rest of its group is woken too
-    #[arg(value_name = "NAMESPACE/NAME", required_unless_present = "all", value_parser = namespace_and_name)]
+    #[arg(value_name = "NAMESPACE/NAME", required_unless_present = "all")]
+    #[arg(value_parser = namespace_and_name)]
     app: Option<(String, String)>,
     /// Every application that this install has put to sleep, whether or not a rule still selects
     /// it. With neither --config nor --state-namespace, those of all installs

@@ -38,7 +38,8 @@ impl Files {
             bytes += text.len() as u64;
             if bytes > yaml::MAX_FILE_BYTES || files.len() == MOST_FILES {
                 return Err(Failure::invalid(format!(
-                    "{}: the configuration passes its limit of {MOST_FILES} files and {} MiB in all",
+                    "{}: the configuration passes its limit of {MOST_FILES} files and {} MiB in \
+                     all",
                     path.display(),
                     yaml::MAX_FILE_BYTES >> 20
                 )));

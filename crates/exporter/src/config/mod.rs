@@ -29,7 +29,8 @@ const MAX_NAME_BYTES: usize = 63;
 pub(crate) struct Config {
     /// The time between reconciles.
     pub(crate) interval: Period,
-    /// Where progress and the leader's Lease are kept. It also tells installs apart. By default, the process's own namespace.
+    /// Where progress and the leader's Lease are kept. It also tells installs apart. By default,
+    /// the process's own namespace.
     pub(crate) state_namespace: Option<String>,
     /// How long other replicas wait for a silent leader.
     pub(crate) lease_duration: Period,

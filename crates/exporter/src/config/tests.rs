@@ -123,9 +123,8 @@ rollouts: [{ROLLOUT}}}]"
         )
     };
     assert_eq!(errors(&text("pods: {namespace: default, selector: app=a}")), [""; 0]);
-    assert!(
-        matches!(&errors(&text(""))[..], [error] if error.starts_with("2 dataSets[0].cluster: give `a` its `pods`"))
-    );
+    let expected = "2 dataSets[0].cluster: give `a` its `pods`";
+    assert!(matches!(&errors(&text(""))[..], [error] if error.starts_with(expected)));
 }
 
 const ROLLOUT: &str =

@@ -147,7 +147,10 @@ impl Reading {
         if !place.in_stand_in && self.respell(&place.positions, &fault).is_some() {
             return Some(());
         }
-        let explained = matches!(&fault, Fault::Missing(key) if self.explained.contains(&join(&place.key, key)));
+        let explained = match &fault {
+            Fault::Missing(key) => self.explained.contains(&join(&place.key, key)),
+            _ => false,
+        };
         if !place.in_stand_in && !explained {
             self.note(&place, &message);
         }

@@ -4,8 +4,8 @@ use crate::run;
 
 const VALID: &str =
     "interval: 30s\nclusters:\n  - name: search\n    uri: http://search.invalid:9200\n";
-const WRONG: &str = "intervall: 30s\nclusters:\n  - name: search\n    uri: ftp://search.invalid\n    timeout: \
-     soon\n";
+const WRONG: &str = "intervall: 30s\nclusters:\n  - name: search\n    uri: \
+     ftp://search.invalid\n    timeout: soon\n";
 
 #[test]
 fn a_valid_file_passes_however_it_was_saved() {

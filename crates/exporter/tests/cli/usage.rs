@@ -79,8 +79,9 @@ fn a_proxy_to_kubernetes_is_for_other_machines_and_its_password_is_not_shown() {
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let proxy = format!("ftp://ada:secret@{closed}");
     let complaint = |own_proxy: Option<&str>, variable: &str| {
+        let server = format!("http://{closed}");
         let config = serde_json::json!({
-            "clusters": [{"name": "a", "cluster": {"server": format!("http://{closed}"), "proxy-url": own_proxy}}],
+            "clusters": [{"name": "a", "cluster": {"server": server, "proxy-url": own_proxy}}],
             "contexts": [{"name": "a", "context": {"cluster": "a"}}], "current-context": "a",
         });
         let path = folder.path().join("kubeconfig");

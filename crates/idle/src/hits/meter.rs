@@ -59,7 +59,8 @@ impl Meter {
             let age = now.duration_since(hit.time_when_read_at(now)).as_secs_f64();
             state.hit_at(self.now() - age);
         } else if state.tally.unreadable > unreadable
-            && matches!(line, Line::Text(text) if log::unparsed_use(text, &self.noise) == Some(true))
+            && let Line::Text(text) = line
+            && log::unparsed_use(text, &self.noise) == Some(true)
         {
             state.hit_at(self.now());
         }

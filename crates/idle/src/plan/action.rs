@@ -63,7 +63,8 @@ impl Action<'_> {
         }
     }
 
-    /// For an action that changes a record: the size and the record that it sets, both in one write.
+    /// For an action that changes a record: the size and the record that it sets, both in one
+    /// write.
     pub fn outcome(&self, now: Timestamp) -> Option<(&Workload, u32, Option<Record>)> {
         let since = Timestamp::from_second(now.as_second()).unwrap_or(now);
         match *self {

@@ -70,8 +70,8 @@ impl Ports {
             present.map(|(_, port)| *port).filter(|port| held_by(port) == Some(Some(holder)));
         let port = kept.or_else(|| {
             // Starting from the hash makes it unlikely that a port changes hands across a restart,
-            // which loses the assignments. In a full range only the first few are tried, for one that
-            // this holder had before.
+            // which loses the assignments. In a full range only the first few are tried, for one
+            // that this holder had before.
             let size = self.range.len();
             let first = self.range.clone().nth((holder % size as u64) as usize)?;
             let tries = if self.assignments.0.len() < size { size } else { 16 };

@@ -9,8 +9,8 @@ use leadsman_control::{Controller, DisruptionLock, Pause, Period};
 use super::cluster::{Cluster, Kind, MARK, Machine, ZONE};
 use crate::{Action, Amount, Phase, Progress, Rollout, Stage};
 
-/// No controller can answer for what happened this recently: its reads may be a look old, and its
-/// writes two late.
+/// No controller can answer for what happened this recently: its reads may be a reconcile old, and
+/// its writes two late.
 const LAG: Period = Period::minutes(4);
 
 #[derive(Debug, Default)]

@@ -71,7 +71,10 @@ mod tests {
 
     #[test]
     fn the_reason_is_that_of_a_node_that_could_otherwise_take_the_copy() {
-        let node = |name: &str, decider: &str| json!({"node_name": name, "deciders": [{"decider": decider, "explanation": "no"}]});
+        let node = |name: &str, decider: &str| {
+            let refusal = json!({"decider": decider, "explanation": "no"});
+            json!({"node_name": name, "deciders": [refusal]})
+        };
         let nodes = [node("a", "same_shard"), node("b", "filter"), node("c", "disk_threshold")];
         let reply = json!({"can_move_to_other_node": "no", "node_allocation_decisions": nodes});
         let explanation: AllocationExplanation = serde_json::from_value(reply).unwrap();

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::request::{BadReply, Reply};
 use crate::{Cluster, CpuFigure, Disk, Node, SearchContexts};
 
-/// Each node's roles, CPU, disk and search contexts. Add `timeout` to the query, so that a node that
-/// hangs is left out.
+/// Each node's roles, CPU, disk and search contexts. Add `timeout` to the query, so that a node
+/// that hangs is left out.
 #[derive(Debug, Deserialize)]
 pub struct NodeStats {
     #[serde(default)]

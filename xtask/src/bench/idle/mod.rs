@@ -30,7 +30,7 @@ pub(super) const BENCHES: &[Scenario] = &[
         .needs(&[Tool::Kubernetes, Tool::Postgresql]),
     Scenario::new("idle-pod-logs", "the cost of podLog on 1,000 applications", pod_logs::run)
         .needs(&[Tool::Kubernetes, Tool::Nginx]),
-    Scenario::new("idle-flood", "scrapes and looks during a flood at the waker", waker::flood)
+    Scenario::new("idle-flood", "scrapes and reconciles while the waker is flooded", waker::flood)
         .needs(&[Tool::Kubernetes, Tool::Nginx]),
     Scenario::new(
         "idle-fleet",

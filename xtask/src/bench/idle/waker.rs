@@ -92,7 +92,7 @@ pub(super) fn flood(lab: &Lab) -> Result<()> {
     let [(elsewhere, gap_elsewhere), (flooded, gap_flooded)] =
         sides.map(|(_, cost)| cost.medians());
     println!(
-        "scrape {flooded:.2?} against {elsewhere:.2?}; a look every {gap_flooded:.2?} against \
+        "scrape {flooded:.2?} against {elsewhere:.2?}; a reconcile every {gap_flooded:.2?} against \
          {gap_elsewhere:.2?}"
     );
 
@@ -122,7 +122,11 @@ pub(super) fn flood(lab: &Lab) -> Result<()> {
             flooded.div_duration_f64(elsewhere),
             2.0,
         ),
-        at_most("time between looks, likewise", gap_flooded.div_duration_f64(gap_elsewhere), 1.1),
+        at_most(
+            "time between reconciles, likewise",
+            gap_flooded.div_duration_f64(gap_elsewhere),
+            1.1,
+        ),
         at_most("peak memory over 256 MB", peak / 256e6, 1.0),
     ];
     results.into_iter().collect()

@@ -26,6 +26,7 @@ const UPGRADE: &[&str] = &[
 const IDLE: &[&str] = &[
     "* deployments patch",
     "* statefulsets patch",
+    "* cronjobs patch",
     "* endpointslices create",
     "* endpointslices patch",
     "* endpointslices delete",
@@ -159,11 +160,14 @@ fn rights_in(kube: &Kube, user: &str, namespace: &str) -> Result<BTreeSet<String
         let list = |key: &str| {
             serde_json::from_value::<Vec<String>>(rule[key].clone()).unwrap_or_default()
         };
-        let names =
-            rule.get("resourceNames").map(|_| format!("/{}", list("resourceNames").join(",")));
+        let names = match rule.get("resourceNames") {
+            Some(_) => list("resourceNames").iter().map(|name| format!("/{name}")).collect(),
+            None => vec![String::new()],
+        };
         for resource in list("resources") {
-            let object = resource + names.as_deref().unwrap_or_default();
-            rights.extend(list("verbs").iter().map(|verb| format!("{object} {verb}")));
+            for name in &names {
+                rights.extend(list("verbs").iter().map(|verb| format!("{resource}{name} {verb}")));
+            }
         }
     }
     Ok(rights)

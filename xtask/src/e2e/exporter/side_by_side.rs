@@ -101,7 +101,7 @@ fn furnish(search: &SearchNodes) -> Result<()> {
     search.put("/frozen/_settings", &json!({"index.blocks.read_only_allow_delete": true})).map(drop)
 }
 
-/// Reads the peer before and after a look. A counter must lie between the two readings. A gauge
+/// Reads the peer before and after a poll. A counter must lie between the two readings. A gauge
 /// must equal them, unless it is seen to move. Since a gauge can move and come back unseen, what
 /// disagrees is tried again.
 fn compare(leadsman: &Leadsman) -> Result<()> {

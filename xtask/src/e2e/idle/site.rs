@@ -29,7 +29,7 @@ pub(crate) struct App {
     kube: Kube,
 }
 
-/// A configuration with a look each second, this waker, and these rules.
+/// A configuration with a reconcile each second, this waker, and these rules.
 pub(crate) fn config(waker: &str, rules: &str) -> String {
     format!("interval: 1s\nidle:\n  waker: {{{waker}}}\n  rules: [{rules}]\n")
 }
@@ -123,8 +123,8 @@ impl Site {
         self.app(namespace, &format!("{}s/web", kind.to_lowercase()))
     }
 
-    /// How often Leadsman has changed the application's workload. A change of size takes two writes,
-    /// since the second gives up the field.
+    /// How often Leadsman has changed the application's workload. A change of size takes two
+    /// writes, since the second gives up the field.
     pub(crate) fn writes_to(&self, app: &App) -> Result<usize> {
         let writes = self.kube.writes(&self.account.user)?;
         let own = writes.iter().filter(|write| {

@@ -226,7 +226,10 @@ impl SearchFixture {
 pub(super) fn fill(search: &Search, index: &str, documents: usize) -> Result<()> {
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..documents.div_ceil(200) {
-        let photo = |_| json!({"photo": std::iter::repeat_with(|| rng.alphanumeric()).take(20_000).collect::<String>()});
+        let photo = |_| {
+            let text: String = std::iter::repeat_with(|| rng.alphanumeric()).take(20_000).collect();
+            json!({"photo": text})
+        };
         let lines: String = (0..200)
             .map(photo)
             .map(|document| format!("{{\"index\":{{}}}}\n{document}\n"))

@@ -48,8 +48,8 @@ struct Workload {
     requests_cpu: bool,
 }
 
-/// Reads the cluster and, if given, Kubernetes. Nodes that are in no StatefulSet there are chosen by
-/// name. `cluster` is the name that the data sets refer to.
+/// Reads the cluster and, if given, Kubernetes. Nodes that are in no StatefulSet there are chosen
+/// by name. `cluster` is the name that the data sets refer to.
 pub async fn discover(
     cluster: &str,
     search: &SearchClient,

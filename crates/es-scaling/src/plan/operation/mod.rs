@@ -85,7 +85,8 @@ pub(crate) enum Demand {
 /// What an operation does next.
 pub(crate) enum Move {
     Wait(Wait),
-    /// Store `intent`, apply `actions`, and then store `next`. With no `next`, the operation is over.
+    /// Store `intent`, apply `actions`, and then store `next`. With no `next`, the operation is
+    /// over.
     Act {
         intent: Box<Operation>,
         actions: Vec<Action>,

@@ -206,17 +206,22 @@ fn release_undoes_a_drain_but_sees_removed_nodes_off_first() {
 
 #[test]
 fn format_1_of_the_stored_state_is_carried_on() {
-    let drain = r#"{"advisor":{"lastUp":"2027-01-15T07:00:00Z"},"setback":{"at":"2027-01-15T06:00:00Z",
-        "direction":"up","failure":{"timed-out":"Waiting."},"awaitsNodes":true,"resumes":0},"strainedSince":null,
-        "storedAt":"2027-01-15T08:00:00Z","step":{"started":"2027-01-15T08:00:00Z","cluster":"search",
-        "statefulSet":"default/data","reason":"cpu-low","explanation":"CPU is low.","nodes":{"from":6,"to":4},
-        "replicas":{"a":{"from":2,"to":1}},"mainIndex":"a","generation":0,"failure":null,"work":{"reduction":
-        {"phase":"trimming","leaving":["data-4","data-5"],"unscheduled":[],"allocation":{"a":null},
+    let drain = r#"
+        {"advisor":{"lastUp":"2027-01-15T07:00:00Z"},"setback":{"at":"2027-01-15T06:00:00Z",
+        "direction":"up","failure":{"timed-out":"Waiting."},"awaitsNodes":true,"resumes":0},
+        "strainedSince":null,"storedAt":"2027-01-15T08:00:00Z",
+        "step":{"started":"2027-01-15T08:00:00Z","cluster":"search",
+        "statefulSet":"default/data","reason":"cpu-low","explanation":"CPU is low.",
+        "nodes":{"from":6,"to":4},"replicas":{"a":{"from":2,"to":1}},"mainIndex":"a",
+        "generation":0,"failure":null,"work":{"reduction":{"phase":"trimming",
+        "leaving":["data-4","data-5"],"unscheduled":[],"allocation":{"a":null},
         "exclusion":{"transient":null,"persistent":null,"default":null}}}}}"#;
-    let growth = r#"{"advisor":{},"step":{"started":"2027-01-15T08:00:00Z","cluster":"search",
-        "statefulSet":"default/data","reason":"cpu-high","explanation":"CPU is high.","nodes":{"from":6,"to":8},
-        "replicas":{"a":{"from":2,"to":3}},"mainIndex":"a","generation":0,"failure":null,"work":{"growth":
-        {"phase":"raising","rebalance":{"transient":null,"persistent":null,"default":null}}}}}"#;
+    let growth = r#"
+        {"advisor":{},"step":{"started":"2027-01-15T08:00:00Z","cluster":"search",
+        "statefulSet":"default/data","reason":"cpu-high","explanation":"CPU is high.",
+        "nodes":{"from":6,"to":8},"replicas":{"a":{"from":2,"to":3}},"mainIndex":"a",
+        "generation":0,"failure":null,"work":{"growth":{"phase":"raising",
+        "rebalance":{"transient":null,"persistent":null,"default":null}}}}}"#;
     for (stored, size) in [(drain, (4, 1)), (growth, (8, 3))] {
         let mut fixture = with_a_replica_to_spare([&[0, 1, 4], &[2, 3, 5]]);
         fixture.state = serde_json::from_str(stored).unwrap();

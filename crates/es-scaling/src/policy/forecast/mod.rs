@@ -172,7 +172,7 @@ impl History {
         }
         let load = self.samples.0 / f64::from(self.samples.1);
         let offset = i64::from(scaling.time_zone.rules().to_offset(now).seconds() / 60);
-        // What the next look would ask for too late, this one asks for.
+        // What the next reconcile would ask for too late, this one asks for.
         let lead = (scaling.node_start_delay.as_secs() + interval.as_secs())
             .div_ceil(60)
             .saturating_sub(1)

@@ -73,7 +73,7 @@ fn the_margin_follows_the_recent_errors() {
 }
 
 #[test]
-fn looks_of_any_spacing_learn_the_same_load() {
+fn reconciles_of_any_spacing_learn_the_same_load() {
     let wave = |second: u64| 10.0 + 5.0 * (second as f64 * std::f64::consts::TAU / 86_400.0).sin();
     for seconds in [15, 60, 300] {
         let mut history = History::default();
@@ -119,7 +119,7 @@ fn a_restart_changes_no_decision_and_the_record_stays_small() {
         let mut situation = Situation::new(Nodes(8), vec![Index::new("a", 2, Replicas(3))]);
         let mut advisor = Advisor::default();
         let mut random = fastrand::Rng::with_seed(1);
-        let look = |minute: u64| {
+        let reconcile = |minute: u64| {
             if minute % restart_every == 1 {
                 let text = serde_json::to_string(&advisor).unwrap();
                 assert!(text.len() < 32 << 10, "{} bytes", text.len());
@@ -137,12 +137,12 @@ fn a_restart_changes_no_decision_and_the_record_stays_small() {
             advisor.record_move(decision.direction, at(minute));
             decision.nodes
         };
-        (0..8 * 1440).map(look).collect::<Vec<_>>()
+        (0..8 * 1440).map(reconcile).collect::<Vec<_>>()
     };
     assert!(run(500) == run(u64::MAX));
 }
 
-/// What the first release stored after one look.
+/// What the first release stored after one reconcile.
 fn first_format() -> Value {
     let zeros = [0.0; 13];
     let predictor = json!({

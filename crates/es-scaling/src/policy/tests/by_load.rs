@@ -30,7 +30,7 @@ impl Bench {
         let Situation { nodes, indices, .. } = &self.situation;
         let replicas: Vec<u32> = indices.iter().map(|index| index.replicas.0).collect();
         let highest = busiest(indices, nodes.0, &replicas);
-        self.look(CpuSample::summary(highest, highest, highest, *nodes))
+        self.reconcile(CpuSample::summary(highest, highest, highest, *nodes))
     }
 }
 

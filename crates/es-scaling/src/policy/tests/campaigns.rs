@@ -8,11 +8,11 @@ fn moves(policy: &str, from: &str, minutes: u32, campaigns: Value) -> Vec<String
     ));
     let start = from.parse().unwrap();
     bench.now = start;
-    let time = |look: u32| Period::minutes(look.into()).after(start).strftime("%a %R");
+    let time = |reconcile: u32| Period::minutes(reconcile.into()).after(start).strftime("%a %R");
     bench
         .moves(minutes, |it| it.under(1.0))
         .into_iter()
-        .map(|(look, nodes)| format!("{} {nodes}", time(look)))
+        .map(|(reconcile, nodes)| format!("{} {nodes}", time(reconcile)))
         .collect()
 }
 
@@ -63,6 +63,6 @@ fn the_highest_floor_counts_and_may_lie_above_the_top_rung() {
 fn a_campaign_needs_no_cpu_figure_and_sets_no_ceiling() {
     let always = json!([{"name": "always", "from": "00:00", "to": "24:00", "minReplicas": 24}]);
     let mut bench = Bench::new(shop(json!({"policy": "target", "campaigns": always})));
-    assert_eq!(bench.look(CpuSample::default()).nodes, Nodes(24));
+    assert_eq!(bench.reconcile(CpuSample::default()).nodes, Nodes(24));
     assert_eq!(bench.under(20.0).nodes, Nodes(36));
 }

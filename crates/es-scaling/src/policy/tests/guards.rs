@@ -10,7 +10,7 @@ fn target(more: Value) -> Bench {
 
 fn with_pods(bench: &mut Bench, percents: &[f64]) -> Decision {
     let pods = percents.iter().map(|&percent| PodCpu::Measured { percent, at: bench.now });
-    bench.look(CpuSample::of(pods, bench.now))
+    bench.reconcile(CpuSample::of(pods, bench.now))
 }
 
 #[test]
@@ -124,10 +124,10 @@ fn a_history_in_percent_is_refused_and_one_in_nodes_is_used() {
 fn no_sentence_contradicts_its_figures_while_nodes_start() {
     let mut bench = target(json!({"scaleDownThresholdDurationSeconds": 0}));
     bench.situation.nodes = Nodes(36);
-    let starting = bench.look(CpuSample::uniform(97.0, Nodes(18))).explanation();
+    let starting = bench.reconcile(CpuSample::uniform(97.0, Nodes(18))).explanation();
     assert!(starting.contains("on the 18 of 36 nodes") && !starting.contains("suits"));
-    bench.moves(2, |it| it.look(CpuSample::default()));
-    let decision = bench.look(CpuSample::uniform(73.3, Nodes(18)));
+    bench.moves(2, |it| it.reconcile(CpuSample::default()));
+    let decision = bench.reconcile(CpuSample::uniform(73.3, Nodes(18)));
     assert_eq!(decision.nodes, Nodes(24));
     assert!(!decision.explanation().contains("below"), "{}", decision.explanation());
 }

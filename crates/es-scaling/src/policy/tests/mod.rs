@@ -46,7 +46,7 @@ impl Bench {
         Self { scaling, situation, advisor: Advisor::default(), now, interval: Period::minutes(1) }
     }
 
-    fn look(&mut self, cpu: CpuSample) -> Decision {
+    fn reconcile(&mut self, cpu: CpuSample) -> Decision {
         self.advisor.set_interval(self.interval);
         let decision = self.advisor.advise(&self.scaling, &self.situation, cpu, self.now);
         decision.apply_to(&mut self.situation);
@@ -56,7 +56,7 @@ impl Bench {
     }
 
     fn at_cpu(&mut self, percent: f64) -> Decision {
-        self.look(CpuSample::uniform(percent, self.situation.nodes))
+        self.reconcile(CpuSample::uniform(percent, self.situation.nodes))
     }
 
     /// `load` is in fully busy nodes.
@@ -64,13 +64,13 @@ impl Bench {
         self.at_cpu(100.0 * load / f64::from(self.situation.nodes.0))
     }
 
-    /// Each move within so many looks: its look, counted from 0, and its nodes.
+    /// Each move within so many reconciles: its reconcile, counted from 0, and its nodes.
     fn moves(
         &mut self,
-        looks: u32,
-        mut look: impl FnMut(&mut Self) -> Decision,
+        reconciles: u32,
+        mut reconcile: impl FnMut(&mut Self) -> Decision,
     ) -> Vec<(u32, u32)> {
-        let decisions = (0..looks).map(|at| (at, look(self)));
+        let decisions = (0..reconciles).map(|at| (at, reconcile(self)));
         decisions
             .filter(|(_, it)| it.direction != Direction::None)
             .map(|(at, it)| (at, it.nodes.0))

@@ -78,7 +78,7 @@ fn high_load_never_shrinks_a_data_set_that_is_above_its_top_rung() {
 fn every_policy_keeps_the_node_bounds_without_cpu_figures() {
     for policy in ["ladder", "target", "forecast"] {
         let mut bench = Bench::new(shop(json!({"policy": policy, "minReplicas": 20})));
-        assert_eq!(bench.look(CpuSample::default()).nodes, Nodes(20), "{policy}");
+        assert_eq!(bench.reconcile(CpuSample::default()).nodes, Nodes(20), "{policy}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! Thresholds and cooldowns, over many looks.
+//! Thresholds and cooldowns, over many reconciles.
 
 use super::*;
 
@@ -20,15 +20,15 @@ fn one_ordinary_sample_starts_the_wait_again() {
 
 #[test]
 fn high_load_outlasts_a_short_silence_and_low_load_none() {
-    for (percent, silent_looks, first_move) in [(90.0, 1, 4), (90.0, 2, 15), (5.0, 1, 30)] {
+    for (percent, silent_reconciles, first_move) in [(90.0, 1, 4), (90.0, 2, 15), (5.0, 1, 30)] {
         let mut bench = Bench::new(shop(json!({})));
         bench.situation.nodes = Nodes(24);
         bench.moves(10, |it| it.at_cpu(percent));
-        bench.moves(silent_looks, |it| it.look(CpuSample::default()));
+        bench.moves(silent_reconciles, |it| it.reconcile(CpuSample::default()));
         assert_eq!(
             bench.moves(31, |it| it.at_cpu(percent))[0].0,
             first_move,
-            "{percent}%, {silent_looks} silent"
+            "{percent}%, {silent_reconciles} silent"
         );
     }
 }
@@ -73,12 +73,12 @@ fn target_ignores_a_spike_of_less_than_a_minute() {
 fn target_does_not_shrink_while_a_pod_warms_up() {
     let mut bench = Bench::new(shop(json!({"policy": "target"})));
     bench.situation.nodes = Nodes(36);
-    let look = |bench: &mut Bench| {
+    let reconcile = |bench: &mut Bench| {
         let pods = [PodCpu::Measured { percent: 1.0, at: bench.now }; 35]
             .into_iter()
             .chain([PodCpu::WarmingUp]);
-        bench.look(CpuSample::of(pods, bench.now))
+        bench.reconcile(CpuSample::of(pods, bench.now))
     };
-    assert_eq!(bench.moves(60, look), []);
-    assert_eq!(look(&mut bench).reason, Reason::CpuUnknown { known: 35, pods: 36 });
+    assert_eq!(bench.moves(60, reconcile), []);
+    assert_eq!(reconcile(&mut bench).reason, Reason::CpuUnknown { known: 35, pods: 36 });
 }

@@ -74,7 +74,8 @@ pub(super) fn draw(report: &Report, node_capacity: f64) -> String {
 <g transform="translate({left} 62)">
 <path class="load" d="M0 -4h22"/><text x="28">Load</text>
 <path class="overload" d="M90 -10h22v12h-22z"/><text x="118">Overload</text>
-<path class="capacity" d="M205 -10h22v12h-22z"/><text x="233">Capacity: what the serving nodes carry at {}% CPU</text>
+<path class="capacity" d="M205 -10h22v12h-22z"/>
+<text x="233">Capacity: what the serving nodes carry at {}% CPU</text>
 </g>
 "#,
         report.overload_cpu

@@ -47,7 +47,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "LOAD", value_parser = above_zero, allow_negative_numbers = true)]
     node_capacity: Option<f64>,
     /// The busiest node's CPU percentage above which a minute counts as overloaded
-    #[arg(long, value_name = "PERCENT", default_value = "80", value_parser = above_zero, allow_negative_numbers = true)]
+    #[arg(long, value_name = "PERCENT", default_value = "80")]
+    #[arg(value_parser = above_zero, allow_negative_numbers = true)]
     overload_cpu: f64,
     /// Draw load, capacity and overload under the state's policy, as SVG
     #[arg(long, value_name = "FILE")]

@@ -30,11 +30,13 @@ pub(super) struct Source {
     column: Option<String>,
     /// How to read 01/02/2026, if no date in the file settles it
     #[arg(long, value_name = "ORDER", conflicts_with = "prometheus")]
-    #[arg(value_parser = PossibleValuesParser::new(["dmy", "mdy"]).try_map(|text| text.parse::<DateOrder>()))]
+    #[arg(value_parser = PossibleValuesParser::new(["dmy", "mdy"])
+        .try_map(|text| text.parse::<DateOrder>()))]
     date_order: Option<DateOrder>,
     /// How to read 1,234 and 1.234, if no load in the file settles it
     #[arg(long, value_name = "MARK", conflicts_with = "prometheus")]
-    #[arg(value_parser = PossibleValuesParser::new(["point", "comma"]).try_map(|text| text.parse::<DecimalMark>()))]
+    #[arg(value_parser = PossibleValuesParser::new(["point", "comma"])
+        .try_map(|text| text.parse::<DecimalMark>()))]
     decimal_mark: Option<DecimalMark>,
     /// Instead of a file: the Prometheus server to ask [default: the data set's history]
     #[arg(long, value_name = "URL", value_parser = leadsman_clients::parse_address)]

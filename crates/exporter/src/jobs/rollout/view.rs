@@ -100,8 +100,8 @@ mod tests {
         let row = RolloutStatus::new(&rollout, &world.reconcile(world.now()), world.now());
         let expected = "\
 ROLLOUT  TARGET  STATE        NODES                 WHY
-os       2       would start  5 pending, 1 blocked  worker-1, worker-2 can start now; 6 of 6 nodes are not yet \
-                        done.
+os       2       would start  5 pending, 1 blocked  worker-1, worker-2 can start now; \
+                        6 of 6 nodes are not yet done.
 
 BATCH  NODES
 1      worker-1, worker-2

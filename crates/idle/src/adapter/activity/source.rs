@@ -146,7 +146,8 @@ impl Source {
         due.into_iter().map(|(_, due)| due).collect()
     }
 
-    /// One pod that cannot be scraped affects only its application. If none can, the source is down.
+    /// One pod that cannot be scraped affects only its application. If none can, the source is
+    /// down.
     fn failure_of_all(&self) -> Option<String> {
         let causes = self.readings.iter().map(|(app, reading)| match &reading.activity {
             Activity::Unknown(cause) => Some((app, cause)),

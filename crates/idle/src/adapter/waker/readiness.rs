@@ -80,7 +80,10 @@ impl GroupState {
             let starting = Readiness::Starting {
                 placed: staying().any(|pod| pod.address.is_some()),
                 trouble: staying().find_map(|pod| pod.trouble),
-                overdue: matches!(member.phase, Phase::Waking { since } if timeout.after(since) < now),
+                overdue: match member.phase {
+                    Phase::Waking { since } => timeout.after(since) < now,
+                    _ => false,
+                },
             };
             if group.is_shared && member.is_awaited(timeout, now) {
                 let is_asleep = workload.replicas == 0;

@@ -19,7 +19,10 @@ fn converted(mut written: Value, profiles: &Profiles) -> Option<Pod> {
 
 #[test]
 fn requests_count_sidecars_init_containers_and_overhead() {
-    let container = |cpu: &str, memory: &str| json!({"name": "c", "resources": {"requests": {"cpu": cpu, "memory": memory}}});
+    let container = |cpu: &str, memory: &str| {
+        let requests = json!({"cpu": cpu, "memory": memory});
+        json!({"name": "c", "resources": {"requests": requests}})
+    };
     let mut sidecar = container("100m", "1Mi");
     sidecar["restartPolicy"] = "Always".into();
     let spec = json!({
@@ -85,7 +88,10 @@ fn replicas_share_a_profile_and_those_of_deleted_pods_are_let_go() {
 
 #[test]
 fn a_node_selector_binds_every_term_of_the_affinity() {
-    let term = |zone: &str| json!({"matchExpressions": [{"key": "zone", "operator": "In", "values": [zone]}]});
+    let term = |zone: &str| {
+        let in_zone = json!({"key": "zone", "operator": "In", "values": [zone]});
+        json!({"matchExpressions": [in_zone]})
+    };
     let terms = json!({"nodeSelectorTerms": [term("a"), term("b"), {}]});
     let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": terms});
     let spec = json!({"nodeSelector": {"disk": "ssd"}, "affinity": {"nodeAffinity": required}});
@@ -103,7 +109,11 @@ fn a_pod_tells_its_deployment_its_ports_and_its_spread() {
         "apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "my-web-5d9", "uid": "2",
         "controller": true,
     });
-    let rule = |when: &str| json!({"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": when, "labelSelector": {}});
+    let rule = |when: &str| {
+        json!({
+            "maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": when, "labelSelector": {},
+        })
+    };
     let ports = json!([{"containerPort": 1}, {"containerPort": 2, "hostPort": 80}]);
     let written = json!({
         "metadata": {
