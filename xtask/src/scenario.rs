@@ -32,6 +32,7 @@ pub struct Scenario {
     minutes: u32,
     in_ci: bool,
     by_name_only: bool,
+    needs_quiet: bool,
 }
 
 impl Scenario {
@@ -50,7 +51,16 @@ impl Scenario {
     }
 
     const fn with(name: &'static str, about: &'static str, body: Body) -> Self {
-        Self { name, about, body, tools: &[], minutes: 30, in_ci: false, by_name_only: false }
+        Self {
+            name,
+            about,
+            body,
+            tools: &[],
+            minutes: 30,
+            in_ci: false,
+            by_name_only: false,
+            needs_quiet: false,
+        }
     }
 
     /// What to install first. A lab has no route to a package registry.
@@ -66,6 +76,11 @@ impl Scenario {
     /// Leaves it out of `--all` and of its job's group: it is long, and runs only by its full name.
     pub const fn by_name_only(self) -> Self {
         Self { by_name_only: true, ..self }
+    }
+
+    /// Runs it with no other beside it, since it measures latency.
+    pub const fn on_a_quiet_machine(self) -> Self {
+        Self { needs_quiet: true, ..self }
     }
 
     /// When to stop it and call it failed; 30 minutes otherwise.
@@ -172,22 +187,24 @@ impl Runner<'_> {
         // Those that are allowed the most time start first, so that none runs on alone at the end.
         let mut longest_first: Vec<&Scenario> = scenarios.iter().collect();
         longest_first.sort_by_key(|scenario| Reverse(scenario.minutes));
-        let queue = Mutex::new(longest_first.into_iter());
-        let next = || queue.lock().expect("no panic under the lock").next();
+        let (quiet, together): (Vec<_>, Vec<_>) =
+            longest_first.into_iter().partition(|scenario| scenario.needs_quiet);
         let tally = Mutex::new(Tally::default());
+        let run = |scenario: &Scenario| {
+            println!("start   {}: {}", scenario.name, scenario.about);
+            let start = Instant::now();
+            let result = self.run_one(scenario, leadsman.as_deref());
+            let name = format!("{} ({} s)", scenario.name, start.elapsed().as_secs());
+            tally.lock().expect("no panic under the lock").record(&name, result);
+        };
+        let queue = Mutex::new(together.into_iter());
+        let next = || queue.lock().expect("no panic under the lock").next();
         thread::scope(|scope| {
             for _ in 0..self.jobs.get() {
-                scope.spawn(|| {
-                    while let Some(scenario) = next() {
-                        println!("start   {}: {}", scenario.name, scenario.about);
-                        let start = Instant::now();
-                        let result = self.run_one(scenario, leadsman.as_deref());
-                        let name = format!("{} ({} s)", scenario.name, start.elapsed().as_secs());
-                        tally.lock().expect("no panic under the lock").record(&name, result);
-                    }
-                });
+                scope.spawn(|| std::iter::from_fn(next).for_each(run));
             }
         });
+        quiet.into_iter().for_each(run);
         tally.into_inner()?.finish()
     }
 

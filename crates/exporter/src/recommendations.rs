@@ -53,10 +53,16 @@ impl Recommendations {
             (!self.jvm.is_empty()).then(|| jvm::for_people(&self.jvm)),
         ];
         let text = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
-        if text.is_empty() {
-            "Nothing to recommend: no data set, rollout, application or JVM finding.".to_owned()
-        } else {
-            text
+        if !text.is_empty() {
+            return text;
         }
+        let nothing = "Nothing to recommend: no data set, rollout, application or JVM finding.";
+        if self.sources.iter().any(|source| source.name.starts_with("activity/")) {
+            return format!(
+                "{nothing}\nNo idle rule selects a workload. By default, a namespace opts in with \
+                 the label leadsman/idle=enabled."
+            );
+        }
+        nothing.to_owned()
     }
 }

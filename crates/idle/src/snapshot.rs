@@ -196,6 +196,18 @@ pub enum Trouble {
     Crashing,
 }
 
+impl Trouble {
+    /// The same in the words of `kubectl get pods`.
+    pub(crate) fn for_operators(self) -> &'static str {
+        match self {
+            Self::Unschedulable => "a pod fits on no node (Unschedulable)",
+            Self::Image => "a pod's image cannot be pulled (ImagePullBackOff)",
+            Self::Configuration => "a container cannot be created; a Secret may be missing",
+            Self::Crashing => "a container keeps exiting (CrashLoopBackOff)",
+        }
+    }
+}
+
 /// What a source says of an application's requests.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

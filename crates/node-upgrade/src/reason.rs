@@ -133,7 +133,8 @@ pub enum Reason {
     StaticPodNotReady { node: String, pod: String },
     #[error(
         "The disruption budget {budget} allows no eviction even with all its pods ready, so {pod} \
-         cannot leave {node}. Loosen the budget or add a replica."
+         cannot leave {node}. Loosen the budget. If it has a minAvailable, another replica \
+         helps too."
     )]
     BudgetNeverAllows { node: String, pod: String, budget: String },
     #[error("No controller would replace the pod {pod} on {node}.")]

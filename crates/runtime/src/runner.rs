@@ -43,6 +43,12 @@ impl<R: Reconciler> Runner<R> {
         report.again_in
     }
 
+    /// Publishes the names of the job's orphans, which a loop of your own finds with
+    /// [`Reconciler::managed_resources`]. Until then their number is unknown.
+    pub fn set_orphans(&self, names: Vec<String>) {
+        self.slot.set_orphans(Some(names));
+    }
+
     /// The reconciler, as for its [`changed`](Reconciler::changed).
     pub fn reconciler(&mut self) -> &mut R {
         &mut self.reconciler

@@ -178,7 +178,7 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static)) -> Option<Strin
     let mut causes = std::iter::successors(Some(error), |error| error.source());
     let reason = reason(causes.find_map(|cause| cause.downcast_ref())?);
     let advice = match reason {
-        "wrong version number" => "; does the server speak plain http://?",
+        "wrong version number" => "; the server may speak plain http, not https",
         _ if ["certificate", "unknown ca"].iter().any(|word| reason.contains(word)) => {
             "; does the server accept this client's certificate?"
         }

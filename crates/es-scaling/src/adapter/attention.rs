@@ -43,7 +43,17 @@ pub(super) fn of(status: &DataSetStatus) -> Vec<Attention> {
         URGENT_WARNINGS.contains(&warning.reason)
             || (status.acting && WARNINGS_WHEN_ACTING.contains(&warning.reason))
     };
-    items.extend(status.warnings.iter().filter(counts).map(noted));
+    items.extend(status.warnings.iter().filter(counts).map(|warning| {
+        let mut item = noted(warning);
+        if warning.reason == status.reason {
+            // The advice says what would help.
+            item.explanation.clone_from(&status.explanation);
+        }
+        if warning.reason == "disk-high" {
+            item.explanation += " `GET _cat/allocation` shows which node's it is.";
+        }
+        item
+    }));
     items
 }
 

@@ -116,7 +116,8 @@ impl fmt::Display for Reason {
                 )
             }
             Self::NodesOutOfBounds { nodes, bound } => {
-                write!(f, "The node count is {nodes}, and the nearest within bounds is {bound}.")
+                let key = if nodes < bound { "minReplicas" } else { "maxReplicas" };
+                write!(f, "The node count is {nodes}, and the nearest within {key} is {bound}.")
             }
             Self::MainIndexTooSmall { index, shards, nodes } => {
                 write!(f, "The main index {index:?} has {shards} shards for {nodes} nodes.")

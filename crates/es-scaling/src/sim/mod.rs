@@ -24,7 +24,7 @@ pub use self::{
 };
 use crate::{
     Action, DataSet, Plan, Requests, ResizeThrough, Snapshot, State, plan,
-    snapshot::{Cluster, Index, Shard, StatefulSet},
+    snapshot::{Cluster, Index, IndexLoad, Measurements, Shard, StatefulSet},
 };
 
 const SHARD_BYTES: u64 = 5 << 30;
@@ -34,6 +34,8 @@ const SHARD_BYTES: u64 = 5 << 30;
 pub struct World {
     /// The load, in fully busy nodes. The nodes that hold shards share it evenly.
     pub load: f64,
+    /// The part of `load` that each index causes. With none, the indices' loads are not measured.
+    pub load_shares: BTreeMap<String, IndexLoad>,
     /// How many pods of a StatefulSet the machines have room for.
     pub room: u32,
     /// From a pod's creation until its node joins.
@@ -76,6 +78,7 @@ impl World {
         };
         let mut world = Self {
             load: 0.0,
+            load_shares: BTreeMap::new(),
             room: u32::MAX,
             start_time: Period::minutes(2),
             recovery_time: Period::minutes(2),
@@ -194,10 +197,13 @@ impl World {
         };
         let mut stateful_sets: Vec<_> = self.groups.iter().map(set).collect();
         let stateful_set = stateful_sets.pop_if(|_| self.groups.len() == 1);
+        let loads = self.load_shares.iter().map(|(name, share)| {
+            (name.clone(), IndexLoad::new(share.search * self.load, share.indexing * self.load))
+        });
         Snapshot {
             stateful_sets,
             stall_cause: None,
-            measurements: Default::default(),
+            measurements: Measurements { index_loads: loads.collect(), ..Measurements::default() },
             cluster: Arc::clone(&self.cluster),
             stateful_set,
             hold: self.hold,

@@ -41,6 +41,7 @@ pub(crate) fn run(args: &Args) -> Outcome {
             "warnings": warnings.collect::<Vec<_>>(),
         });
         args.output.print(&result, || match args.paths.as_slice() {
+            [path] if path.as_os_str() == "-" => "The configuration is valid.".to_owned(),
             [path] => format!("{} is valid.", path.display()),
             _ => "The files are valid together.".to_owned(),
         })?;

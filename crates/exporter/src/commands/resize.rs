@@ -96,7 +96,8 @@ pub(crate) async fn scale(ScaleArgs { target, nodes, length, .. }: ScaleArgs) ->
     super::update(&found.store, permit, name, set).await?;
     found.warn_if_paused(name).await?;
     target.output.print(&json!({"name": name, "nodes": nodes, "until": until}), || {
-        format!("{name} gets at least {nodes} nodes until {until:.0}, from the next reconcile on.")
+        let unit = if nodes == 1 { "node" } else { "nodes" };
+        format!("{name} gets at least {nodes} {unit} until {until:.0}, from the next reconcile on.")
     })
 }
 

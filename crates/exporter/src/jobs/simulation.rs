@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use futures::future::BoxFuture;
 use jiff::Timestamp;
-use leadsman_control::Period;
+use leadsman_control::{Controller, Period};
 use leadsman_runtime::{Context, Reconciler, Runner, Sources, StatusStore};
 
 /// The simulated time between reconciles.
@@ -45,6 +45,10 @@ impl Simulation {
 
     pub(crate) fn add<R: Reconciler>(&mut self, reconciler: R, config: R::Config) {
         let runner = Runner::new(reconciler, &self.store);
+        if R::JOB.parse::<Controller>().is_ok() {
+            // A simulated world has no earlier configuration to leave any behind.
+            runner.set_orphans(Vec::new());
+        }
         self.worlds.push(Box::new(Configured { runner, config }));
     }
 

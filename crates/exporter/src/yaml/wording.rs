@@ -45,6 +45,9 @@ pub(super) fn explain(error: &str) -> (Fault, String) {
         return (fault, format!("`{written}` is not one of: {}", known.join(", ")));
     }
     let message = match error.rsplit_once(", expected ") {
+        Some((_, "newtype variant" | "map with a single key")) => {
+            "expected exactly one key, with its settings or `{}`, as in `podLog: {}`".to_owned()
+        }
         Some((found, expected))
             if error.starts_with("invalid type: ") || error.starts_with("invalid value: ") =>
         {

@@ -13,7 +13,7 @@ use leadsman_clients::{
     Error,
     kubernetes::{Cache, FIELD_MANAGER, Kube, Objects, Query},
 };
-use leadsman_control::Labels;
+use leadsman_control::{Labels, Selector};
 
 use super::{
     labels::{MANAGED_BY, own_slices},
@@ -27,7 +27,8 @@ const KEPT_OF_A_NAME: usize = 58;
 #[derive(Debug)]
 pub(crate) struct Cluster {
     pub(crate) kube: Kube,
-    namespaces: Cache<Arc<Labels>>,
+    /// The labels of each, and the mistakes in its annotations.
+    namespaces: Cache<(Arc<Labels>, Vec<String>)>,
     deployments: Cache<Arc<Workload>>,
     stateful_sets: Cache<Arc<Workload>>,
     pods: Cache<Arc<Pod>>,
@@ -50,8 +51,10 @@ pub(crate) struct MemberAddress {
 
 impl Cluster {
     pub(super) fn watch(kube: &Kube) -> Self {
-        let labels =
-            |namespace: Namespace| Some(Arc::new(namespace.metadata.labels.unwrap_or_default()));
+        let labels = |Namespace { metadata, .. }| {
+            let problems = project::namespace_problems(&metadata);
+            Some((Arc::new(metadata.labels.unwrap_or_default()), problems))
+        };
         Self {
             kube: kube.clone(),
             namespaces: kube.watch(Query::all(), labels),
@@ -76,6 +79,16 @@ impl Cluster {
     /// log shows those under the waker's address.
     pub(crate) fn relayed(&self) -> MutexGuard<'_, HashMap<AppId, MemberAddress>> {
         self.relayed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The first few mistakes in the annotations of the namespaces that `selector` matches.
+    pub(super) fn namespace_problems(&self, selector: &Selector) -> Vec<String> {
+        const MOST: usize = 5;
+        let problems = self.namespaces.read(|all| {
+            let selected = all.values().filter(|(labels, _)| selector.matches(labels));
+            selected.flat_map(|(_, problems)| problems).take(MOST).cloned().collect()
+        });
+        problems.unwrap_or_default()
     }
 
     /// Why the IngressClasses are not known, if they are not.
@@ -118,7 +131,7 @@ impl Cluster {
         })?;
         Ok(Snapshot {
             namespaces: self.namespaces.read(|all| {
-                all.iter().map(|((_, name), labels)| (name.clone(), Arc::clone(labels))).collect()
+                all.iter().map(|((_, name), it)| (name.clone(), Arc::clone(&it.0))).collect()
             })?,
             workloads: [copy(&self.deployments)?, copy(&self.stateful_sets)?].concat(),
             pods: copy(&self.pods)?,

@@ -122,6 +122,10 @@ impl Observer {
         for rule in &config.rules {
             all.extend(rule.warnings());
             all.extend(self.sources.get(&rule.name).and_then(Source::warning));
+            let misplaced = self.cluster.namespace_problems(&rule.namespace_selector);
+            all.extend(
+                misplaced.iter().map(|it| Warning::of_rule(&rule.name, "bad-annotation", it)),
+            );
             all.extend(self.cluster.classes_error().map(|error| {
                 let explanation = format!(
                     "An ingress controller that ignores the waker may go unnoticed: {error}."

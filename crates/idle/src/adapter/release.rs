@@ -1,6 +1,6 @@
 //! Undoing sleeps with no server running: `leadsman wake` and `leadsman release`.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use k8s_openapi::{NamespaceResourceScope, api::core::v1::Namespace};
@@ -24,9 +24,9 @@ const LEFT: &str = "leave";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Undone {
-    /// The workload or Service, as `namespace/name`.
+    /// The workload or Service, as `namespace/name`, or a namespace.
     pub subject: String,
-    /// The name of the action, or `leave` for a sleeper that may be another install's.
+    /// The name of the action, or `leave` for sleepers that are left as they are.
     pub action: &'static str,
     /// What was to be done, as a sentence.
     pub what: String,
@@ -61,7 +61,12 @@ impl Actor {
         if chosen.is_empty() {
             return Ok(None);
         }
-        Ok(Some(self.undo(chosen, Goal::Wake, now).await))
+        let mut all = self.undo(chosen, Goal::Wake, now).await;
+        if self.config.is_none() && !all.is_empty() {
+            let neighbours = apps.iter().filter(|app| *app.workload.id.name != *name);
+            all.extend(Undone::neighbours(namespace, neighbours.filter(is_asleep).count()));
+        }
+        Ok(Some(all))
     }
 
     /// Wakes every sleeper of this install, and removes its routes, annotations and labels.
@@ -93,6 +98,11 @@ impl Actor {
                 all.push(self.unroute(route, now).await);
             }
         }
+        let mut elsewhere = BTreeMap::new();
+        for install in others.iter().copied().filter(is_asleep).filter_map(App::install) {
+            *elsewhere.entry(install).or_insert(0) += 1;
+        }
+        all.extend(elsewhere.into_iter().map(|(install, count)| Undone::elsewhere(install, count)));
         let is_unclaimed = |app: &&App<'_>| {
             app.install().is_none() && !matches!(app.phase(), Phase::Running | Phase::Waking { .. })
         };
@@ -209,6 +219,10 @@ impl Actor {
     }
 }
 
+fn is_asleep(app: &&App<'_>) -> bool {
+    matches!(app.phase(), Phase::Asleep { .. })
+}
+
 impl Undone {
     /// As a line of the history.
     pub fn into_entry(self, now: Timestamp) -> Entry {
@@ -231,6 +245,23 @@ impl Undone {
             what: "Restore its size.".to_owned(),
             result: Err(Error::UnusableState(advice)),
         }
+    }
+
+    fn elsewhere(install: &str, count: usize) -> Self {
+        let what = format!(
+            "Sleepers of the Leadsman with this state namespace: {count}. `leadsman wake --all \
+             --state-namespace {install}` wakes them."
+        );
+        Self { subject: install.to_owned(), action: LEFT, what, result: Ok(()) }
+    }
+
+    fn neighbours(namespace: &str, count: usize) -> Option<Self> {
+        let what = format!(
+            "Other sleepers in this namespace: {count}. If they are of its group, run this again \
+             with --config, or wake each."
+        );
+        let subject = namespace.to_owned();
+        (count > 0).then_some(Self { subject, action: LEFT, what, result: Ok(()) })
     }
 
     fn left(app: &App<'_>) -> Self {

@@ -342,9 +342,9 @@ impl TryFrom<String> for GroupBy {
 
     fn try_from(text: String) -> Result<Self, String> {
         let is_key = text.parse::<Selector>().is_ok_and(|it| it.keys().eq([text.as_str()]));
-        match text.as_str() {
+        match text.to_ascii_lowercase().as_str() {
             "namespace" => Ok(Self::Namespace),
-            _ if is_key => Ok(Self::Label(text)),
+            word if is_key && word != "namespaces" => Ok(Self::Label(text)),
             _ => Err("expected `namespace`, or a label's key such as app.kubernetes.io/instance"
                 .to_owned()),
         }
@@ -408,7 +408,7 @@ mod tests {
     #[test]
     fn a_group_is_by_a_key_and_not_by_a_selector() {
         assert!(GroupBy::try_from("app.kubernetes.io/instance".to_owned()).is_ok());
-        for text in ["", "app=web", "!app", "a,b"] {
+        for text in ["", "app=web", "!app", "a,b", "namespaces"] {
             assert!(GroupBy::try_from(text.to_owned()).is_err(), "{text}");
         }
     }

@@ -171,6 +171,7 @@ impl<'a> Planner<'a, '_> {
         }
         let is_shown = |verdict: &Verdict<'_>| {
             verdict.app.kind != Kind::CronJob
+                || !verdict.warnings.is_empty()
                 || matches!(verdict.reason, Reason::UnreadableState(_) | Reason::JobRunning)
         };
         self.plan.verdicts.extend(verdicts.into_iter().filter(is_shown));

@@ -109,7 +109,9 @@ impl fmt::Display for Reason {
             Self::Asleep(length) => write!(f, "Asleep for {length}; the next request wakes it."),
             Self::Waking(ago) => write!(f, "Woken {ago} ago; no pod is ready yet."),
             Self::WakeFailed(ago, None) => write!(f, "Woken {ago} ago, and still no pod is ready."),
-            Self::WakeFailed(ago, Some(trouble)) => write!(f, "Woken {ago} ago, but {trouble}."),
+            Self::WakeFailed(ago, Some(trouble)) => {
+                write!(f, "Woken {ago} ago, but {}.", trouble.for_operators())
+            }
             Self::ScaledToZero => {
                 f.write_str("Someone else scaled it to zero, so no request wakes it.")
             }

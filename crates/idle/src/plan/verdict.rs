@@ -119,7 +119,7 @@ pub(super) fn judge<'a>(
         replicas,
         requests: workload.requests.times(replicas),
         group: app.group,
-        warnings: warnings(app),
+        warnings: warnings(app, state),
     }
 }
 
@@ -144,10 +144,14 @@ pub(super) fn judge_together(verdicts: &mut [Verdict<'_>]) {
     }
 }
 
-fn warnings(app: &App<'_>) -> Vec<Warning> {
+fn warnings(app: &App<'_>, state: State) -> Vec<Warning> {
     let of_services = app.services.iter().flat_map(|service| &service.annotation_problems);
     let problems = app.workload.annotation_problems.iter().chain(of_services);
-    problems.map(|problem| Warning::new(&app.workload.id, "bad-annotation", problem)).collect()
+    let id = &app.workload.id;
+    let trouble = app.pods.iter().filter(|_| state == State::Waking).find_map(|pod| pod.trouble);
+    let slow = trouble.map(|it| format!("It was woken, but {}.", it.for_operators()));
+    let slow = slow.map(|text| Warning::new(id, "not-starting", &text));
+    problems.map(|problem| Warning::new(id, "bad-annotation", problem)).chain(slow).collect()
 }
 
 fn was_deployed(app: &App<'_>) -> bool {

@@ -18,6 +18,8 @@ const MISTAKES: [&str; 10] = [
     "search-pods-not-found",
     "surge-reverted",
 ];
+/// What may block a node only until those under way are back in service.
+const SHORTAGES: [&str; 4] = ["no-capacity", "no-executor-node", "no-host-port", "topology-spread"];
 /// Of failed nodes and of blocked ones, so many each get an item of their own.
 const MOST_NODES: usize = 5;
 
@@ -35,7 +37,11 @@ pub(super) fn of(status: &RolloutStatus) -> Vec<Attention> {
     items.extend(of_nodes(name, &failed, "failed", |item, node| {
         item.with_command(&["leadsman", "resume", name, "--node", node])
     }));
-    let blocked: Vec<_> = status.nodes.iter().filter(|node| node.blocked).collect();
+    let is_under_way = status.is_under_way();
+    let may_pass = |node: &NodeStatus| {
+        is_under_way && node.reasons.first().is_some_and(|it| SHORTAGES.contains(&&*it.reason))
+    };
+    let blocked: Vec<_> = status.nodes.iter().filter(|it| it.blocked && !may_pass(it)).collect();
     items.extend(of_nodes(name, &blocked, "blocked", |mut item, node| {
         item.explanation += " Mend that, or leave the node out.";
         item.with_command(&["leadsman", "skip", name, node])
@@ -61,4 +67,31 @@ fn of_nodes(
         items.push(Attention::new(rollout, &reason, text));
     }
     items
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::adapter::Explanation;
+
+    #[test]
+    fn a_shortage_needs_a_person_only_once_no_other_node_is_under_way() {
+        for (other, reason, items) in [
+            (Phase::Done, "no-capacity", 1),
+            (Phase::Draining, "no-capacity", 0),
+            (Phase::Draining, "unmanaged-pod", 1),
+        ] {
+            let node = |name: &str, phase| NodeStatus {
+                name: name.to_owned(),
+                phase,
+                zone: None,
+                since: None,
+                blocked: phase == Phase::Pending,
+                reasons: vec![Explanation { reason: reason.into(), explanation: String::new() }],
+                warnings: Vec::new(),
+            };
+            let nodes = vec![node("a", other), node("b", Phase::Pending)];
+            assert_eq!(of(&RolloutStatus { nodes, ..Default::default() }).len(), items);
+        }
+    }
 }

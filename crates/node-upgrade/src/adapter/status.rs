@@ -130,17 +130,20 @@ impl RolloutStatus {
 
     /// Its state in words for people, which tell advice from action and a wait from a pause.
     pub fn state_in_words(&self) -> &'static str {
-        let is_at_rest =
-            |phase| matches!(phase, Phase::Pending | Phase::Done | Phase::Failed | Phase::Skipped);
         match self.state {
             Some("running") if self.acting => "running",
-            Some("running") if self.nodes.iter().all(|it| is_at_rest(it.phase)) => "would start",
+            Some("running") if !self.is_under_way() => "would start",
             Some("running") => "part-way",
             Some("paused") if self.reason == "paused" => "paused",
             Some("paused") if self.reason == "canary-soak" => "watching the canaries",
             Some("paused") => "waiting",
             state => state.unwrap_or("unknown"),
         }
+    }
+
+    pub(super) fn is_under_way(&self) -> bool {
+        let at_rest = [Phase::Pending, Phase::Done, Phase::Failed, Phase::Skipped];
+        self.nodes.iter().any(|node| !at_rest.contains(&node.phase))
     }
 
     /// The nodes in a phase.

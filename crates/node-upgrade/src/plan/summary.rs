@@ -104,7 +104,10 @@ impl Draft<'_, '_> {
         let starting = match &self.starts.nodes[..] {
             [] => {
                 let wait = self.waits.values().min_by_key(|wait| wait.is_routine());
-                let target = self.progress.target.clone();
+                let mut target = self.progress.target.clone();
+                if self.fleet.rollout.target.label_key().is_some() {
+                    target = format!("rest, without the label {target}");
+                }
                 let complete = Reason::Complete { nodes: nodes.len() - skipped, target };
                 return self.closed.first().or(wait).or(gates.first()).cloned().unwrap_or(complete);
             }

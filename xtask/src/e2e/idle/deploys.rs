@@ -30,6 +30,10 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     })?;
 
     deploys(&site, &ada, &bob)?;
+    let early = blue.command(&["release"])?.capture()?;
+    let log = String::from_utf8_lossy(&early.stderr);
+    ensure!(log.contains("holds the Lease"), "release does not warn of the leader: {log}");
+    wait_until("the leader puts it back to sleep", 120, || Ok(ada.size()? == 0))?;
     drop(servers);
     blue.command(&["release"])?.run()?;
     ensure!((ada.size()?, bob.size()?) == (1, 0), "release woke the other install's sleeper");

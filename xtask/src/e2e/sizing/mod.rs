@@ -20,5 +20,6 @@ pub(super) const SCENARIOS: &[Scenario] = &[
         closed_loop::run,
     )
     .needs(&[Tool::Kubernetes, Tool::OpenSearch3])
+    .on_a_quiet_machine()
     .limit_minutes(45),
 ];

@@ -48,6 +48,17 @@ pub(crate) fn for_people(rows: &[AppStatus]) -> String {
             format!("{apps} of {} {verb} {cpu:.1} cores and {}.\n", rows.len(), gibibytes(memory))
         })
     };
+    let groups = rows.iter().filter_map(|row| Some((&row.namespace, row.group.as_ref()?)));
+    let members = groups.clone().count();
+    let groups = groups.collect::<BTreeSet<_>>().len();
+    if groups > 0 {
+        let plural = if groups == 1 { "" } else { "s" };
+        text += &format!(
+            "{members} of {} sleep and wake together, in {groups} group{plural}. A group's \
+             CronJobs are suspended while it sleeps.\n",
+            rows.len()
+        );
+    }
     text.extend(total(AppStatus::should_sleep, "should sleep, which would free"));
     text.extend(total(|row| row.is_asleep() && !row.is_stopped(), "asleep, which frees"));
     for Warning { subject, explanation, .. } in warnings(rows) {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use leadsman_control::Period;
 use leadsman_es_scaling::{
     DataSet, History, Mode, Nodes, Policy, Replicas, Scaling, State, adapter::SimulatedReconciler,
-    sim::World,
+    sim::World, snapshot::IndexLoad,
 };
 
 pub(crate) fn reconcilers(start: Timestamp) -> [SimulatedReconciler; 3] {
@@ -30,6 +30,7 @@ fn reviews(start: Timestamp) -> World {
     config.node_price_per_hour = Some(0.42);
     let mut world = World::new(&config, 18, start);
     world.add_index("reviews", 12, 2);
+    world.load_shares.insert("reviews".to_owned(), IndexLoad::new(0.94, 0.02));
     world
 }
 
@@ -61,6 +62,7 @@ fn suggestions(start: Timestamp) -> World {
     let config = DataSet::of_stateful_set("suggestions", "search", "search/suggestions", scaling);
     let mut world = World::new(&config, 6, start);
     world.add_index("suggest-v7", 3, 1).aliases.push("suggest".to_owned());
+    world.load_shares.insert("suggest-v7".to_owned(), IndexLoad::new(1.0, 0.0));
     world
 }
 

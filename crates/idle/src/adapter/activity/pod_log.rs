@@ -50,6 +50,8 @@ struct Seen {
     complete_since: Option<Timestamp>,
     /// Some line has been a request, if only a probe's.
     shows_requests: bool,
+    /// Whether any request has had a user agent. `None` until a format has read one that is use.
+    shows_agents: Option<bool>,
 }
 
 struct Reader<'a> {
@@ -107,6 +109,14 @@ impl PodLogs {
             }
         };
         results.into_iter().map(keep).collect()
+    }
+
+    /// An application in whose log a probe cannot be told from a visitor.
+    pub(super) fn without_agents(&self) -> Option<&AppId> {
+        let lacks = |seen: &HashMap<Container, Seen>| {
+            seen.values().filter_map(|it| it.shows_agents).max() == Some(false)
+        };
+        self.apps.iter().filter(|(_, seen)| lacks(seen)).map(|(app, _)| app).min()
     }
 
     /// One log that cannot be read affects only its application. If none can, the source is down.
@@ -244,7 +254,12 @@ impl Reader<'_> {
             seen.last_line = seen.last_line.max(Some(time));
             let line = line.trim_end();
             let is_use = match self.format.read(line) {
-                Some(entry) => Some(!self.noise.covers(&entry.target, entry.agent.as_deref())),
+                Some(entry) => {
+                    let is_use = !self.noise.covers(&entry.target, entry.agent.as_deref());
+                    let shown = entry.agent.is_some();
+                    seen.shows_agents = seen.shows_agents.max((shown || is_use).then_some(shown));
+                    Some(is_use)
+                }
                 None => log::unparsed_use(line, self.noise),
             };
             seen.shows_requests |= is_use.is_some();

@@ -63,10 +63,19 @@ impl Source {
     }
 
     pub(crate) fn warning(&self) -> Option<Warning> {
-        let explanation = "The access log has no user agents, so probes and monitors count as \
-                           use. Have the ingress log the User-Agent header.";
-        let warning = || Warning::of_rule(&self.rule.name, "no-user-agent", explanation);
-        self.log.as_ref()?.lacks_agents().then(warning)
+        let explanation = match &self.log {
+            Some(log) => log.lacks_agents().then(|| {
+                "The access log has no user agents, so probes and monitors count as use. Have the \
+                 ingress log the User-Agent header."
+                    .to_owned()
+            })?,
+            None => format!(
+                "The log of {} has no user agents, so probes and monitors count as use. Log the \
+                 User-Agent header, or give them a path that is in ignorePaths.",
+                self.pod_logs.without_agents()?
+            ),
+        };
+        Some(Warning::of_rule(&self.rule.name, "no-user-agent", &explanation))
     }
 
     pub(crate) async fn refresh(

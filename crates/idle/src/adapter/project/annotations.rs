@@ -51,6 +51,14 @@ pub(super) fn of_service(meta: &ObjectMeta) -> Vec<String> {
     ours(meta).map(problem).take(MOST_PROBLEMS).collect()
 }
 
+pub(crate) fn of_namespace(meta: &ObjectMeta) -> Vec<String> {
+    let name = meta.name.as_deref().unwrap_or_default();
+    let problem = |(key, _)| {
+        format!("The annotation {key} has no effect on the namespace {name}; put it on a workload.")
+    };
+    ours(meta).map(problem).take(MOST_PROBLEMS).collect()
+}
+
 fn is_keep_awake(value: &str) -> bool {
     let value = value.trim();
     value.to_ascii_lowercase().parse::<bool>().is_ok() || value.parse::<Timestamp>().is_ok()

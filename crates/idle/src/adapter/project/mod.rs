@@ -9,6 +9,7 @@ mod workload;
 #[cfg(feature = "act")]
 pub(super) use self::workload::manages_size;
 pub(super) use self::{
+    annotations::of_namespace as namespace_problems,
     network::{Class, backends, ingress_class, route, served, service},
     pod::pod,
     workload::{Autoscaled, autoscaled, cron_job, deployment, stateful_set},

@@ -83,11 +83,44 @@ async fn release_undoes_only_its_own_installs_sleepers() {
         entries.iter().map(Entry::code).collect::<Vec<_>>()
     };
 
-    assert_eq!(release(&site.config, "green").await, ["no-rule"]);
+    let left = Reconciler::release(&[], &context(&site.server, "green")).await;
+    assert!(left[0].explanation.contains("--state-namespace blue"), "{left:?}");
+    assert_eq!(release(&site.config, "green").await, ["no-rule", "no-rule"]);
     assert_eq!(release(&Config::default(), "blue").await, ["wake", "unroute", "no-rule"]);
     assert_eq!((site.size(WEB), site.size(DB), labels(&site)), (2, 0, json!({})));
 
     site.config.rules[0].workload_selector = Default::default();
     let entries = Reconciler::release(&[site.config.clone().into()], &site.context).await;
     assert_eq!((entries.len(), site.size(DB)), (1, 2));
+}
+
+#[tokio::test]
+async fn waking_one_with_no_rules_tells_of_its_sleeping_neighbours() {
+    let site = Site::new(json!({}));
+    site.deploy_asleep(WEB, 8080);
+    site.deploy_asleep(DB, 5432);
+    let kube = leadsman_clients::kubernetes::Kube::from_client(site.server.client());
+    let actor = crate::adapter::Actor::new(&kube, site.context.permit.clone().unwrap());
+    let undone = actor.wake(Some(("ada", "web")), site.context.now).await.unwrap().unwrap();
+    assert_eq!((site.size(WEB), site.size(DB)), (2, 0));
+    assert!(undone.last().unwrap().what.starts_with("Other sleepers in this namespace: 1."));
+}
+
+#[tokio::test]
+async fn a_misplaced_annotation_is_a_warning_on_a_namespace_and_on_a_cron_job() {
+    let mut site = Site::new(json!({"groupBy": "Namespace"}));
+    site.context.permit = None;
+    site.deploy(WEB, 8080);
+    site.edit("/api/v1/namespaces/ada", |namespace| {
+        namespace["metadata"]["annotations"] = json!({"leadsman/keep-awake": "true"});
+    });
+    let job = json!({
+        "metadata": {"annotations": {"leadsman/keep-awak": "true"}},
+        "spec": {"schedule": "@daily", "jobTemplate": {}},
+    });
+    site.server.put("/apis/batch/v1/namespaces/ada/cronjobs/report", job);
+    let status = site.reconcile().await;
+    let warnings = status.apps.iter().flat_map(|app| &app.warnings);
+    let text: String = warnings.map(|warning| warning.explanation.as_str()).collect();
+    assert!(text.contains("keep-awak is unknown") && text.contains("namespace ada"), "{text}");
 }
