@@ -87,6 +87,15 @@ async fn any_other_protocol_passes_through_whoever_speaks_first() {
 }
 
 #[tokio::test]
+async fn a_browser_that_connects_in_advance_gets_the_holding_page() {
+    let (site, _pod, port) = sleeper(json!({})).await;
+    let mut browser = send(port, "").await;
+    site.until(|site| site.size(WEB) == 2).await;
+    browser.write_all(b"GET / HTTP/1.1\r\nHost: a\r\nAccept: text/html\r\n\r\n").await.unwrap();
+    assert!(read_until(&mut browser, b"").await.contains("Starting the application"));
+}
+
+#[tokio::test]
 async fn the_error_backend_forwards_nothing_and_sends_the_client_back() {
     for (target, location) in [("/orders?a=%26", "/orders?a=%26"), ("//b.test/", "/.//b.test/")] {
         let (site, pod, _) = sleeper(json!({})).await;

@@ -187,7 +187,11 @@ async fn serve(
     if let Entrance::Service(to) = &entrance {
         match protocol::detect(&mut socket, &mut read, to.is_http).await {
             Protocol::Http1 => {}
-            Protocol::Other => return tunnel(&shared, to, peer, socket, read).await,
+            Protocol::Other => {
+                if tunnel(&shared, to, peer, &mut socket, &mut read).await != Protocol::Http1 {
+                    return;
+                }
+            }
             Protocol::Probe => return shared.count(PROBE),
         }
     }
