@@ -1,6 +1,6 @@
 //! Several processes with one state namespace: other jobs, other releases, and people's commands.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::harness::{
     Account, Kube, Lab, Launch, Leadsman, Rights, Run, holds_for, step, wait_until,
@@ -71,7 +71,11 @@ rollouts:
     );
     let launch = lab.leadsman().config(&config)?.account(account);
     let leadsman = launch.start()?;
-    let is_paused = || Ok(leadsman.recommendations()?["rollouts"][0]["state"] == "paused");
+    // Its state is `paused` throughout, since it has no node.
+    let is_paused = || {
+        let gates = leadsman.recommendations()?["rollouts"][0]["gates"].take();
+        Ok(gates.as_array().context("no gates")?.iter().any(|gate| gate["reason"] == "paused"))
+    };
 
     launch.command(&["pause", LONG_NAME])?.text()?;
     let records = kube.list("/api/v1/configmaps?labelSelector=leadsman/state=hold")?;
