@@ -78,7 +78,7 @@ impl Scenario {
         Self { by_name_only: true, ..self }
     }
 
-    /// Runs it with no other beside it, since it measures latency.
+    /// Runs it with no other beside it, since it depends on timing.
     pub const fn on_a_quiet_machine(self) -> Self {
         Self { needs_quiet: true, ..self }
     }

@@ -79,6 +79,7 @@ impl SourceStatus {
             }
             ("cluster", None) => "Check uri, or --es.uri, and whether it is http or https.",
             (KUBERNETES | METRICS_API, Some(403)) => "The chart's rbac.yaml lists the rights.",
+            (KUBERNETES, None) if error.contains("clock is") => "Check NTP on both.",
             (KUBERNETES, _) => "Check the kubeconfig, or choose a cluster with --context.",
             (METRICS_API, _) => "Install metrics-server, or set cpuSource: elasticsearch.",
             ("history" | "signal", _) => "Check its uri and its query.",

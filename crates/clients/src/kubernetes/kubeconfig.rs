@@ -1,7 +1,10 @@
 //! Finds the cluster once, and then stays with it.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -20,7 +23,8 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) struct PinnedCluster {
     /// `None` for the pod's service account.
     context: Option<String>,
-    first: Config,
+    /// The last reading that led to this cluster, so that a CA can be rotated in two steps.
+    known: Mutex<Config>,
     has_warned: AtomicBool,
 }
 
@@ -35,7 +39,7 @@ impl PinnedCluster {
                 (None, Config::incluster().map_err(|_| Error::Setup(neither))?)
             }
         };
-        Ok(Self { context, first, has_warned: AtomicBool::new(false) })
+        Ok(Self { context, known: Mutex::new(first), has_warned: AtomicBool::new(false) })
     }
 
     pub(super) fn context(&self) -> Option<&str> {
@@ -43,12 +47,13 @@ impl PinnedCluster {
     }
 
     pub(super) fn server(&self) -> String {
-        let url = self.first.cluster_url.to_string().parse();
+        let url = self.known().cluster_url.to_string().parse();
         url.map(|url| crate::without_secrets(&url).into()).unwrap_or_default()
     }
 
     pub(super) async fn connect(&self) -> Result<Client, Error> {
-        client(self.first.clone()).await
+        let config = self.known().clone();
+        client(config).await
     }
 
     /// New connections, with the credentials that the context has now if it still leads to the
@@ -56,7 +61,7 @@ impl PinnedCluster {
     pub(super) async fn reconnect(&self) -> Result<Client, Error> {
         let Some(context) = self.context() else { return self.connect().await };
         match from_kubeconfig(Some(context)).await {
-            Ok((_, now)) if is_same_cluster(&self.first, &now) => return client(now).await,
+            Ok((_, now)) if is_same_cluster(&self.known(), &now) => *self.known() = now,
             _ if self.has_warned.swap(true, Ordering::Relaxed) => {}
             _ => tracing::warn!(
                 context,
@@ -66,6 +71,10 @@ impl PinnedCluster {
             ),
         }
         self.connect().await
+    }
+
+    fn known(&self) -> MutexGuard<'_, Config> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

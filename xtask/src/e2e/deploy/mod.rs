@@ -41,6 +41,7 @@ pub(super) const SCENARIOS: &[Scenario] = &[
         monitoring,
     )
     .needs(&[Tool::Prometheus])
+    .on_a_quiet_machine()
     .in_ci(),
 ];
 

@@ -159,10 +159,12 @@ fn replaced_certificates(lab: &Lab, probe: &StaleCacheProbe) -> Result<()> {
 
     let at_the_server = || nginx.kill().and_then(|()| guard("next")).map(|next| nginx = next);
     let in_the_files = || {
-        let replace = |end| {
-            lab.write(&format!("held.{end}"), fs::read(lab.path(&format!("next.{end}")))?).map(drop)
-        };
-        ["ca.crt", "crt", "key"].into_iter().try_for_each(replace)
+        let read = |name: &str| fs::read(lab.path(name));
+        // As in a rotation, the bundle has both authorities. With the new one alone, it could be
+        // another cluster.
+        lab.write("held.ca.crt", [read("held.ca.crt")?, read("next.ca.crt")?].concat())?;
+        lab.write("held.crt", read("next.crt")?)?;
+        lab.write("held.key", read("next.key")?).map(drop)
     };
     probe.run_fault(&leadsman, "certificate", at_the_server, in_the_files)?;
     probe.let_it_act(&leadsman)

@@ -22,6 +22,7 @@ rollouts:
     executor: {image: lab.local/busybox:1, command: [sh, /playbook/run], configMap: playbook}
 ";
 const NODE: &str = "/api/v1/nodes/selected";
+const PODS: &str = "/api/v1/namespaces/default/pods";
 const CONFIG_MAPS: &str = "/api/v1/namespaces/default/configmaps";
 
 pub(super) struct StaleCacheProbe {
@@ -124,7 +125,14 @@ impl StaleCacheProbe {
         self.wait_until_blocked(leadsman)?;
         self.provide_playbook()?;
         wait_until("with true data it cordons the node and starts one Job", 180, || {
-            let jobs = self.kube.list("/apis/batch/v1/jobs")?;
+            let is_check = |it: &Value| name(it).starts_with("check-");
+            // With no kubelet, the pod that checks the executor must be ended by hand.
+            for pod in self.kube.list(PODS)?.iter().filter(|pod| is_check(pod)) {
+                let status = json!({"status": {"phase": "Succeeded"}});
+                self.kube.patch(&format!("{PODS}/{}/status", name(pod)), &status)?;
+            }
+            let mut jobs = self.kube.list("/apis/batch/v1/jobs")?;
+            jobs.retain(|job| !is_check(job));
             Ok(self.kube.get(NODE)?["spec"]["unschedulable"] == true && jobs.len() == 1)
         })?;
         step(format!("in {} writes", self.steps()?));
@@ -166,6 +174,10 @@ pub(super) fn wait_until_down(leadsman: &Leadsman, cause: &str) -> Result<()> {
         ensure!(all["rollouts"][0]["state"] == Value::Null, "{all}");
         Ok(())
     })
+}
+
+fn name(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
 }
 
 fn heartbeat(kube: &Kube, node: &str) -> Result<Value> {
