@@ -69,9 +69,10 @@ rollouts:
     executor: {{image: lab.local/busybox:1, command: ['true']}}
 "
     );
+    kube.apply("apiVersion: v1\nkind: Node\nmetadata: {name: worker}")?;
     let launch = lab.leadsman().config(&config)?.account(account);
     let leadsman = launch.start()?;
-    // Its state is `paused` throughout, since it has no node.
+    // Its state is `paused` throughout, since its node has no kubelet.
     let is_paused = || {
         let gates = leadsman.recommendations()?["rollouts"][0]["gates"].take();
         Ok(gates.as_array().context("no gates")?.iter().any(|gate| gate["reason"] == "paused"))
