@@ -342,8 +342,8 @@ impl<'a> Planner<'a> {
         let mut after = State { step: next, ..state.clone() };
         if after.step.is_none() {
             // The cooldown runs from the end, since only then does CPU show what it achieved.
-            let of_nodes = intent.nodes().from != intent.nodes().to;
-            after.advisor.record_resize(intent.direction(), of_nodes, now);
+            let share = Nodes(intent.nodes().from).share_apart(Nodes(intent.nodes().to));
+            after.advisor.record_resize(intent.direction(), share, now);
             after.strained_since = None;
             after.awaits_nodes |= intent.nodes().rises() && !self.input.members.have_all_joined();
             after.setback = intent.failure.clone().map(|failure| Setback {

@@ -4,6 +4,10 @@ use serde::{Deserialize, Serialize};
 
 /// Every move copies shards, so the forecast aims at no more than this many.
 const MOVES_A_DAY: f64 = 19.0;
+/// A move that changes less than this share of the nodes is small. It copies few shards, and counts
+/// as `SMALL_MOVE` of a move.
+const SMALL_SHARE: f64 = 0.1;
+const SMALL_MOVE: f64 = 0.25;
 /// Moves come in runs, as on a morning's rise. A run of this many is no haste.
 const FREE_RUN: f64 = 5.0;
 /// Bounds the caution, and how long a bad week is remembered.
@@ -22,8 +26,10 @@ pub(super) struct Pace {
 pub(super) struct Caution(f64);
 
 impl Pace {
-    pub fn record_move(&mut self, now: Timestamp) {
-        *self = Self { moves: self.ahead(now) + 1.0, at: now };
+    /// The move added or removed `share` of the nodes.
+    pub fn record_move(&mut self, share: f64, now: Timestamp) {
+        let weight = if share < SMALL_SHARE { SMALL_MOVE } else { 1.0 };
+        *self = Self { moves: self.ahead(now) + weight, at: now };
     }
 
     pub fn caution(&self, now: Timestamp) -> Caution {
@@ -37,9 +43,11 @@ impl Pace {
 }
 
 impl Caution {
-    /// The least time between two shrinks, which makes one of several.
-    pub fn cooldown(self) -> Period {
-        Period::seconds((180.0 * self.0) as u64)
+    /// How long after the last shrink the next may remove `share` of the nodes. The more it would
+    /// save, the less it waits, so several small shrinks become one.
+    pub fn cooldown(self, share: f64) -> Period {
+        let size = (share / SMALL_SHARE).max(SMALL_MOVE);
+        Period::seconds((180.0 * self.0 / size).round() as u64)
     }
 
     /// The room that a shrink must leave, as a multiple of the load's spread.
@@ -50,5 +58,30 @@ impl Caution {
     /// The share of the coming rise that growth provides for at once, from 0 to 1.
     pub fn stride(self) -> f64 {
         (0.1 * self.0).min(1.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn caution_after(moves: usize, share: f64) -> Caution {
+        let mut pace = Pace::default();
+        (0..moves).for_each(|_| pace.record_move(share, Timestamp::UNIX_EPOCH));
+        pace.caution(Timestamp::UNIX_EPOCH)
+    }
+
+    #[test]
+    fn four_small_moves_count_as_one() {
+        assert_eq!(caution_after(15, 0.1).cooldown(0.1), Period::minutes(30));
+        assert_eq!(caution_after(60, 0.09).cooldown(0.1), Period::minutes(30));
+        assert_eq!(caution_after(20, 0.0).cooldown(0.1), Period::ZERO);
+    }
+
+    #[test]
+    fn a_shrink_that_saves_more_waits_less() {
+        let caution = caution_after(15, 0.5);
+        let waits = [0.5, 0.05, 0.001].map(|share| caution.cooldown(share));
+        assert_eq!(waits, [6, 60, 120].map(Period::minutes));
     }
 }

@@ -15,6 +15,11 @@ impl Nodes {
         Self(count.try_into().unwrap_or(u32::MAX))
     }
 
+    /// The difference from `other`, as a share of the larger count.
+    pub(crate) fn share_apart(self, other: Self) -> f64 {
+        f64::from(self.0.abs_diff(other.0)) / f64::from(self.max(other).0.max(1))
+    }
+
     /// The fewest that [`cover`](Self::cover) `needed`.
     pub(crate) fn at_least(needed: f64) -> Self {
         Self((needed * (1.0 - 1e-9)).ceil() as u32)

@@ -20,6 +20,20 @@ pub(super) struct Sizer<'a> {
     by_index: bool,
 }
 
+/// A way to fewer nodes.
+pub(super) struct Shrink {
+    /// The next move, which may only add the replicas that fewer nodes need.
+    pub next: Size,
+    /// The nodes that it leads to.
+    pub nodes: Nodes,
+}
+
+impl Shrink {
+    fn straight_to(size: Size) -> Self {
+        Self { nodes: size.nodes, next: size }
+    }
+}
+
 /// The size that `target` settles at under the load that the situation's indices give, whatever
 /// `policy` says. `None` if no index has a load. It knows no clock, so no campaign.
 pub fn size_for_load(scaling: &Scaling, situation: &Situation) -> Option<Decision> {
@@ -75,7 +89,7 @@ impl<'a> Sizer<'a> {
     }
 
     /// The next move towards fewer nodes, if fewer would carry `demand`.
-    pub fn shrink(&self, demand: &Demand) -> Option<Size> {
+    pub fn shrink(&self, demand: &Demand) -> Option<Shrink> {
         let layout = self.layout;
         let disk = layout.scaling.disk_target().map(|percent| percent * super::signals::NEAR);
         if !self.by_index {
@@ -85,11 +99,13 @@ impl<'a> Sizer<'a> {
             let top = rungs.covering(needed).nodes;
             let smaller = rungs.all().iter().filter(|it| (top..layout.nodes()).contains(&it.nodes));
             let mut sizes = smaller.map(|rung| rung.reached_from(layout));
-            return sizes.find(|size| disk.is_none_or(|disk| disk.nodes_for(size) <= size.nodes));
+            let has_room = |size: &Size| disk.is_none_or(|disk| disk.nodes_for(size) <= size.nodes);
+            return sizes.find(has_room).map(Shrink::straight_to);
         }
         let solver = self.solver(demand).filling_disks_to(disk).at_most(layout.nodes());
         let is_smaller = |size: &Size| size.nodes < layout.nodes() && self.is_enough(demand, size);
-        Some(solver.changing(Changes::Removals).solve()).filter(is_smaller).or_else(|| {
+        let by_removals = Some(solver.changing(Changes::Removals).solve()).filter(is_smaller);
+        by_removals.map(Shrink::straight_to).or_else(|| {
             // Fewer nodes need more replicas of some index. Those are added first.
             let goal = Some(solver.solve()).filter(is_smaller)?;
             let mut first = layout.present();
@@ -97,7 +113,8 @@ impl<'a> Sizer<'a> {
             let shards = layout.shards(first.replicas.iter().copied());
             let fits =
                 shards <= u64::from(layout.scaling.max_shards_per_node) * first.nodes.count();
-            (fits && first != layout.present() && self.is_enough(demand, &first)).then_some(first)
+            (fits && first != layout.present() && self.is_enough(demand, &first))
+                .then_some(Shrink { next: first, nodes: goal.nodes })
         })
     }
 

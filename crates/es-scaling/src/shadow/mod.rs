@@ -116,7 +116,7 @@ impl Shadow {
             self.savings.minutes_at_risk += if is_hot || rejects { 60.0 * hours } else { 0.0 };
         }
         if let Some(Resize { from, to, direction, .. }) = self.resize.take_if(|it| it.ends <= now) {
-            self.advisor.record_resize(direction, from != to.nodes, now);
+            self.advisor.record_resize(direction, from.share_apart(to.nodes), now);
             self.serving = Some(to);
         }
         self.decide(config, plan, demand.as_ref(), now);

@@ -163,7 +163,7 @@ fn compare(seeds: std::ops::Range<u64>, days: usize, rules: &[&str]) -> Vec<[f64
 fn the_forecast_keeps_the_busiest_node_cool_only_if_it_knows_where_the_load_is() {
     let figures = compare(0..2, 2, &["forecast", "blind"]);
     let [[cost, overloaded, _], [blind_cost, blind_overloaded, _]] = figures[..] else { panic!() };
-    assert!(cost < 1.25 && overloaded < 1.0, "{figures:?}");
+    assert!(cost < 1.2 && overloaded < 0.5, "{figures:?}");
     assert!(blind_cost > 1.25 || blind_overloaded > 5.0, "{figures:?}");
 }
 

@@ -51,7 +51,7 @@ impl Advisor {
     ) -> Decision {
         let scaling = layout.scaling;
         let now = reading.now;
-        let (needed, cooldown) = self.delays(scaling, Direction::Up, now);
+        let (needed, cooldown) = self.delays(scaling, Direction::Up);
         if streak.length() < needed {
             let wait = format!("That has lasted {}, and must last {needed}.", streak.length());
             return layout.stay(reason).adding(wait);

@@ -63,9 +63,9 @@ pub struct Advisor {
     own_history: Option<Box<History>>,
     #[serde(skip)]
     refusal: Option<Refusal>,
-    /// Whether the last decision changed replicas alone.
+    /// The share of the nodes that the last decision added or removed, if it was a move.
     #[serde(skip)]
-    kept_nodes: bool,
+    advised_share: Option<f64>,
 }
 
 impl PartialEq for Advisor {
@@ -120,10 +120,12 @@ impl Advisor {
     /// Starts the cooldown for the move that was last advised, and was made at `now`. Adding
     /// replicas alone starts none.
     pub fn record_move(&mut self, direction: Direction, now: Timestamp) {
-        self.record_resize(direction, !self.kept_nodes, now);
+        self.record_resize(direction, self.advised_share.unwrap_or(1.0), now);
     }
 
-    pub(crate) fn record_resize(&mut self, direction: Direction, of_nodes: bool, now: Timestamp) {
+    /// The resize added or removed `share` of the nodes.
+    pub(crate) fn record_resize(&mut self, direction: Direction, share: f64, now: Timestamp) {
+        let of_nodes = share > 0.0;
         match direction {
             Direction::Up if of_nodes => self.last_up = Some(now),
             Direction::Up => {}
@@ -137,8 +139,8 @@ impl Advisor {
             self.seen_nodes = None;
             self.set_by_hand = None;
         }
-        self.kept_nodes = false;
-        self.pace.record_move(now);
+        self.advised_share = None;
+        self.pace.record_move(share, now);
     }
 
     /// What `policy: forecast` has learnt so far.
@@ -199,7 +201,8 @@ impl Advisor {
         let decision = self.guard_shrink(&layout, decision, now, Period::seconds(threshold.into()));
         let decision = self.keep_floor(&layout, decision, now);
         let decision = floor::keep_by_hand(&layout, decision);
-        self.kept_nodes = decision.direction != Direction::None && decision.nodes == layout.nodes();
+        self.advised_share = (decision.direction != Direction::None)
+            .then(|| layout.nodes().share_apart(decision.nodes));
         match &reading.by_index {
             Some(demand) => layout.predicting(decision, demand),
             None => decision,
@@ -286,23 +289,24 @@ impl Advisor {
         percent: f64,
         now: Timestamp,
     ) -> Option<Reason> {
-        let (streak, last) = if direction == Direction::Up {
-            (self.high, self.last_up)
-        } else {
-            (self.low, self.last_down)
-        };
-        let (needed, cooldown) = self.delays(scaling, direction, now);
+        let streak = if direction == Direction::Up { self.high } else { self.low };
+        let (needed, cooldown) = self.delays(scaling, direction);
         let so_far = streak.map_or(Period::ZERO, |streak| streak.length());
         if so_far < needed {
             return Some(Reason::NotSustained { direction, percent, so_far, needed });
         }
-        let over = cooldown.after(last?);
+        self.cooling_down(direction, cooldown, now)
+    }
+
+    fn cooling_down(&self, direction: Direction, length: Period, now: Timestamp) -> Option<Reason> {
+        let last = if direction == Direction::Up { self.last_up } else { self.last_down };
+        let over = length.after(last?);
         (now < over).then(|| Reason::Cooldown { direction, remaining: Period::between(now, over) })
     }
 
     /// How long CPU must have called for a move, and the least time since the last one in that
     /// direction.
-    fn delays(&self, scaling: &Scaling, direction: Direction, now: Timestamp) -> (Period, Period) {
+    fn delays(&self, scaling: &Scaling, direction: Direction) -> (Period, Period) {
         let seconds = |seconds: u32| Period::seconds(seconds.into());
         // A reading stands for the interval before it.
         let a_minute_at_most = |seconds: u32| {
@@ -315,9 +319,8 @@ impl Advisor {
                 (seconds(up), seconds(scaling.scale_up_cooldown_seconds))
             }
             Direction::Up => (a_minute_at_most(up), Period::ZERO),
-            _ if self.outlook.is_some() => {
-                (a_minute_at_most(down), self.pace.caution(now).cooldown())
-            }
+            // The forecast's cooldown depends on the shrink: see `Caution`.
+            _ if self.outlook.is_some() => (a_minute_at_most(down), Period::ZERO),
             _ => (seconds(down), seconds(scaling.scale_down_cooldown_seconds)),
         }
     }

@@ -204,11 +204,15 @@ impl Advisor {
                 (self.recent_peak(layout, reading), Reason::RecentPeak { within })
             }
         };
-        let Some(size) = sizer.shrink(&kept.times(skew)) else { return hold(layout, otherwise) };
-        if let Some(reason) = self.wait(scaling, Direction::Down, percent, now) {
+        let Some(shrink) = sizer.shrink(&kept.times(skew)) else { return hold(layout, otherwise) };
+        let paced = self.outlook.and_then(|_| {
+            let share = layout.nodes().share_apart(shrink.nodes);
+            self.cooling_down(Direction::Down, self.pace.caution(now).cooldown(share), now)
+        });
+        if let Some(reason) = self.wait(scaling, Direction::Down, percent, now).or(paced) {
             return hold(layout, reason);
         }
-        let decision = layout.reach(&size, Reason::CpuLow { percent: Some(percent), limit });
+        let decision = layout.reach(&shrink.next, Reason::CpuLow { percent: Some(percent), limit });
         if decision.direction == Direction::Up {
             decision.adding("Fewer nodes will do once the searches are spread over more replicas.")
         } else {
