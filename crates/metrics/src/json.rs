@@ -3,11 +3,8 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::fmt;
 
-use serde::de::{
-    Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
-};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 /// A value within a reply, as the text that spells it.
@@ -39,13 +36,23 @@ impl<'a> Json<'a> {
 
     /// The value at a path of keys such as `jvm.mem`.
     pub fn get(self, path: &str) -> Json<'a> {
-        if path.is_empty() { self } else { Picker::new([path]).pick(self)[0] }
+        path.split_terminator('.').fold(self, |object, wanted| {
+            let mut found = Json::ABSENT;
+            Cursor::new(object).members(|cursor, key| {
+                let value = cursor.value();
+                if key == wanted {
+                    found = value;
+                }
+            });
+            found
+        })
     }
 
     /// The members of an object, in their order. A repeated key counts once, since Prometheus
     /// refuses a series twice.
     pub fn entries(self) -> Vec<(Cow<'a, str>, Json<'a>)> {
-        let mut entries = self.read().map(|Entries(entries)| entries).unwrap_or_default();
+        let mut entries = Vec::new();
+        Cursor::new(self).members(|cursor, key| entries.push((key, cursor.value())));
         let mut seen = HashSet::with_capacity(entries.len());
         entries.retain(|(key, _)| seen.insert(key.clone()));
         entries
@@ -120,10 +127,7 @@ impl<'p> Picker<'p> {
     /// What `value` holds at each path.
     pub fn pick<'a>(&self, value: Json<'a>) -> Vec<Json<'a>> {
         let mut found = vec![Json::ABSENT; self.paths];
-        let walk = Walk { branch: &self.root, found: &mut found };
-        // Valid JSON fails only on a number beyond any float where an object belongs. What was
-        // found before it stands.
-        walk.deserialize(&mut serde_json::Deserializer::from_str(value.0)).ok();
+        self.root.pick(&mut Cursor::new(value), &mut found);
         found
     }
 }
@@ -137,90 +141,111 @@ impl<'p> Branch<'p> {
             });
         &mut self.branches[position]
     }
-}
 
-struct Walk<'w, 'a> {
-    branch: &'w Branch<'w>,
-    found: &'w mut [Json<'a>],
-}
-
-impl<'a> DeserializeSeed<'a> for Walk<'_, 'a> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<(), D::Error> {
-        if self.branch.ends.is_empty() {
-            return deserializer.deserialize_any(self);
+    fn pick<'a>(&self, cursor: &mut Cursor<'a>, found: &mut [Json<'a>]) {
+        if !self.ends.is_empty() {
+            let value = cursor.value();
+            return self.ends.iter().for_each(|&path| found[path] = value);
         }
-        let value = Json(<&RawValue>::deserialize(deserializer)?.get());
-        self.branch.ends.iter().for_each(|&path| self.found[path] = value);
-        Ok(())
+        cursor.members(|cursor, key| match self.branches.iter().find(|it| it.key == key) {
+            Some(branch) => branch.pick(cursor, found),
+            None => {
+                cursor.value();
+            }
+        });
     }
 }
 
-macro_rules! pass_over {
-    ($($visit:ident($($scalar:ty)?)),*) => {
-        $(fn $visit<E>(self $(, _: $scalar)?) -> Result<(), E> { Ok(()) })*
-    };
+/// A place in JSON that serde_json has already checked. Moving through it with no further checks is
+/// several times as fast as parsing it again.
+struct Cursor<'a> {
+    text: &'a str,
+    at: usize,
 }
 
-impl<'a> Visitor<'a> for Walk<'_, 'a> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("any value")
+impl<'a> Cursor<'a> {
+    fn new(value: Json<'a>) -> Self {
+        Self { text: value.0, at: 0 }
     }
 
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
-        while let Some(Text(key)) = map.next_key()? {
-            match self.branch.branches.iter().find(|branch| branch.key == key) {
-                Some(branch) => map.next_value_seed(Walk { branch, found: self.found })?,
-                None => map.next_value().map(|IgnoredAny| ())?,
+    /// Moves to the next key, value or bracket, and gives its first byte.
+    fn peek(&mut self) -> u8 {
+        loop {
+            match self.text.as_bytes()[self.at] {
+                b' ' | b'\t' | b'\n' | b'\r' | b',' | b':' => self.at += 1,
+                byte => return byte,
             }
         }
-        Ok(())
     }
 
-    fn visit_seq<S: SeqAccess<'a>>(self, seq: S) -> Result<(), S::Error> {
-        IgnoredAny.visit_seq(seq).map(drop)
+    /// Moves past a string, and says whether it has escapes.
+    fn skip_string(&mut self) -> bool {
+        let bytes = self.text.as_bytes();
+        let mut has_escapes = false;
+        loop {
+            let mut rest = bytes[self.at + 1..].iter();
+            self.at += rest.position(|it| matches!(it, b'"' | b'\\')).expect("a string ends") + 2;
+            if bytes[self.at - 1] == b'"' {
+                return has_escapes;
+            }
+            has_escapes = true;
+        }
     }
 
-    pass_over!(
-        visit_unit(),
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str)
-    );
+    fn value(&mut self) -> Json<'a> {
+        self.peek();
+        let start = self.at;
+        let mut depth = 0_usize;
+        loop {
+            match self.peek() {
+                b'"' => {
+                    self.skip_string();
+                }
+                b'{' | b'[' => {
+                    self.at += 1;
+                    depth += 1;
+                }
+                b'}' | b']' => {
+                    self.at += 1;
+                    depth -= 1;
+                }
+                _ => {
+                    let rest = self.text.as_bytes()[self.at..].iter();
+                    self.at +=
+                        rest.take_while(|it| !matches!(it, 0..=b' ' | b',' | b'}' | b']')).count();
+                }
+            }
+            if depth == 0 {
+                return Json(&self.text[start..self.at]);
+            }
+        }
+    }
+
+    /// Moves past a value. If it is an object, `take` is given each key and must move past its
+    /// value.
+    fn members(&mut self, mut take: impl FnMut(&mut Self, Cow<'a, str>)) {
+        if self.peek() != b'{' {
+            self.value();
+            return;
+        }
+        self.at += 1;
+        while self.peek() != b'}' {
+            let start = self.at;
+            let key = if self.skip_string() {
+                Json(&self.text[start..self.at]).string().unwrap_or_default()
+            } else {
+                self.text[start + 1..self.at - 1].into()
+            };
+            take(self, key);
+        }
+        self.at += 1;
+    }
 }
 
 /// A string, borrowed unless it has escapes.
-#[derive(serde::Deserialize)]
+#[derive(Deserialize)]
 #[serde(transparent)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-struct Entries<'a>(Vec<(Cow<'a, str>, Json<'a>)>);
-
-impl<'a> Deserialize<'a> for Entries<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Entries(Vec::new()))
-    }
-}
-
-impl<'a> Visitor<'a> for Entries<'a> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
-        while let Some((Text(key), value)) = map.next_entry::<_, &RawValue>()? {
-            self.0.push((key, Json(value.get())));
-        }
-        Ok(self)
-    }
-}
 
 #[cfg(test)]
 mod tests {
@@ -255,6 +280,36 @@ mod tests {
         let texts: Vec<_> =
             entries.iter().map(|(key, value)| format!("{key}={}", value.text().unwrap())).collect();
         assert_eq!(texts, ["a\"b=c\nd", "e=7"]);
+    }
+
+    #[test]
+    fn members_are_those_that_serde_json_finds() {
+        use serde_json::{Value, json};
+        fn text(random: &mut fastrand::Rng) -> String {
+            let awkward = ['"', '\\', '{', ']', ',', ':', ' ', '\n', 'ş', 'a'];
+            (0..random.usize(..4)).map(|_| random.choice(awkward).unwrap()).collect()
+        }
+        fn value(random: &mut fastrand::Rng, depth: u8) -> Value {
+            let size = 0..random.usize(..4);
+            match random.u8(..if depth == 0 { 4 } else { 8 }) {
+                0 => json!(random.choice([None, Some(true), Some(false)])),
+                1 => json!(random.i64(..)),
+                2 => json!(f64::from(random.i8(..)) / 4.0),
+                3 => json!(text(random)),
+                4 => size.map(|_| value(random, depth - 1)).collect(),
+                _ => size.map(|_| (text(random), value(random, depth - 1))).collect(),
+            }
+        }
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let whole = value(&mut random, 3);
+            for text in [format!("{whole}"), format!(" {whole:#}\r\n")] {
+                let members = json(&text).entries().into_iter();
+                let found = members.map(|(key, it)| (key.into_owned(), it.read().unwrap()));
+                let expected = whole.as_object().cloned().unwrap_or_default();
+                assert_eq!(serde_json::Map::from_iter(found), expected, "{text}");
+            }
+        }
     }
 
     #[test]

@@ -53,7 +53,7 @@ impl Splitter {
     }
 
     pub(crate) fn push(&mut self, chunk: &[u8], visit: Visit<'_>) -> Result<(), String> {
-        self.commas += memchr::memchr_iter(b',', chunk).count();
+        self.commas += count_commas(chunk);
         if self.commas >= MAX_VALUES {
             return Err(format!("it has more than the limit of {MAX_VALUES} values"));
         }
@@ -149,6 +149,12 @@ impl Splitter {
         self.open.push(Open { closer, is_list, has_members: false });
         Ok(())
     }
+}
+
+/// Sums that fit in a byte compile to vector instructions.
+fn count_commas(text: &[u8]) -> usize {
+    let count = |block: &[u8]| block.iter().map(|byte| u8::from(*byte == b',')).sum::<u8>();
+    text.chunks(128).map(|block| usize::from(count(block))).sum()
 }
 
 /// The value at the start of `text`, and what follows it.

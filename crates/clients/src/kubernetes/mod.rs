@@ -62,6 +62,12 @@ impl<K> Object for K where
 {
 }
 
+/// For the fields that `k8s-openapi` makes optional in some versions of Kubernetes and not in
+/// others.
+pub fn optional<T>(field: impl Into<Option<T>>) -> Option<T> {
+    field.into()
+}
+
 /// A time from an object, to the second.
 pub fn timestamp(time: &Time) -> Timestamp {
     Timestamp::from_second(time.0.as_second()).unwrap_or(Timestamp::MAX)

@@ -31,6 +31,7 @@ pub(super) struct Readings {
 #[derive(Clone, Debug)]
 pub(super) struct Reading {
     pub cluster: Arc<Cluster>,
+    #[cfg_attr(not(feature = "act"), expect(dead_code))]
     pub began: Instant,
 }
 

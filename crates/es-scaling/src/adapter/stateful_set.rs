@@ -2,13 +2,13 @@
 
 use k8s_openapi::api::{
     apps::v1 as apps,
-    autoscaling::v2::HorizontalPodAutoscaler,
+    autoscaling::v2::{HorizontalPodAutoscaler, HorizontalPodAutoscalerSpec},
     core::v1::{self as core, PersistentVolumeClaim},
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use leadsman_clients::{
     Error,
-    kubernetes::{Cache, FIELD_MANAGER, Kube, Query, timestamp},
+    kubernetes::{Cache, FIELD_MANAGER, Kube, Query, optional, timestamp},
 };
 
 use super::{MOST_REPLICAS, cpu::Request, operator::Operator};
@@ -50,7 +50,7 @@ impl StatefulSetWatch {
             claim.metadata.name.filter(|name| name.contains(&infix))
         };
         let keep_autoscaler = move |autoscaler: HorizontalPodAutoscaler| {
-            let aim = autoscaler.spec?.scale_target_ref;
+            let aim = optional::<HorizontalPodAutoscalerSpec>(autoscaler.spec)?.scale_target_ref;
             // es-operator's resource has its StatefulSet's name, and can be an autoscaler's target.
             let is_scalable = ["StatefulSet", "ElasticsearchDataSet"].contains(&aim.kind.as_str());
             autoscaler.metadata.name.filter(|_| is_scalable && aim.name == target)
@@ -149,7 +149,7 @@ impl StatefulSetWatch {
 
 fn declared(object: apps::StatefulSet) -> Declared {
     let meta = object.metadata;
-    let spec = object.spec.unwrap_or_default();
+    let spec: apps::StatefulSetSpec = optional(object.spec).unwrap_or_default();
     // es-operator does not mark its reference as the controller's.
     let sizes = |it: &OwnerReference| it.controller == Some(true) || Operator::of(it).is_some();
     let owner = meta.owner_references.into_iter().flatten().find(sizes);

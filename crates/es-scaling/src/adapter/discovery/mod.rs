@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::{apps::v1 as apps, core::v1::Pod};
 use leadsman_clients::{
     Error,
-    kubernetes::{Kube, Query},
+    kubernetes::{Kube, Query, optional},
     search::SearchClient,
 };
 use leadsman_search::{Cluster, Node, reply::IndexWork};
@@ -98,7 +98,7 @@ async fn stateful_sets(kube: &Kube) -> Result<Vec<Workload>, Error> {
         let owners = set.metadata.owner_references.unwrap_or_default();
         let owner =
             owners.iter().find(|it| it.controller == Some(true) || Operator::of(it).is_some());
-        let containers = set.spec?.template.spec?.containers;
+        let containers = optional::<apps::StatefulSetSpec>(set.spec)?.template.spec?.containers;
         let mut resources = containers.iter().filter_map(|it| it.resources.as_ref());
         Some(Workload {
             namespace: set.metadata.namespace?,

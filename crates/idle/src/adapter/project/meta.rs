@@ -2,12 +2,6 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-/// For the fields that `k8s-openapi` makes optional in some versions of Kubernetes and not in
-/// others.
-pub(super) fn optional<T>(field: impl Into<Option<T>>) -> Option<T> {
-    field.into()
-}
-
 pub(super) fn annotation<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
     meta.annotations.as_ref()?.get(key).map(String::as_str)
 }

@@ -10,11 +10,12 @@ use k8s_openapi::{
     },
     apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
 };
+use leadsman_clients::kubernetes::optional;
 use serde_json::Value;
 
 use super::{
     annotations,
-    meta::{annotation, label, optional},
+    meta::{annotation, label},
 };
 use crate::{
     Backend, Record, Route, Service, ServicePort, TargetPort,

@@ -11,12 +11,12 @@ use k8s_openapi::{
     },
     apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta},
 };
-use leadsman_clients::kubernetes::FIELD_MANAGER;
+use leadsman_clients::kubernetes::{FIELD_MANAGER, optional};
 use leadsman_control::quantity;
 
 use super::{
     annotations::{self, OPT_IN},
-    meta::{annotation, label, optional},
+    meta::{annotation, label},
 };
 use crate::{
     AppId, KeepAwake, Kind, Record, Requests, UnreadableRecord, Workload, adapter::labels,

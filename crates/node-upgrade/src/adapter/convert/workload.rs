@@ -1,11 +1,12 @@
 use k8s_openapi::{
     api::{
-        apps::v1::{Deployment, StatefulSet},
-        autoscaling::v2::HorizontalPodAutoscaler,
+        apps::v1::{Deployment, DeploymentSpec, StatefulSet, StatefulSetSpec},
+        autoscaling::v2::{HorizontalPodAutoscaler, HorizontalPodAutoscalerSpec},
         policy::v1::PodDisruptionBudget,
     },
     apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
 };
+use leadsman_clients::kubernetes::optional;
 use serde_json::json;
 
 use super::selectors::label_query;
@@ -21,13 +22,14 @@ pub(in crate::adapter) struct Autoscaler {
 }
 
 pub(in crate::adapter) fn deployment(deployment: Deployment) -> Option<Workload> {
-    let spec = deployment.spec?;
+    let spec: DeploymentSpec = optional(deployment.spec)?;
     let recreates = spec.strategy.is_some_and(|it| it.type_.as_deref() == Some("Recreate"));
     Some(Workload { recreates, ..workload("Deployment", deployment.metadata, spec.replicas)? })
 }
 
 pub(in crate::adapter) fn stateful_set(set: StatefulSet) -> Option<Workload> {
-    workload("StatefulSet", set.metadata, set.spec?.replicas)
+    let spec: StatefulSetSpec = optional(set.spec)?;
+    workload("StatefulSet", set.metadata, spec.replicas)
 }
 
 fn workload(kind: &str, meta: ObjectMeta, replicas: Option<i32>) -> Option<Workload> {
@@ -43,16 +45,11 @@ fn workload(kind: &str, meta: ObjectMeta, replicas: Option<i32>) -> Option<Workl
 }
 
 pub(in crate::adapter) fn autoscaler(autoscaler: HorizontalPodAutoscaler) -> Option<Autoscaler> {
-    // Whether `spec` is an `Option` depends on the version of the API.
-    let target = json!(autoscaler.spec)["scaleTargetRef"].take();
+    let target = optional::<HorizontalPodAutoscalerSpec>(autoscaler.spec)?.scale_target_ref;
     let meta = autoscaler.metadata;
     Some(Autoscaler {
         name: format!("HorizontalPodAutoscaler {}", meta.name?),
-        target: WorkloadId::new(
-            target["kind"].as_str()?,
-            meta.namespace?,
-            target["name"].as_str()?,
-        ),
+        target: WorkloadId::new(target.kind, meta.namespace?, target.name),
     })
 }
 
