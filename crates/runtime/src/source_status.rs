@@ -53,7 +53,8 @@ impl SourceStatus {
             None => ("source-down", "cannot be read"),
         };
         let at = self.address.as_ref().map(|it| format!(" at {it}")).unwrap_or_default();
-        let text = format!("{}{at} {what}: {error}. {}", self.name, self.advice(error));
+        let stop = if error.ends_with(['.', '?']) { "" } else { "." };
+        let text = format!("{}{at} {what}: {error}{stop} {}", self.name, self.advice(error));
         Some(Attention::new(&self.name, reason, text.trim_end()))
     }
 
@@ -73,6 +74,9 @@ impl SourceStatus {
             ("cluster", None) if error.contains("is not trusted") => "See caFile, or --es.ca.",
             ("cluster", None) if error.contains("client's certificate") => {
                 "See clientCertFile, or --es.client-cert."
+            }
+            ("cluster", None) if error.contains("refused with status 429") => {
+                "It is overloaded. Check its thread pools and circuit breakers."
             }
             ("cluster", None) if error.contains("no answer within") => {
                 "If it is only slow, raise timeout, or --es.timeout."
@@ -100,6 +104,8 @@ mod tests {
         for (error, condition, hint) in [
             (refused(401), "login refused", "ES_PASSWORD"),
             (refused(403), "rights missing", "role"),
+            (refused(429), "down", "429: no. It is overloaded"),
+            (Error::BadReply("is a proxy in the way?".to_owned()), "down", "way? Check uri"),
             (Error::Unreachable("refused".to_owned()), "down", "--es.uri"),
             (Error::Timeout(std::time::Duration::from_secs(5)), "down", "--es.timeout"),
         ] {

@@ -50,7 +50,8 @@ pub(super) const SCENARIOS: &[Scenario] = &[
         "a cluster that refuses, garbles, dawdles, hangs and stops",
         faults::run,
     )
-    .needs(&[Tool::OpenSearch3]),
+    .needs(&[Tool::OpenSearch3])
+    .on_a_quiet_machine(),
 ];
 
 /// Waits for a scrape in which each named series of `cluster` has its value or, for `None`, is
