@@ -16,11 +16,12 @@
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list]}
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [leadsman], verbs: [get]}
 {{- end }}
 
 {{- define "leadsman.rules.lease" }}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [leadsman], verbs: [get, update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [leadsman], verbs: [update]}
 {{- end }}
 
 {{- define "leadsman.rules.write-state" }}

@@ -184,6 +184,8 @@ fn fits_and_follows_the_colour_scheme(tab: &mut Tab) -> Result<()> {
         tab.call("Emulation.setDeviceMetricsOverride", screen)?;
         let overflow = tab.eval("document.documentElement.scrollWidth - innerWidth")?;
         ensure!(overflow == 0, "at {width} pixels it is {overflow} too wide");
+        let headings = "document.querySelector('.loads thead')?.offsetHeight > 0";
+        tab.wait_until(&format!("at {width} pixels the loads have headings"), headings)?;
     }
     let mut background = |scheme: &str| {
         tab.call(

@@ -87,6 +87,19 @@ pub(super) fn fire_and_clear(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
+/// The demo has no data set with a warning or with rejected searches.
+const NOT_IN_DEMO: [&str; 2] =
+    ["leadsman_scaling_warning", "leadsman_scaling_rejected_searches_ratio"];
+
+/// A metric's labels in the reference, which is generated from the declarations.
+fn declared_labels(name: &str) -> Result<BTreeSet<String>> {
+    let reference = std::fs::read_to_string(root().join("docs/metrics.md"))?;
+    let row = reference.lines().find_map(|line| line.strip_prefix(&format!("| `{name}` |")));
+    let labels = row.and_then(|row| row.split('|').nth(1));
+    let labels = labels.with_context(|| format!("{name} is not declared"))?;
+    Ok(labels.split('`').skip(1).step_by(2).map(str::to_owned).collect())
+}
+
 /// A case proves nothing if the product names its series otherwise.
 pub(super) fn cases_are_like_real_series(prometheus: &Prometheus) -> Result<()> {
     let label = Regex::new(r#"(\w+)=""#)?;
@@ -96,6 +109,11 @@ pub(super) fn cases_are_like_real_series(prometheus: &Prometheus) -> Result<()> 
             let (name, labels) = series.split_once('{').context("a case's series has braces")?;
             let written: BTreeSet<_> =
                 label.captures_iter(labels).map(|found| found[1].to_owned()).collect();
+            if NOT_IN_DEMO.contains(&name) {
+                let declared = declared_labels(name)?;
+                ensure!(declared == written, "{series} is declared with {declared:?}");
+                continue;
+            }
             let seen = prometheus
                 .query(&format!("max without (job, instance) (last_over_time({name}[1h]))"))?;
             ensure!(

@@ -90,7 +90,9 @@ fn each_job_adds_its_own_rights(kube: &Kube) -> Result<()> {
             60,
             || {
                 let mut granted = rights(kube)?;
-                ensure!(granted.contains("* pods watch"), "it cannot read: {granted:?}");
+                for read in ["* pods watch", "leadsman leases/leadsman get"] {
+                    ensure!(granted.contains(read), "it lacks {read}: {granted:?}");
+                }
                 ensure!(
                     !granted.iter().any(|right| right.contains(" secrets")),
                     "it can reach Secrets: {granted:?}"
