@@ -10,7 +10,7 @@ pub struct IndexWork {
     #[serde(rename = "_shards")]
     shards: Shards,
     #[serde(default)]
-    indices: HashMap<String, IndexStats>,
+    indices: HashMap<String, IndexCounters>,
 }
 
 /// One index's counters, summed over the copies that it has now. They fall when a copy moves.
@@ -46,6 +46,11 @@ pub struct PoolCounters {
 struct Shards {
     failed: u64,
 }
+
+/// Summed as it is read, since the sections take eight times the room.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "IndexStats")]
+struct IndexCounters(WorkCounters);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -121,14 +126,20 @@ impl IndexWork {
 
     /// `None` for an index that is new, or whose statistics are withheld.
     pub fn of(&self, index: &str) -> Option<WorkCounters> {
-        let Sections { search, indexing, merges, refresh, store } = &self.indices.get(index)?.total;
+        self.indices.get(index).map(|counters| counters.0)
+    }
+}
+
+impl From<IndexStats> for IndexCounters {
+    fn from(stats: IndexStats) -> Self {
+        let Sections { search, indexing, merges, refresh, store } = stats.total;
         let sum = |times: &[i64]| {
             times.iter().fold(0, |sum: u64, time| sum.saturating_add(time.max(&0).unsigned_abs()))
         };
         // A throttled merge sleeps.
         let merging =
             merges.total_time_in_millis.saturating_sub(merges.total_throttled_time_in_millis);
-        Some(WorkCounters {
+        Self(WorkCounters {
             search_millis: sum(&[search.query_time_in_millis, search.fetch_time_in_millis]),
             write_millis: sum(&[
                 indexing.index_time_in_millis,

@@ -65,7 +65,8 @@ impl LoadMeter {
         }
         let elapsed = self.read_at.replace(at).map(|since| at.duration_since(since).as_secs_f64());
         let seconds = elapsed.filter(|seconds| *seconds > 0.0);
-        let mut before = std::mem::take(&mut self.indices);
+        let meters = HashMap::with_capacity(snapshot.cluster.indices.len());
+        let mut before = std::mem::replace(&mut self.indices, meters);
         for index in &snapshot.cluster.indices {
             if let Some(counters) = work.of(&index.name) {
                 let mut meter = Meter::new(index, counters);
@@ -75,7 +76,7 @@ impl LoadMeter {
         }
         if let Some(seconds) = seconds {
             self.measured_at = Some(at);
-            let nodes = self.nodes(&PlanInput::of(config, snapshot, at));
+            let nodes = nodes(&PlanInput::of(config, snapshot, at), &self.times(snapshot));
             self.fit.learn(&nodes, seconds);
         }
     }
@@ -124,10 +125,11 @@ impl LoadMeter {
             return measurements;
         }
         let input = PlanInput::of(config, snapshot, now);
-        let nodes = self.nodes(&input);
+        let times = self.times(snapshot);
+        let nodes = nodes(&input, &times);
         let rates = self.fit.rates(&nodes);
-        for index in snapshot.cluster.indices.iter().filter(|_| !nodes.is_empty()) {
-            let Some([search, write]) = self.times(index) else { continue };
+        measurements.index_loads.reserve(times.len());
+        for &(index, [search, write]) in times.iter().filter(|_| !nodes.is_empty()) {
             let serving = index.copies().filter_map(ShardCopy::serving_on);
             let inside = serving.filter(|node| input.members.includes(node)).count() as f64;
             let search = rates.search * search * inside;
@@ -137,29 +139,32 @@ impl LoadMeter {
         measurements
     }
 
-    /// The seconds in each second that one copy of one shard searches, and writes.
-    fn times(&self, index: &snapshot::Index) -> Option<[f64; 2]> {
-        let [search, write] = self.indices.get(&index.name)?.times?;
-        Some([search / serving(index), write])
+    /// For each index that has been measured, the seconds in each second that one copy of one shard
+    /// searches, and writes.
+    fn times<'a>(&self, snapshot: &'a Snapshot) -> Vec<(&'a snapshot::Index, [f64; 2])> {
+        let times = |index: &'a snapshot::Index| {
+            let [search, write] = self.indices.get(&index.name)?.times?;
+            Some((index, [search / serving(index), write]))
+        };
+        snapshot.cluster.indices.iter().filter_map(times).collect()
     }
+}
 
-    /// The data set's nodes that have a CPU figure.
-    fn nodes(&self, input: &PlanInput) -> Vec<NodeWork> {
-        let known = input.node_cpu().map(|(name, percent)| {
-            (name, NodeWork { cpu: percent / 100.0, ..NodeWork::default() })
-        });
-        let mut nodes: HashMap<&str, NodeWork> = known.collect();
-        for index in &input.snapshot.cluster.indices {
-            let Some([search, write]) = self.times(index) else { continue };
-            for name in index.copies().filter_map(ShardCopy::serving_on) {
-                if let Some(node) = nodes.get_mut(name) {
-                    node.search += search;
-                    node.write += write;
-                }
+/// The data set's nodes that have a CPU figure.
+fn nodes(input: &PlanInput, times: &[(&snapshot::Index, [f64; 2])]) -> Vec<NodeWork> {
+    let known = input
+        .node_cpu()
+        .map(|(name, percent)| (name, NodeWork { cpu: percent / 100.0, ..NodeWork::default() }));
+    let mut nodes: HashMap<&str, NodeWork> = known.collect();
+    for (index, [search, write]) in times {
+        for name in index.copies().filter_map(ShardCopy::serving_on) {
+            if let Some(node) = nodes.get_mut(name) {
+                node.search += search;
+                node.write += write;
             }
         }
-        nodes.into_values().collect()
     }
+    nodes.into_values().collect()
 }
 
 impl Meter {
