@@ -76,13 +76,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     }
     cordons.stop().all_succeeded()?;
     moves.stop().all_succeeded()?;
-    let writes = kube.writes(&account.user)?;
-    let evicted = writes.iter().filter(|it| it.resource == "pods/eviction" && it.status < 300);
-    let evicted: BTreeSet<_> = evicted.map(|write| &write.name).collect();
-    step(format!("evicted {evicted:?}"));
-    for app in ["single", "tolerant"] {
-        ensure!(evicted.iter().filter(|pod| pod.starts_with(app)).count() == 1, "{app}");
-    }
+    ensure_evicted_once(&kube, &account.user, &["single", "tolerant"])?;
     ensure!(kube.get("/apis/batch/v1/namespaces/default/jobs/report")?["status"]["succeeded"] == 1);
     let single = kube.get(SINGLE)?;
     ensure!(
@@ -91,6 +85,28 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     );
     deploy("single", 3, json!({}))?;
     fixture::ensure_left_clean(&kube, &[])
+}
+
+/// An eviction that the `kill -9` cuts off is logged as a server error even if it took effect, so
+/// each one that was not refused counts, and its pod must be gone.
+fn ensure_evicted_once(kube: &Kube, user: &str, apps: &[&str]) -> Result<()> {
+    let mut evictions = kube.writes(user)?;
+    evictions.retain(|it| it.resource == "pods/eviction" && !(400..500).contains(&it.status));
+    let evictions: Vec<_> = evictions.iter().map(|it| (it.name.as_str(), it.status)).collect();
+    step(format!("evictions and their status codes: {evictions:?}"));
+    let pods = kube.list("/api/v1/namespaces/default/pods")?;
+    for app in apps {
+        let names = evictions.iter().map(|(name, _)| *name);
+        let evicted: BTreeSet<_> = names.filter(|name| name.starts_with(app)).collect();
+        ensure!(evicted.len() == 1, "one pod of {app} should have been evicted: {evicted:?}");
+        for name in evicted {
+            ensure!(
+                pods.iter().all(|pod| pod["metadata"]["name"] != name),
+                "{name} is still there"
+            );
+        }
+    }
+    Ok(())
 }
 
 /// A web server, applied on the server's side as Helm 4 does. `extra` adds to its pod.
