@@ -208,6 +208,11 @@ pub enum Reason {
     )]
     LastShardCopy { node: String, cluster: String, shard: String },
     #[error(
+        "Waiting while the search cluster {cluster} relocates the shard {shard} to {to}. A drain \
+         now could take every copy of a shard."
+    )]
+    ShardRelocating { cluster: String, shard: String, to: String },
+    #[error(
         "Without {node}, the search cluster {cluster} would lack {out} of {masters} \
          master-eligible nodes."
     )]

@@ -100,6 +100,11 @@ impl Outage {
         self.quorum.down -= usize::from(node.master_eligible);
     }
 
+    /// Whether a node is counted as down.
+    pub fn is_down(&self, node: usize) -> bool {
+        self.nodes.get(node).is_some_and(|node| node.down)
+    }
+
     /// A shard of `node` that no node that is up serves.
     pub fn lost_shard(&self, node: usize) -> Option<usize> {
         self.nodes.get(node)?.shards.iter().copied().find(|shard| self.copies_left[*shard] == 0)

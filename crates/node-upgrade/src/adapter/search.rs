@@ -50,7 +50,16 @@ fn view(cluster: &Cluster) -> SearchView {
     let shards = cluster.indices.iter().flat_map(|index| &index.shards);
     let shards = shards.zip(cluster.shard_names()).map(|(shard, name)| {
         let serving = shard.writable_copies().filter_map(|copy| copy.serving_on());
-        Shard { name, copies: serving.filter_map(|node| positions.get(node).copied()).collect() }
+        let targets = shard.writable_copies().filter_map(|copy| match &copy.placement {
+            Placement::Relocating { to, .. } => Some(to.as_str()),
+            _ => None,
+        });
+        let position = |node: &str| positions.get(node).copied();
+        Shard {
+            name,
+            copies: serving.filter_map(position).collect(),
+            relocating_to: targets.filter_map(position).collect(),
+        }
     });
     let members = cluster.nodes.iter().map(|node| Member {
         name: node.name.clone(),
@@ -75,13 +84,15 @@ mod tests {
     #[test]
     fn only_serving_copies_that_can_become_primary_count() {
         let mut shard = leadsman_search::Shard::started_on(["c", "a", "b"], 1);
-        shard.copies[1].placement = Placement::Initializing("a".into());
+        shard.copies[0].placement = Placement::Relocating { from: "c".into(), to: "a".into() };
+        shard.copies[1].placement = Placement::Initializing("d".into());
         shard.copies[2].search_only = true;
         let mut cluster = Cluster::default();
-        cluster.nodes = ["a", "b", "c"].map(Node::data).into();
+        cluster.nodes = ["a", "b", "c", "d"].map(Node::data).into();
         cluster.indices = vec![Index::new(".tasks", vec![shard])];
         let view = view(&cluster);
-        assert_eq!(view.shards, [Shard { name: ".tasks[0]".into(), copies: vec![2] }]);
+        let shard = Shard { name: ".tasks[0]".into(), copies: vec![2], relocating_to: vec![0] };
+        assert_eq!(view.shards, [shard]);
         assert!(!view.green);
     }
 }

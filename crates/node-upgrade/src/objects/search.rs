@@ -63,4 +63,6 @@ pub struct Shard {
     pub name: String,
     /// The members that hold a started copy, by their positions in [`SearchView::members`].
     pub copies: Vec<usize>,
+    /// The members to which one of those copies is relocating, likewise by position.
+    pub relocating_to: Vec<usize>,
 }

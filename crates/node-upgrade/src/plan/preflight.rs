@@ -82,7 +82,9 @@ impl<'p, 'f, 'a> Preflight<'p, 'f, 'a> {
         }
         if candidate.has_search_pods && self.search.unfit(node).is_none() {
             let trial = self.search.take(node).map(|taken| self.search.put_back(taken));
-            candidate.blockers.extend(trial.err());
+            // A relocation ends by itself, so it leaves nothing to mend.
+            let lasts = |reason: &Reason| !matches!(reason, Reason::ShardRelocating { .. });
+            candidate.blockers.extend(trial.err().filter(lasts));
         }
     }
 

@@ -11,7 +11,7 @@ use super::fleet::Fleet;
 use crate::{
     Progress, Reason,
     progress::SearchPod,
-    snapshot::{Pod, PodState, SearchCluster, SearchView},
+    snapshot::{Pod, PodState, SearchCluster, SearchView, Shard},
 };
 
 pub(super) struct SearchGate<'f, 'a> {
@@ -25,6 +25,7 @@ struct Cluster<'a> {
     /// Each pod by name, with its position among the members if it has joined.
     pods: Rc<HashMap<&'a str, (&'a Pod, Option<usize>)>>,
     outage: Outage,
+    relocating: Rc<[&'a Shard]>,
     /// Master-eligible nodes that the rollout took, and that the cluster no longer lists.
     absent_masters: usize,
     /// Pods that are missing from the cluster for no reason of this rollout's.
@@ -131,6 +132,12 @@ impl<'f, 'a> SearchGate<'f, 'a> {
 
     /// What a cluster would lose with the node's members, which are already counted as gone.
     pub fn harm(&self, node: usize) -> Option<Reason> {
+        self.loss(node).or_else(|| {
+            self.pods_on(node).find_map(|(cluster, _)| self.clusters[cluster].unsafe_relocation())
+        })
+    }
+
+    fn loss(&self, node: usize) -> Option<Reason> {
         let name = || self.fleet.node(node).name.clone();
         self.pods_on(node).find_map(|(cluster, pod)| {
             let cluster = &self.clusters[cluster];
@@ -206,6 +213,7 @@ impl<'a> Cluster<'a> {
                 members.iter().map(|member| member.master_eligible),
                 shards.iter().map(|shard| shard.copies.iter().copied()),
             ),
+            relocating: shards.iter().filter(|shard| !shard.relocating_to.is_empty()).collect(),
             absent_masters: 0,
             missing: pods
                 .iter()
@@ -239,6 +247,22 @@ impl<'a> Cluster<'a> {
             }
             Err(unknown) => Some(unknown),
         }
+    }
+
+    /// A copy may arrive on a member just before that stops. One member never holds two copies of
+    /// a shard, but several can, and a rebalance starts its next move as soon as one ends.
+    fn unsafe_relocation(&self) -> Option<Reason> {
+        let members = &self.source.view.as_ref().ok()?.members;
+        let is_down = |member: &usize| self.outage.is_down(*member);
+        self.relocating.iter().find_map(|shard| {
+            let target = shard.relocating_to.iter().copied().find(is_down)?;
+            let several_are_down = (0..members.len()).filter(is_down).count() > 1;
+            (several_are_down || shard.copies.len() == 1).then(|| Reason::ShardRelocating {
+                cluster: self.source.name.clone(),
+                shard: shard.name.clone(),
+                to: members[target].name.clone(),
+            })
+        })
     }
 
     fn member(&self, pod: &str) -> Option<usize> {

@@ -77,6 +77,7 @@ impl Search {
             }
         }
         let shard = |(number, homes): (usize, &[usize; 2])| Shard {
+            relocating_to: Vec::new(),
             name: format!("products[{number}]"),
             copies: homes.iter().filter_map(|home| started[*home]).collect(),
         };

@@ -14,7 +14,8 @@ use crate::harness::{
 
 const DATA: &str = "statefulsets/search-data";
 
-/// The disruption lock passes from a scale-down to a rollout, and is freed at the end.
+/// The disruption lock passes from a scale-down to a rollout, and is freed at the end. The next
+/// rollout waits for a relocation.
 pub(super) fn lock(lab: &Lab) -> Result<()> {
     let kube = lab.kube(3)?;
     let search = kube.opensearch(3)?;
@@ -39,7 +40,32 @@ pub(super) fn lock(lab: &Lab) -> Result<()> {
     executor.hold(false)?;
     fixture::wait_for_the_end(&leadsman, "first")?;
     ensure!(!lock()?.contains("node-upgrade"), "the rollout still holds the lock");
+
+    relocate_slowly(&search, "search-data-1", "search-data-0")?;
+    let rollout = with(&fixture::rollout("os", "{revision: second}")?, &node)?;
+    launch.config(&config(&search, 2, &[&rollout]))?;
+    step(&fixture::wait_for_reason(&leadsman, "shard-relocating")?["explanation"]);
+    holds_for("the next rollout waits for that", 5, || Ok(cordoned(&kube)?.is_empty()))?;
+    let limit = json!({"persistent": {"indices.recovery.max_bytes_per_sec": null}});
+    search.put("/_cluster/settings", &limit)?;
+    search.request("DELETE", "/logs").send()?.ok()?;
+    fixture::wait_for_the_end(&leadsman, "second")?;
     fixture::ensure_left_clean(&kube, &[])
+}
+
+/// Sets the only copy of a new index on a move that takes minutes.
+fn relocate_slowly(search: &Search, from: &str, to: &str) -> Result<()> {
+    let node = "index.routing.allocation.require._name";
+    search.put("/logs", &json!({"settings": {"index.number_of_replicas": 0, node: from}}))?;
+    let text: String = std::iter::repeat_with(fastrand::alphanumeric).take(20_000).collect();
+    search.put("/logs/_doc/1", &json!({"text": text}))?;
+    search.request("POST", "/logs/_flush").send()?.ok()?;
+    let limit = json!({"persistent": {"indices.recovery.max_bytes_per_sec": "100b"}});
+    search.put("/_cluster/settings", &limit)?;
+    search.put("/logs/_settings", &json!({node: to}))?;
+    wait_until("a shard with no replica is relocating", 60, || {
+        Ok(search.get("/_cluster/health/logs")?["relocating_shards"] == 1)
+    })
 }
 
 fn limit_recoveries(search: &Search, limit: Value) -> Result<()> {

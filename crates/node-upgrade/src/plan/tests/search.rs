@@ -17,7 +17,11 @@ fn cluster(masters: usize, shards: &[&[usize]]) -> Rig {
     }
     view.shards = shards
         .iter()
-        .map(|copies| Shard { name: "products[0]".into(), copies: copies.to_vec() })
+        .map(|copies| Shard {
+            name: "products[0]".into(),
+            copies: copies.to_vec(),
+            ..Shard::default()
+        })
         .collect();
     let cluster = SearchCluster::new("search", "ns", "app=search".parse().unwrap());
     rig.snapshot.search.push(SearchCluster { view: Ok(view), ..cluster });
@@ -77,6 +81,46 @@ fn a_copy_that_is_lost_after_the_cordon_holds_the_eviction() {
     rig.reconcile();
     view(&mut rig).shards[0].copies = vec![0];
     assert_eq!((rig.settle().reason.code(), rig.snapshot.pods.len()), ("last-shard-copy", 5));
+}
+
+/// Node a holds the members 0 and 5, and a rebalance is bringing 5 the copy on b.
+fn rebalancing() -> Rig {
+    let mut rig = cluster(0, &[&[0, 1]]);
+    rig.rollout.node_selector = format!("{HOSTNAME}=a").parse().unwrap();
+    let name = rig.pod("search5", "a", |_| {}).name.clone();
+    view(&mut rig).members.push(Member { name, ..Member::default() });
+    view(&mut rig).shards[0].relocating_to = vec![5];
+    rig
+}
+
+#[test]
+fn a_node_with_two_members_waits_while_a_copy_relocates_to_it() {
+    let mut rig = rebalancing();
+    assert_eq!((rig.settle().reason.code(), rig.cordoned()), ("shard-relocating", vec![]));
+    assert!(!rig.peek().nodes.iter().any(|node| node.blocked), "it ends by itself");
+    view(&mut rig).shards[0].relocating_to = vec![2];
+    rig.settle();
+    assert_eq!(rig.cordoned(), ["a"]);
+}
+
+#[test]
+fn a_relocation_that_begins_after_the_cordon_holds_the_eviction() {
+    let mut rig = rebalancing();
+    view(&mut rig).shards[0].relocating_to = vec![];
+    rig.reconcile();
+    view(&mut rig).shards[0].relocating_to = vec![5];
+    assert_eq!((rig.settle().reason.code(), rig.snapshot.pods.len()), ("shard-relocating", 6));
+}
+
+#[test]
+fn a_relocation_to_the_only_member_that_leaves_matters_only_without_a_replica() {
+    for (copies, cordoned) in [(&[1][..], vec![]), (&[1, 2], vec!["a"])] {
+        let mut rig = cluster(0, &[copies]);
+        rig.rollout.node_selector = format!("{HOSTNAME}=a").parse().unwrap();
+        view(&mut rig).shards[0].relocating_to = vec![0];
+        rig.settle();
+        assert_eq!(rig.cordoned(), cordoned);
+    }
 }
 
 #[test]
