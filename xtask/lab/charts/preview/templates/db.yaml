@@ -39,6 +39,8 @@ spec:
     spec:
       {{- include "pod" (dict "name" "db" "script" (include "db" .)) | indent 6 }}
             - {name: data, mountPath: /data}
+          # It serves on until kube-proxy has dropped it from the Service.
+          lifecycle: {preStop: {sleep: {seconds: 3}}}
           readinessProbe:
             exec: {command: [/bin/sh, -c, "grep -q ^ready /data/db/postmaster.pid"]}
             periodSeconds: 1
