@@ -98,6 +98,9 @@ impl NodeUpgrade<'_, '_, '_> {
     }
 
     fn draining(&mut self, node: usize) -> Move {
+        if self.must_call_off_drain(node) {
+            return Move::Enter(Phase::Returning);
+        }
         let earlier_actions = self.actions.len();
         let state = if self.keep_cordoned(node) {
             let Self { fleet, search, actions, replacements, work, .. } = self;
@@ -122,6 +125,15 @@ impl NodeUpgrade<'_, '_, '_> {
             DrainState::Evicting(cause) | DrainState::Waiting(cause) => Move::Wait(cause),
             DrainState::Failed(reason) => Move::Fail(reason),
         }
+    }
+
+    /// A green cluster makes no further copy, so waiting would only keep the disruption lock from
+    /// a scale-down that might move the shard.
+    fn must_call_off_drain(&self, node: usize) -> bool {
+        self.work.untouched
+            && !self.work.standby
+            && matches!(self.search.harm(node), Some(Reason::LastShardCopy { .. }))
+            && self.search.unrecovered(&self.work.search).is_none()
     }
 
     fn executing(&mut self, node: Option<usize>) -> Move {

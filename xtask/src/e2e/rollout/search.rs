@@ -13,9 +13,10 @@ use crate::harness::{
 };
 
 const DATA: &str = "statefulsets/search-data";
+const REQUIRED_NODE: &str = "index.routing.allocation.require._name";
 
 /// The disruption lock passes from a scale-down to a rollout, and is freed at the end. The next
-/// rollout waits for a relocation.
+/// rollout waits for a relocation, and gives the lock up when its node gets a shard's only copy.
 pub(super) fn lock(lab: &Lab) -> Result<()> {
     let kube = lab.kube(3)?;
     let search = kube.opensearch(3)?;
@@ -41,6 +42,7 @@ pub(super) fn lock(lab: &Lab) -> Result<()> {
     fixture::wait_for_the_end(&leadsman, "first")?;
     ensure!(!lock()?.contains("node-upgrade"), "the rollout still holds the lock");
 
+    kube.kubectl("annotate pod search-data-0 karpenter.sh/do-not-disrupt=true")?;
     relocate_slowly(&search, "search-data-1", "search-data-0")?;
     let rollout = with(&fixture::rollout("os", "{revision: second}")?, &node)?;
     launch.config(&config(&search, 2, &[&rollout]))?;
@@ -49,20 +51,33 @@ pub(super) fn lock(lab: &Lab) -> Result<()> {
     let limit = json!({"persistent": {"indices.recovery.max_bytes_per_sec": null}});
     search.put("/_cluster/settings", &limit)?;
     search.request("DELETE", "/logs").send()?.ok()?;
+
+    wait_until("its drain waits for the pod", 120, || Ok(cordoned(&kube)?.len() == 1))?;
+    create_logs_on(&search, "search-data-0")?;
+    wait_until("a shard's only copy ends the drain, and frees the lock", 120, || {
+        Ok(cordoned(&kube)?.is_empty() && !lock()?.contains("node-upgrade"))
+    })?;
+    fixture::wait_for_reason(&leadsman, "last-shard-copy")?;
+    search.request("DELETE", "/logs").send()?.ok()?;
+    kube.kubectl("annotate pod search-data-0 karpenter.sh/do-not-disrupt-")?;
     fixture::wait_for_the_end(&leadsman, "second")?;
     fixture::ensure_left_clean(&kube, &[])
 }
 
+fn create_logs_on(search: &Search, node: &str) -> Result<()> {
+    let settings = json!({"index.number_of_replicas": 0, REQUIRED_NODE: node});
+    search.put("/logs", &json!({"settings": settings})).map(drop)
+}
+
 /// Sets the only copy of a new index on a move that takes minutes.
 fn relocate_slowly(search: &Search, from: &str, to: &str) -> Result<()> {
-    let node = "index.routing.allocation.require._name";
-    search.put("/logs", &json!({"settings": {"index.number_of_replicas": 0, node: from}}))?;
+    create_logs_on(search, from)?;
     let text: String = std::iter::repeat_with(fastrand::alphanumeric).take(20_000).collect();
     search.put("/logs/_doc/1", &json!({"text": text}))?;
     search.request("POST", "/logs/_flush").send()?.ok()?;
     let limit = json!({"persistent": {"indices.recovery.max_bytes_per_sec": "100b"}});
     search.put("/_cluster/settings", &limit)?;
-    search.put("/logs/_settings", &json!({node: to}))?;
+    search.put("/logs/_settings", &json!({REQUIRED_NODE: to}))?;
     wait_until("a shard with no replica is relocating", 60, || {
         Ok(search.get("/_cluster/health/logs")?["relocating_shards"] == 1)
     })

@@ -80,7 +80,9 @@ fn a_copy_that_is_lost_after_the_cordon_holds_the_eviction() {
     let mut rig = cluster(0, &[&[0, 1]]).at_once(1);
     rig.reconcile();
     view(&mut rig).shards[0].copies = vec![0];
+    view(&mut rig).green = false;
     assert_eq!((rig.settle().reason.code(), rig.snapshot.pods.len()), ("last-shard-copy", 5));
+    assert_eq!(rig.cordoned(), ["a"]);
 }
 
 /// Node a holds the members 0 and 5, and a rebalance is bringing 5 the copy on b.
@@ -110,6 +112,22 @@ fn a_relocation_that_begins_after_the_cordon_holds_the_eviction() {
     rig.reconcile();
     view(&mut rig).shards[0].relocating_to = vec![5];
     assert_eq!((rig.settle().reason.code(), rig.snapshot.pods.len()), ("shard-relocating", 6));
+}
+
+#[test]
+fn a_node_that_gets_every_copy_after_the_cordon_is_uncordoned_and_frees_the_lock() {
+    let mut rig = rebalancing();
+    view(&mut rig).shards[0].relocating_to = vec![];
+    rig.reconcile();
+    assert_eq!(rig.cordoned(), ["a"]);
+    view(&mut rig).shards[0].copies = vec![0, 5];
+    let plan = rig.settle();
+    assert_eq!((plan.reason.code(), rig.snapshot.pods.len()), ("last-shard-copy", 6));
+    assert!(rig.cordoned().is_empty() && plan.progress.claims().is_empty());
+    assert_eq!(plan.progress.finished, 0);
+    view(&mut rig).shards[0].copies = vec![0, 1];
+    rig.settle();
+    assert_eq!((rig.cordoned(), rig.snapshot.pods.len()), (vec!["a"], 4));
 }
 
 #[test]
